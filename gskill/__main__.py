@@ -1,0 +1,3 @@
+from gskill.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""Value types, protocols, errors and statistics. No I/O."""

@@ -1,0 +1,47 @@
+"""Checks are data: what must hold after an attempt."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Literal
+
+from gskill.core.cases import CaseCheck
+
+RUNNERS = ("pytest", "go", "node", "jest", "vitest", "junit")
+
+
+class PatchVerdict(StrEnum):
+    NO_PATCH = "no_patch"
+    F2P_FAILED = "f2p_failed"
+    P2P_REGRESSION = "p2p_regression"
+    ALL_PASSED = "all_passed"
+
+
+@dataclass(frozen=True)
+class TestSuite:
+    """How a repository's tests are run."""
+
+    runner: str = "pytest"  # one of RUNNERS
+    command: str = "python -m pytest"  # a shell command that starts the runner once
+    timeout: float = 300.0
+    report: str = ""  # for "junit": a glob of the XML files that the command writes
+    protect: tuple[str, ...] = ()  # more paths that no patch may change, written as in .gitignore
+
+
+@dataclass(frozen=True)
+class TestsCheck:
+    """Every listed test must be reported as passed."""
+
+    suite: TestSuite
+    fail_to_pass: tuple[str, ...]
+    pass_to_pass: tuple[str, ...]
+    kind: Literal["tests"] = "tests"
+
+
+Check = TestsCheck | CaseCheck
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    status: Literal["pass", "fail", "ungraded"]
+    verdict: str
+    evidence: str

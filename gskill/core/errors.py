@@ -1,0 +1,90 @@
+"""Errors that reach the user as one line, and the one table of failures."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class GskillError(Exception):
+    """Its message names the cause and the next step, so it is shown without a traceback."""
+
+    exit_code = 3
+
+
+class CheckFailed(GskillError):
+    """gskill worked, and the answer is no."""
+
+    exit_code = 1
+
+
+class InputError(GskillError, ValueError):
+    """Bad usage, config or input."""
+
+    exit_code = 2
+
+
+class BudgetExhausted(GskillError):
+    """The budget cannot pay for the work that was asked for. It ends a search normally."""
+
+
+class Failure(StrEnum):
+    STEP_LIMIT = "step_limit"
+    COST_LIMIT = "cost_limit"
+    AGENT_TIMEOUT = "agent_timeout"
+    CONTEXT_OVERFLOW = "context_overflow"
+    REFUSAL = "refusal"
+    EMPTY_REPLY = "empty_reply"
+    RATE_LIMIT = "rate_limit"
+    PROVIDER_DOWN = "provider_down"
+    SANDBOX_DOWN = "sandbox_down"
+    BAD_KEY = "bad_key"
+    BAD_REQUEST = "bad_request"
+    UNKNOWN = "unknown"
+
+
+@dataclass(frozen=True)
+class Policy:
+    retry: bool = False
+    graded: bool = False  # what the agent had done by then is graded as usual
+    fails_task: bool = False  # the attempt scores 0; with neither, it has no score
+    outage: bool = False  # it passes by itself, so a run waits for it beyond the usual retries
+    stops_run: bool = False  # once retries are used up; nothing is recorded, so resume tries again
+
+    @property
+    def ends_attempt(self) -> bool:
+        """Whether it is the agent's own doing, so that the attempt has a score."""
+        return self.graded or self.fails_task
+
+
+POLICIES = {
+    Failure.STEP_LIMIT: Policy(graded=True),
+    Failure.COST_LIMIT: Policy(graded=True),
+    Failure.AGENT_TIMEOUT: Policy(fails_task=True),
+    Failure.CONTEXT_OVERFLOW: Policy(fails_task=True),
+    Failure.REFUSAL: Policy(fails_task=True),
+    Failure.EMPTY_REPLY: Policy(retry=True, graded=True),
+    Failure.RATE_LIMIT: Policy(retry=True, outage=True, stops_run=True),
+    Failure.PROVIDER_DOWN: Policy(retry=True, outage=True, stops_run=True),
+    Failure.SANDBOX_DOWN: Policy(retry=True, stops_run=True),
+    Failure.BAD_KEY: Policy(stops_run=True),
+    Failure.BAD_REQUEST: Policy(stops_run=True),
+    Failure.UNKNOWN: Policy(),
+}
+
+
+class Fault(GskillError):
+    """A failure of a known kind, which is handled as its row of POLICIES says."""
+
+    def __init__(self, kind: Failure, message: str, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.kind = kind
+        self.retry_after = retry_after
+        self.retried = False
+        self.outage = POLICIES[kind].outage
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """So that it can come back from a cluster's worker."""
+        return Fault, (self.kind, str(self)), vars(self)
+
+    @property
+    def policy(self) -> Policy:
+        return POLICIES[self.kind]

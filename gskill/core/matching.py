@@ -1,0 +1,120 @@
+"""Patterns from eval files, run within limits: their authors may have written one that hangs."""
+
+import re
+from functools import lru_cache
+from typing import Any
+
+from gskill.core.cases import Match
+from gskill.core.errors import InputError
+from gskill.core.text import one_line
+
+MAX_SECONDS = 1.0
+MAX_UNROLLED = 20_000  # characters of a regex once its counted repeats are written out
+
+_TOKEN = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*+\]?|\{(\d{1,12})(?:,\d*)?\}|.", re.DOTALL)
+# The `regex` module would take "{e}" or "{i<=2}" for a fuzzy match, which nobody means here.
+_FUZZY = re.compile(r"(\\.)|\{(?=[deis][}<,:])", re.DOTALL)
+_CHOICE = re.compile(r"\{([^{}]*,[^{}]*)\}")
+
+
+def holds(match: Match, text: str) -> bool:
+    return (find(match, text) is None) == match.negate
+
+
+def find(match: Match, text: str) -> str | None:
+    """The part of `text` that the pattern matches, whether or not the match is negated."""
+    if match.mode == "exact":
+        text, wanted = text.strip(), match.pattern.strip()
+        same = text.casefold() == wanted.casefold() if match.ignore_case else text == wanted
+        return text if same else None
+    if match.mode == "regex":
+        return _search(match.pattern, match.ignore_case, text)
+    found = re.search(re.escape(match.pattern), text, re.IGNORECASE if match.ignore_case else 0)
+    return found[0] if found else None
+
+
+def literal_in(match: Match) -> str:
+    """The longest plain text that every match holds; empty where a pattern offers choices."""
+    if match.mode != "regex":
+        return " ".join(match.pattern.split())
+    pattern = re.sub(r"^\(\?[a-z]+\)", "", match.pattern)
+    if re.search(r"(?<!\\)[|(\[]", pattern):
+        return ""
+    pieces = re.split(r"(?:\\.|.)(?:[?*]|\{[\d,]*\})|\\\w|(?<!\\)[.^$+]", pattern)
+    return max((re.sub(r"\\(.)", r"\1", piece).strip() for piece in pieces), key=len)
+
+
+def check_regex(pattern: str) -> None:
+    """Raise the InputError that using `pattern` would."""
+    _compiled(pattern, False)
+
+
+def glob_matches(glob: str, path: str) -> bool:
+    """As in .gitignore: a bare name matches at any depth, and a folder matches all it holds."""
+    if choice := _CHOICE.search(glob):
+        head, tail = glob[: choice.start()], glob[choice.end() :]
+        return any(_glob_matches(head + option + tail, path) for option in choice[1].split(","))
+    return _glob_matches(glob, path)
+
+
+def _glob_matches(glob: str, path: str) -> bool:
+    return glob == path or _search(_translated(glob), False, path) is not None
+
+
+@lru_cache(maxsize=256)
+def _translated(glob: str) -> str:
+    from pathspec import GitIgnoreSpec
+
+    try:
+        (pattern,) = GitIgnoreSpec.from_lines([re.sub(r"^[!#]", r"\\\g<0>", glob)]).patterns
+    except (ValueError, re.error):
+        raise InputError(f"{one_line(glob, 80)!r} is not a valid glob. Correct it.") from None
+    return "(?!)" if pattern.regex is None else str(pattern.regex.pattern)
+
+
+def _search(pattern: str, ignore_case: bool, text: str) -> str | None:
+    try:
+        found = _compiled(pattern, ignore_case).search(text, timeout=MAX_SECONDS)
+    except (TimeoutError, MemoryError):
+        raise InputError(
+            f"The regex {one_line(pattern, 80)!r} did not finish within {MAX_SECONDS:g} s. "
+            "Simplify it: a repeat inside a repeat, as in (a+)+, is the usual cause."
+        ) from None
+    return None if found is None else str(found[0])
+
+
+@lru_cache(maxsize=256)
+def _compiled(pattern: str, ignore_case: bool) -> Any:
+    import regex  # `re` cannot be given a time limit, and holds the GIL while it runs
+
+    shown = repr(one_line(pattern, 80))
+    if _unrolled_size(pattern) > MAX_UNROLLED:
+        raise InputError(
+            f"The regex {shown} is longer than {MAX_UNROLLED:,} characters once its repeats are "
+            "written out. Use smaller counts."
+        )
+    plain = _FUZZY.sub(lambda found: found[1] or r"\{", pattern)
+    try:
+        return regex.compile(plain, regex.IGNORECASE if ignore_case else 0)
+    except (regex.error, RecursionError, OverflowError, ValueError, KeyError) as error:
+        cause = "it is nested too deeply" if isinstance(error, RecursionError) else error
+        raise InputError(f"{shown} is not a valid regex ({cause}). Correct it.") from None
+
+
+def _unrolled_size(pattern: str) -> int:
+    """Compiling writes `x{n}` out n times, and no time limit covers that."""
+    sizes, last = [0], 0
+    for token in _TOKEN.finditer(pattern[:MAX_UNROLLED]):
+        if token[0] == "(":
+            sizes.append(0)
+        elif token[0] == ")" and len(sizes) > 1:
+            last = sizes.pop()
+            sizes[-1] += last
+        elif token[1]:
+            sizes[-1] += last * max(int(token[1]) - 1, 0)
+        elif not token[0].isspace():
+            last = 1
+            sizes[-1] += 1
+        if sizes[-1] > MAX_UNROLLED:
+            break
+    return max(sum(sizes), len(pattern))

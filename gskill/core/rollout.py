@@ -1,0 +1,103 @@
+"""One attempt at one task: what comes back, and what is remembered of it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, Protocol
+
+from gskill.core.errors import POLICIES, Failure, InputError
+from gskill.core.model import Meter, Model, Usage
+from gskill.core.sandbox import Sandboxes
+from gskill.core.skill import Skill
+from gskill.core.task import Task
+from gskill.core.transcript import Step
+from gskill.core.tree import Changes
+
+UNGRADED = "ungraded"  # the verdict of an outcome that is kept with no score
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How an attempt went: a score from 0 to 1, and words for whoever edits the skill."""
+
+    score: float
+    feedback: str = ""
+
+    def __post_init__(self) -> None:
+        score = self.score.item() if hasattr(self.score, "item") else self.score  # numpy's scalars
+        if not isinstance(score, Real) or not 0 <= float(score) <= 1:
+            raise InputError(f"An Outcome's score must be a number from 0 to 1, not {score!r}.")
+        if not isinstance(self.feedback, str):
+            raise InputError(f"An Outcome's feedback must be text, not {self.feedback!r:.60}.")
+        object.__setattr__(self, "score", float(score))
+
+
+@dataclass(frozen=True)
+class AgentOutcome(Outcome):
+    verdict: str = ""
+    trace: str = ""
+    patch: str = ""  # a unified diff
+    wanted: str = ""  # as on Evidence, one a line
+    skill_loaded: bool | None = None  # as on Attempt
+    steps: int = 0
+    record: Mapping[str, Any] | None = None  # JSON for an evaluation's report: each check, and more
+    outputs: Changes | None = None  # the files that go with the record
+
+
+@dataclass(frozen=True)
+class Rollout:
+    skill: str  # its digest
+    task: str  # its id
+    repeat: int
+    score: float | None  # None when something other than the attempt went wrong
+    verdict: str
+    usage: Usage
+    seconds: float
+    details: str  # the digest of a blob with the feedback, the trace and the patch
+    steps: int = 0
+    skill_loaded: bool | None = None
+
+
+class Evaluator(Protocol):
+    def __call__(self, skill: Skill, task: Task, repeat: int, meter: Meter) -> Outcome: ...
+
+
+@dataclass(frozen=True)
+class Attempt:
+    changes: Changes
+    trace: str  # condensed, for the reflector
+    answer: str = ""  # the agent's last words
+    transcript: tuple[Step, ...] = ()
+    skill_loaded: bool | None = None  # None where the agent had no choice, or there is no skill
+    skill_files_read: tuple[str, ...] = ()
+    stopped: Failure | None = None  # what cut it short
+
+    @property
+    def steps(self) -> int:
+        return len(self.transcript)
+
+    @property
+    def forfeited(self) -> bool:
+        """Whether it scores 0 without being graded."""
+        return self.stopped is not None and POLICIES[self.stopped].fails_task
+
+
+@dataclass(frozen=True)
+class Workbench:
+    """What an agent may use during one attempt."""
+
+    model: Model
+    meter: Meter
+    sandboxes: Sandboxes
+    seed: int
+    decoys: tuple[Skill, ...] = ()  # to offer beside the skill, in a trigger test
+
+
+class Agent(Protocol):
+    @property
+    def runs_commands(self) -> bool: ...
+
+    def likely_usage(self, task: Task) -> Usage:
+        """The tokens of a typical attempt, for the plan's estimate of cost."""
+
+    def attempt(self, skill: Skill, task: Task, bench: Workbench) -> Attempt: ...

@@ -1,0 +1,76 @@
+"""The Skill: a file tree that a coding agent loads."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from os import PathLike
+
+from gskill.core.errors import InputError
+from gskill.core.text import decode
+from gskill.core.tree import File, Tree, is_safe_path
+
+SKILL_MD = "SKILL.md"
+
+_EVAL_FOLDERS = {"evals"}
+_EVAL_FILES = {
+    "evals.json",
+    "task_suite.yaml",
+    "test.md",
+    "tests.md",
+    "trigger-eval.json",
+    "trigger-evals.json",
+    "trigger_cases.json",
+    "triggers.json",
+}
+
+
+def is_eval_path(path: str) -> bool:
+    """Whether the file holds a skill's test cases, and so their answers."""
+    top, slash, _ = path.lower().partition("/")
+    return top in (_EVAL_FOLDERS if slash else _EVAL_FILES)
+
+
+@dataclass(frozen=True, eq=False)
+class Skill(Tree):
+    """An immutable skill folder. Two skills are equal when their digests are."""
+
+    # Eval files stay out of `files` and the digest, so no agent or proposer reads the answers.
+    set_aside: Tree = field(default_factory=Tree, repr=False)
+    # Of the folder that it was loaded from: what hosts call a skill whose frontmatter has no name.
+    folder_name: str | None = None
+
+    @classmethod
+    def from_files(cls, files: Mapping[str, str | bytes]) -> "Skill":
+        """A skill from relative paths and their contents."""
+        for path, content in files.items():
+            if not isinstance(path, str) or not is_safe_path(path):
+                raise InputError(f"{path!r} is not a relative path inside the skill's folder.")
+            if not isinstance(content, str | bytes):
+                raise InputError(f"{path} must be str or bytes, not {type(content).__name__}.")
+        encoded = {p: File(c.encode() if isinstance(c, str) else c) for p, c in files.items()}
+        return cls.from_tree(Tree(encoded))
+
+    @classmethod
+    def from_tree(cls, tree: Tree) -> "Skill":
+        evals = {path: file for path, file in tree.files.items() if is_eval_path(path)}
+        return cls(tree.changed(dict.fromkeys(evals)).files, Tree(evals))
+
+    @classmethod
+    def load(cls, folder: str | PathLike[str]) -> "Skill":
+        """The skill in `folder`."""
+        from gskill.skills.folder import load_skill
+
+        return load_skill(folder)
+
+    @property
+    def main_path(self) -> str:
+        """SKILL.md, in the letter case that this skill spells it."""
+        if SKILL_MD in self.files:
+            return SKILL_MD
+        return next((path for path in self.files if path.lower() == "skill.md"), SKILL_MD)
+
+    def text(self, path: str) -> str:
+        """One file's text, with LF line ends and no byte order mark."""
+        file = self.files.get(self.main_path if path == SKILL_MD else path)
+        if file is None:
+            raise InputError(f"The skill has no file {path}. It has: {', '.join(self.files)}.")
+        return decode(file.data, path)

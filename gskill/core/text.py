@@ -1,0 +1,83 @@
+"""Text as people really save it, and text cut to size."""
+
+import codecs
+import difflib
+import re
+
+from gskill.core.errors import InputError
+
+# Chinese and Japanese put no spaces between words.
+UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
+WORD = re.compile(rf"[^\W{UNSPACED}]+|[{UNSPACED}]")
+
+_BYTE_ORDER_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+    (codecs.BOM_UTF8, "utf-8-sig"),
+)
+# Escape sequences and direction overrides in a model's or a test's text could redraw a screen.
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def encoding_of(data: bytes) -> str:
+    """The encoding that a byte order mark names, else UTF-8, else Windows' legacy default."""
+    for mark, encoding in _BYTE_ORDER_MARKS:
+        if data.startswith(mark):
+            return encoding
+    try:
+        data.decode()
+    except UnicodeDecodeError:
+        return "cp1252"
+    return "utf-8"
+
+
+def decode(data: bytes, source: str) -> str:
+    """A document's text with no byte order mark and with LF line ends. `source` names it."""
+    try:
+        text = data.decode(encoding_of(data))
+    except UnicodeDecodeError as error:
+        raise InputError(f"{source} is not text (byte {error.start}). Save it as UTF-8.") from None
+    if "\0" in text:
+        raise InputError(f"{source} is not text (it holds NUL bytes). Save it as UTF-8.")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def with_line_ends_of(old: str, new: str, usual: str) -> str:
+    """`new`, which has LF line ends. Kept and edited lines end as in `old`, others in `usual`."""
+    parts = re.split(r"(\r\n|\r|\n)", old)
+    if set(parts[1::2]) <= {usual}:
+        return new.replace("\n", usual)
+    lines = new.split("\n")
+    ends, known = [usual] * len(lines), [*parts[1::2], usual]
+    for _, start, stop, here, end in difflib.SequenceMatcher(None, parts[::2], lines).get_opcodes():
+        if stop - start == end - here:
+            ends[here:end] = known[start:stop]
+    return "".join(line + end for line, end in zip(lines, [*ends[:-1], ""], strict=True))
+
+
+def clip(text: str, limit: int) -> str:
+    """At most `limit` characters: the start and the end, where causes and verdicts stand."""
+    if len(text) <= limit:
+        return text
+    gap = "\n[...]\n"
+    room = limit - len(gap)
+    if room < 2:
+        return text[:limit]
+    return text[: room // 2] + gap + text[room // 2 - room :]
+
+
+def fenced(text: str, language: str = "") -> str:
+    """A Markdown block that nothing in `text` can end."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}{language}\n{text.rstrip()}\n{fence}"
+
+
+def printable(text: str) -> str:
+    return _CONTROL.sub("\ufffd", text.replace("\r\n", "\n"))
+
+
+def one_line(text: str, limit: int = 300) -> str:
+    flat = " ".join(text.split())
+    return flat if len(flat) <= limit else flat[: limit - 3] + "..."

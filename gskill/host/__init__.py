@@ -1,0 +1,1 @@
+"""This machine's files: atomic writes, trees on disk, the cache folder."""

@@ -1,0 +1,62 @@
+"""A skill with a house rule, and a made-up model that also writes cases and edits skills."""
+
+import json
+import re
+from itertools import count
+from random import Random
+
+from tests.support import evals
+from tests.support.cli import gskill
+
+_PLACES = Random(0).sample([a + b + c for a in "bdfkm" for b in "aeiou" for c in "lnrst"], 125)
+
+
+def words(number):
+    return " ".join(Random(number).sample(_PLACES, 6))
+
+
+def written(number, **changes):
+    case = {
+        "request": f"Call station {words(number)}",
+        "files": [],
+        "answer": "Roger that. OVER",
+        "goal": [{"statement": "It acknowledges", "regex": "Rog+er"}],
+        "instruction": [{"statement": "It signs off", "regex": "OVER$"}],
+        "needs": [],
+    }
+    return json.dumps(case | changes)
+
+
+def adding_the_rule(body):
+    edits = [{"path": "SKILL.md", "append": f"{evals.RULE}\n"}]
+    return json.dumps({"rationale": "It lacks the sign-off.", "edits": edits})
+
+
+def playing(case=written, reflector=adding_the_rule, draft=None, **roles):
+    numbers, usual = count(1), evals.playing(**roles)
+
+    def answer(body):
+        opening = body["messages"][0]["content"]
+        if opening.startswith("You write one test case"):
+            return case(next(numbers))
+        if opening.startswith("You make up one"):
+            near = "near miss" in evals.text_of(body)
+            return json.dumps(
+                {"message": f"{'Paint' if near else 'station'} {words(next(numbers))}"}
+            )
+        if opening.startswith("You turn a specification"):
+            return draft or "no"
+        return reflector(body) if opening.startswith("You maintain") else usual(body)
+
+    return answer
+
+
+def run(server, *arguments):
+    model = ["--model", "openai/made-up", "--api-base", server.url]
+    return gskill(*arguments, *model, "--sandbox", "process", "--yes", "--json")
+
+
+def without_the_rule(folder):
+    page = folder / "SKILL.md"
+    page.write_text(re.sub(re.escape(evals.RULE), "Be brief.", page.read_text()))
+    return folder
