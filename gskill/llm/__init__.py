@@ -1,0 +1,1 @@
+"""The one metered gateway to models, DSPy on top of it, and the embedded model."""

@@ -1,0 +1,1 @@
+"""gskill's model, as the HTTP APIs that other programs expect."""

@@ -1,0 +1,107 @@
+"""What the three APIs share. A body is untrusted, so only named fields of it are ever copied."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Protocol
+
+from gskill.core.model import Reply, Request, ToolCall
+
+Json = dict[str, Any]
+
+_TEXT_PARTS = ("text", "input_text", "output_text")
+_REASONING_PARTS = ("thinking", "redacted_thinking")
+
+
+class Api(Protocol):
+    """A module of this package."""
+
+    def read(self, body: Json) -> Request: ...
+
+    def document(self, reply: Reply, body: Json, reply_id: str) -> Json: ...
+
+    def stream(self, document: Json) -> Iterable[str]:
+        """The same reply as server-sent events."""
+
+    def overflow(self, body: Json) -> tuple[int, str]:
+        """The status and body by which clients know to shorten their conversation."""
+
+
+def string(value: object) -> str:
+    if not isinstance(value, str):
+        raise TypeError(f"{value!r:.60} is not a string")
+    return value.encode(errors="replace").decode()  # a lone surrogate cannot be sent on
+
+
+def text_of(content: Any) -> str:
+    """Text alone. A link to an image or a file would have gskill or the provider fetch it."""
+    if content is None or isinstance(content, str):
+        return string(content or "")
+    return "\n\n".join(
+        string(part["text"])
+        if part["type"] in _TEXT_PARTS
+        else f"[{string(part['type'])} left out: this model reads only text]"
+        for part in content
+        if part["type"] not in _REASONING_PARTS
+    )
+
+
+def function_tool(name: object, description: object, parameters: object) -> Json:
+    if not isinstance(parameters := parameters or {"type": "object", "properties": {}}, dict):
+        raise TypeError("a tool's parameters are not an object")
+    fields = {"name": string(name), "description": string(description or "")}
+    return {"type": "function", "function": fields | {"parameters": parameters}}
+
+
+def forced_tool(name: object) -> Json:
+    return {"type": "function", "function": {"name": string(name)}}
+
+
+def named_choice(choice: object) -> str | None:
+    return str(choice) if choice in ("none", "required") else None
+
+
+def cap(tokens: object) -> int | None:
+    return tokens if isinstance(tokens, int) and tokens > 0 else None
+
+
+def arguments_of(call: ToolCall) -> Json:
+    """Empty if the model wrote no JSON object, so that the tool itself says what is missing."""
+    try:
+        arguments = json.loads(call.arguments)
+    except ValueError:
+        return {}
+    return arguments if isinstance(arguments, dict) else {}
+
+
+def call_entry(call_id: object, name: object, arguments: object) -> Json:
+    function = {"name": string(name), "arguments": string(arguments)}
+    return {"id": string(call_id), "type": "function", "function": function}
+
+
+def event(data: Mapping[str, Any]) -> str:
+    name = f"event: {data['type']}\n" if "type" in data else ""
+    return f"{name}data: {json.dumps(data)}\n\n"
+
+
+class Messages:
+    """A Chat Completions conversation, in the plain shape that every provider accepts."""
+
+    def __init__(self) -> None:
+        self.all: list[Json] = []
+
+    def say(self, role: str, text: str, calls: Sequence[Json] = ()) -> None:
+        if role not in ("system", "developer", "user", "assistant"):
+            raise ValueError(f"there is no role {role!r:.60}")
+        if not text and not calls:
+            return
+        last: Json = self.all[-1] if self.all else {"role": "system"}
+        if role in ("system", "developer"):
+            role = "system" if last["role"] == "system" else "user"
+        if not self.all or last["role"] != role:
+            self.all.append(last := {"role": role, "content": None})
+        last["content"] = "\n\n".join(filter(None, [last["content"], text])) or None
+        if calls:
+            last["tool_calls"] = [*last.get("tool_calls", ()), *calls]
+
+    def result(self, call_id: object, text: str) -> None:
+        self.all.append({"role": "tool", "tool_call_id": string(call_id), "content": text})

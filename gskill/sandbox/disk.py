@@ -1,0 +1,36 @@
+"""A full disk under a local sandbox is an outage, never a failed test."""
+
+import errno
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from gskill.core.errors import Fault
+from gskill.sandbox.base import down, unreachable
+
+# A command that met a full disk has often removed its temporary files by the time it ends.
+_LEAST_ROOM = 16 * 2**20
+_ADVICE = "Free space, or set TMPDIR."
+
+
+def disk_fault(error: OSError) -> Fault:
+    kind = unreachable if error.errno in (errno.ENOSPC, errno.EDQUOT) else down
+    return kind(f"Cannot write a sandbox's files ({error.strerror}). {_ADVICE}")
+
+
+def check_room(folder: Path) -> None:
+    """A sandbox that filled the disk by itself is let be: that is its attempt's own failure."""
+    disk = os.statvfs(folder)
+    room = (disk.f_bavail if os.geteuid() else disk.f_bfree) * disk.f_frsize
+    if disk.f_blocks and room < _LEAST_ROOM and not _holds(folder, _LEAST_ROOM - room):
+        raise unreachable(f"The disk of {folder.parent} is full. {_ADVICE}")
+
+
+def _holds(folder: Path, size: int) -> bool:
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            with suppress(OSError):
+                size -= Path(parent, name).lstat().st_blocks * 512
+            if size <= 0:
+                return True
+    return False

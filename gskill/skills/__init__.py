@@ -1,0 +1,1 @@
+"""Load, edit, validate and export skill trees."""

@@ -1,0 +1,117 @@
+"""The texts that give a task away: its issue, its failing tests and its reference fix."""
+
+import difflib
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Literal
+
+from gskill.core.checks import TestsCheck
+from gskill.core.task import Task
+from gskill.core.tree import File
+
+Kind = Literal["prose", "code"]
+
+_CONTEXT_LINES = 3
+_MAX_TEST_LINES = 200
+_TEST_FILE = re.compile("test|spec", re.IGNORECASE)
+_TEST_START = re.compile(
+    r"([ \t]*)(?:(?:\w+ )*(?:def|func|fn|void) (\w+)|(?:it|test)(?:\.\w+)?\(\s*['\"`](.+?)['\"`])"
+)
+
+
+def passages(tasks: Iterable[Task]) -> set[tuple[Kind, str]]:
+    """Each once, however many tasks share it."""
+    found: set[tuple[Kind, str]] = set()
+    tests = _TestFinder()
+    for task in tasks:
+        found.update(("prose", text) for text in _strings([task.prompt, task.value]))
+        found.update(("code", text) for text in (*_hunks(task), *tests.failing(task)))
+    return found
+
+
+def _strings(value: object) -> Iterator[str]:
+    todo = [value]
+    while todo:
+        item = todo.pop()
+        if isinstance(item, str):
+            yield item
+        elif isinstance(item, list | tuple):
+            todo += item
+        elif isinstance(item, dict):
+            todo += item.values()
+
+
+def _file(task: Task, path: str) -> File | None:
+    # Not `workspace.tree`, which copies the snapshot's whole listing.
+    return task.workspace.changes.get(path, task.workspace.snapshot.files.get(path))
+
+
+def _lines(file: File | None) -> list[str]:
+    return file.data.decode(errors="replace").split("\n") if file else []
+
+
+def _hunks(task: Task) -> Iterator[str]:
+    """The fixed code around each change."""
+    for path, fixed in task.fix.items():
+        old, new = _lines(_file(task, path)), _lines(fixed)
+        # Cutting the equal ends first keeps difflib quick on a large file.
+        head = max(0, _shared_start(old, new) - _CONTEXT_LINES)
+        old, new = old[head:], new[head:]
+        tail = max(0, _shared_start(old[::-1], new[::-1]) - 2 * _CONTEXT_LINES)
+        old, new = old[: len(old) - tail], new[: len(new) - tail]
+        for group in difflib.SequenceMatcher(None, old, new).get_grouped_opcodes(_CONTEXT_LINES):
+            yield "\n".join(new[group[0][3] : group[-1][4]])
+
+
+def _shared_start(old: list[str], new: list[str]) -> int:
+    differences = (n for n, (a, b) in enumerate(zip(old, new, strict=False)) if a != b)
+    return next(differences, min(len(old), len(new)))
+
+
+class _TestFinder:
+    """Finds a test's source from its id, reading each file once."""
+
+    def __init__(self) -> None:
+        self._in_file: dict[File, dict[str, list[str]]] = {}
+        self._in_snapshot: dict[str, dict[str, list[str]]] = {}
+
+    def failing(self, task: Task) -> Iterator[str]:
+        checks = (check for check in task.checks if isinstance(check, TestsCheck))
+        for test in (test for check in checks for test in check.fail_to_pass):
+            path, _, rest = test.partition("::")
+            name = re.split(r"::| > ", (rest or path).partition("[")[0])[-1]
+            names = {name, name.partition("/")[0], name.rpartition(".")[2]}
+            for index in self._indexes(task, path):
+                yield from (text for name in names for text in index.get(name, ()))
+
+    def _indexes(self, task: Task, path: str) -> list[dict[str, list[str]]]:
+        if file := _file(task, path):
+            return [self._tests_in(file)]
+        snapshot = task.workspace.snapshot
+        if snapshot.digest not in self._in_snapshot:
+            self._in_snapshot[snapshot.digest] = self._tests_among(snapshot.files)
+        return [self._in_snapshot[snapshot.digest], self._tests_among(task.workspace.changes)]
+
+    def _tests_among(self, files: Mapping[str, File | None]) -> dict[str, list[str]]:
+        tests: dict[str, list[str]] = {}
+        for path, file in files.items():
+            if file and _TEST_FILE.search(path):
+                for name, texts in self._tests_in(file).items():
+                    tests.setdefault(name, []).extend(texts)
+        return tests
+
+    def _tests_in(self, file: File) -> dict[str, list[str]]:
+        if file not in self._in_file:
+            tests = self._in_file[file] = {}
+            lines = _lines(file)
+            for number, line in enumerate(lines):
+                if start := _TEST_START.match(line):
+                    block = _block(lines[number : number + _MAX_TEST_LINES], len(start[1]))
+                    tests.setdefault(start[2] or start[3], []).append(block)
+        return self._in_file[file]
+
+
+def _block(lines: list[str], indent: int) -> str:
+    """Up to the next line that is indented no deeper than the first, brackets aside."""
+    ends = (n for n, line in enumerate(lines) if n and line[: indent + 1].strip(" \t\r)"))
+    return "\n".join(lines[: next(ends, None)])

@@ -1,0 +1,156 @@
+"""What a skill's Markdown files say about its other files."""
+
+import os
+import posixpath
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cache, lru_cache, partial
+from typing import TYPE_CHECKING
+from urllib.parse import unquote
+
+from gskill.core.errors import InputError
+from gskill.core.skill import Skill
+from gskill.core.text import decode
+from gskill.skills.frontmatter import Document, split_document
+from gskill.skills.paths import resolve
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+    from markdown_it.token import Token
+
+_URL = re.compile(r"[a-z][a-z0-9+.-]*:|//", re.IGNORECASE)
+# Finds every link's target, and some that are not links, such as those in code.
+_MAYBE_LINK = re.compile(r"\](?:\(\s*+|:\s*+)(?!https?://)([^\s)]*)")
+# Only these tell a file of the skill from one of the repository, which has a scripts/ of its own.
+SKILL_ROOT = r"(?:\$\{CLAUDE_SKILL_DIR\}|\{baseDir\}|\{SKILL_DIR\})/"
+_ROOTED = re.compile(rf"{SKILL_ROOT}([\w./-]*\w)(?![\w./-]*[*<{{$])")
+_MENTIONED = re.compile(
+    r"references/(?:(?<![^\s`'\"*]references/)|(?<=\./references/)(?<![^\s`'\"*]\./references/))"
+    r"[\w./-]+\.md\b"
+)
+
+
+@dataclass(frozen=True)
+class Reference:
+    target: str  # as written, with any #anchor
+    line: int
+    from_root: bool = False  # rather than from the folder of the file that holds it
+
+
+def is_markdown(path: str) -> bool:
+    return path.lower().endswith((".md", ".markdown"))
+
+
+# Of a page's path and a target in it: whether that target need not lead anywhere.
+Excuse = Callable[[str, str], bool]
+
+
+def broken_references(
+    skill: Skill, excused: Excuse | None = None
+) -> Iterator[tuple[str, int, str]]:
+    """The file, the line and the target of each reference that leads to nothing in the skill."""
+
+    def is_broken(path: str, reference: Reference) -> bool:
+        if _leads_somewhere(skill, path, reference):
+            return False
+        return not (excused and excused(path, reference.target))
+
+    for path, file in skill.files.items():
+        if is_markdown(path) and not file.link:
+            for reference in references_where(file.data, partial(is_broken, path)):
+                yield path, reference.line, reference.target
+
+
+def references_where(data: bytes, test: Callable[[Reference], bool]) -> Iterator[Reference]:
+    """Parsing Markdown is slow, so it is done only if something like a link passes `test`."""
+    named, maybe_links = _scan(data)
+    yield from filter(test, named)
+    if any(map(test, maybe_links)):
+        yield from filter(test, _links(data))
+
+
+def places_of(skill: Skill, path: str, reference: Reference) -> Iterator[str]:
+    """The paths in the skill that a reference on the page `path` may mean."""
+    target = file_part(reference.target)
+    if target.startswith("/"):
+        return
+    # Agents work from the skill's root, so a link that is right from there is right enough.
+    for base in ("",) if reference.from_root else dict.fromkeys((posixpath.dirname(path), "")):
+        if (place := resolve(skill, posixpath.join(base, target))) is not None:
+            yield place
+
+
+def file_part(target: str) -> str:
+    """Empty for a URL, and for an anchor in the same page."""
+    target = unquote(target.partition("#")[0].partition("?")[0])
+    return "" if _URL.match(target) else target
+
+
+def inline_tokens(text: str, holding: str = "]") -> Iterator[tuple["Token", int]]:
+    """Of the paragraphs that hold a bracket or `holding`, each token with its line, from 0."""
+    blocks, inline = _parsers()
+    definitions: dict[str, object] = {}
+    for block in blocks.parse(text, definitions):
+        if block.type == "inline" and (holding in block.content or "]" in block.content):
+            line = block.map[0] if block.map else 0
+            for token in inline.parseInline(block.content, definitions)[0].children or ():
+                line += token.type in ("softbreak", "hardbreak")
+                yield token, line
+
+
+def mentioned_in(skill: Skill, path: str) -> str | None:
+    """A Markdown file of the skill that names `path`, in a link or not."""
+    pattern = re.compile(rb"(?<![\w./-])(?:\./)?%b(?![\w/-])" % re.escape(os.fsencode(path)))
+    pages = (page for page in skill.files if is_markdown(page))
+    return next((page for page in pages if pattern.search(skill.files[page].data)), None)
+
+
+def _leads_somewhere(skill: Skill, path: str, reference: Reference) -> bool:
+    if not file_part(reference.target):
+        return True
+    return any(_holds(skill, place) for place in places_of(skill, path, reference))
+
+
+def _holds(skill: Skill, place: str) -> bool:
+    return not place or place in skill.files or any(p.startswith(f"{place}/") for p in skill.files)
+
+
+def _document(data: bytes) -> Document:
+    try:
+        return split_document(decode(data, ""))
+    except InputError:
+        return Document(None, "")
+
+
+@lru_cache(maxsize=256)
+def _scan(data: bytes) -> tuple[tuple[Reference, ...], tuple[Reference, ...]]:
+    """The files that a page names in its text, and whatever in it looks like a link."""
+    document = _document(data)
+    text = document.body
+    named = []
+    for pattern, group in ((_ROOTED, 1), (_MENTIONED, 0)):
+        line, counted = document.body_line, 0
+        for match in pattern.finditer(text):
+            line, counted = line + text.count("\n", counted, match.start()), match.start()
+            named.append(Reference(match[group], line, from_root=True))
+    targets = dict.fromkeys(_MAYBE_LINK.findall(text))
+    return tuple(named), tuple(Reference(target, 0) for target in targets)
+
+
+@lru_cache(maxsize=256)
+def _links(data: bytes) -> tuple[Reference, ...]:
+    document = _document(data)
+    return tuple(
+        Reference(str(target), document.body_line + line)
+        for token, line in inline_tokens(document.body)
+        if (target := token.attrs.get("href") or token.attrs.get("src"))
+        and not re.match(SKILL_ROOT, unquote(str(target)))
+    )
+
+
+@cache
+def _parsers() -> tuple["MarkdownIt", "MarkdownIt"]:
+    from markdown_it import MarkdownIt
+
+    return MarkdownIt("commonmark").disable("inline"), MarkdownIt("commonmark")

@@ -1,0 +1,156 @@
+"""Structural validation: turn a candidate down before it costs a rollout."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from pathspec import GitIgnoreSpec
+
+from gskill.core.errors import InputError
+from gskill.core.proposal import Reason, Rejection
+from gskill.core.skill import Skill
+from gskill.core.tree import Changes
+from gskill.skills.findings import Finding, find_faults
+from gskill.skills.frontmatter import skill_name
+from gskill.skills.powers import new_powers
+from gskill.skills.references import mentioned_in
+
+_HEADROOM = 0.2  # of a cap: room to grow for a starting skill that is already past it
+_DATA_SUFFIXES = ("txt", "json", "yaml", "csv")
+_HIDE_THE_FIELDS = {Reason.MISSING_SKILL_MD, Reason.NO_FRONTMATTER, Reason.FRONTMATTER_MALFORMED}
+
+
+@dataclass(frozen=True)
+class EditPolicy:
+    """What an edit may touch, as .gitignore patterns, and how large the skill may grow."""
+
+    editable: Sequence[str] = ("*.md", *(f"references/**/*.{s}" for s in _DATA_SUFFIXES))
+    frozen: Sequence[str] = ()  # wins over `editable`
+    max_skill_md_bytes: int = 20_000
+    max_file_bytes: int = 100_000
+    max_tree_bytes: int = 500_000
+    max_files: int = 50
+
+    def allows(self, path: str) -> bool:
+        editable, frozen = _patterns(tuple(self.editable)), _patterns(tuple(self.frozen))
+        return editable.match_file(path) and not frozen.match_file(path)
+
+
+class Validator:
+    """Rejects only the faults that an edit brings in. Safe to use from many threads."""
+
+    def __init__(
+        self,
+        start: Skill,
+        policy: EditPolicy = EditPolicy(),
+        extra: Sequence[Callable[[Skill, Skill], None]] = (),
+    ) -> None:
+        self._start = start
+        self._policy = policy
+        self._extra = tuple(extra)
+        policy.allows(start.main_path)  # refuses a bad pattern before anything is spent
+
+    def check(self, parent: Skill, candidate: Skill) -> None:
+        """Raise a Rejection whose detail tells a proposer how to mend the edit."""
+        changes = parent.changes_to(candidate)
+        if not changes:
+            raise Rejection(Reason.NO_CHANGE, "The edits leave the skill as it was. Change it.")
+        self._check_size(candidate, changes)
+        _check_structure(self._start, parent, candidate)
+        self._check_editable(changes)
+        _check_deletions(candidate, changes)
+        _check_powers(parent, candidate)
+        for check in self._extra:
+            check(parent, candidate)
+
+    def may_edit(self, path: str) -> bool:
+        return self._policy.allows("SKILL.md" if path == self._start.main_path else path)
+
+    def _check_editable(self, changes: Changes) -> None:
+        for path in changes:
+            if not self.may_edit(path):
+                allowed = ", ".join(self._policy.editable) or "nothing"
+                frozen = ", ".join(self._policy.frozen)
+                raise Rejection(
+                    Reason.NOT_EDITABLE,
+                    f"{path} may not be changed. Edit only {allowed}"
+                    + (f", but not {frozen}." if frozen else "."),
+                )
+
+    def _check_size(self, candidate: Skill, changes: Changes) -> None:
+        policy, start = self._policy, self._start
+        for path, file in changes.items():
+            first = _size(start, start.files.keys() & {path})
+            if file and path == candidate.main_path:
+                # Nearly every edit adds to this file, so it has headroom even just below its cap.
+                cap = policy.max_skill_md_bytes
+                _within(path, len(file.data), "bytes", max(cap, first + int(cap * _HEADROOM)))
+            elif file:
+                _within(path, len(file.data), "bytes", _cap(policy.max_file_bytes, first))
+        cap = _cap(policy.max_tree_bytes, _size(start, start.files))
+        _within("The skill", _size(candidate, candidate.files), "bytes", cap)
+        _within(
+            "The skill", len(candidate.files), "files", _cap(policy.max_files, len(start.files))
+        )
+
+
+def check_descendant(start: Skill, skill: Skill) -> None:
+    """The checks that hold under every policy, over all the edits from `start` to `skill`."""
+    _check_structure(start, start, skill)
+    _check_powers(start, skill)
+
+
+def _check_structure(start: Skill, parent: Skill, candidate: Skill) -> None:
+    if finding := _first_new_fault(parent, candidate):
+        raise Rejection(finding.rule, finding.message)
+    expected = skill_name(start) or start.folder_name or skill_name(parent)
+    if expected and skill_name(candidate) not in (expected, skill_name(parent)):
+        raise Rejection(Reason.NAME_MISMATCH, f"The name must stay. Write `name: {expected}`.")
+
+
+def _check_deletions(candidate: Skill, changes: Changes) -> None:
+    for path, file in changes.items():
+        if file is None and (page := mentioned_in(candidate, path)):
+            detail = f"{page} still refers to {path}. Keep the file, or drop the reference too."
+            raise Rejection(Reason.BROKEN_REFERENCE, detail)
+
+
+def _check_powers(parent: Skill, candidate: Skill) -> None:
+    for power in new_powers(parent, candidate):
+        raise Rejection(Reason.NEW_POWERS, power)
+
+
+def _first_new_fault(parent: Skill, candidate: Skill) -> Finding | None:
+    """A fault of `candidate` that `parent` lacks, or has to a lesser degree."""
+    faults = list(find_faults(candidate))
+    if not faults:
+        return None
+    known = {finding.identity: finding.excess for finding in find_faults(parent)}
+    if skill_name(parent) is None and any(rule in _HIDE_THE_FIELDS for rule, _ in known):
+        known[Reason.NAME_MISSING, ""] = 0
+    return next((fault for fault in faults if fault.excess > known.get(fault.identity, -1)), None)
+
+
+def _cap(cap: int, first: int) -> int:
+    return cap if first <= cap else first + int(cap * _HEADROOM)
+
+
+def _size(skill: Skill, paths: Iterable[str]) -> int:
+    return sum(len(skill.files[path].data) for path in paths)
+
+
+def _within(what: str, size: int, unit: str, cap: int) -> None:
+    if size > cap:
+        raise Rejection(
+            Reason.TOO_LARGE,
+            f"{what} would have {size:,} {unit}, and the limit is {cap:,}. "
+            "Shorten, merge or drop what earns least.",
+        )
+
+
+@lru_cache(maxsize=32)
+def _patterns(globs: tuple[str, ...]) -> GitIgnoreSpec:
+    try:
+        return GitIgnoreSpec.from_lines(globs)
+    except ValueError as error:
+        raise InputError(f"{error}. Write editable and frozen paths as in .gitignore.") from None

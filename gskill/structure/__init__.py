@@ -1,0 +1,1 @@
+"""What a skill's scripts define, call and accept. They are parsed, and never run."""

@@ -1,0 +1,64 @@
+import socket
+from urllib.parse import urlsplit
+
+import pytest
+
+from gskill.core.errors import GskillError
+from gskill.core.evidence import Brief, Evidence
+from gskill.core.model import Request
+from gskill.core.progress import Progress
+from gskill.engine.budget import Budget
+from gskill.engine.wallet import Tab, Wallet
+from gskill.journal.journal import Journal
+from gskill.llm.embedded import serving
+from gskill.llm.gateway import Gateway
+from gskill.llm.settings import ModelSettings
+from gskill.llm.weights import ensure_weights
+from gskill.proposers.rule_writer import RuleWriter
+from gskill.skills.edits import parse_edits
+from tests.support import toy
+
+SMALLEST = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+
+class Recorded(Progress):
+    def __init__(self):
+        self.finished = set()
+
+    def advance(self, label, done, total, detail=""):
+        if done >= total:
+            self.finished.add(label)
+
+
+@pytest.mark.real_model
+def test_a_real_model_is_fetched_once_served_asked_and_stopped(tmp_path, monkeypatch):
+    monkeypatch.setenv("GSKILL_CACHE_DIR", str(tmp_path))
+    first, second = Recorded(), Recorded()
+    weights = ensure_weights(first, SMALLEST)
+    assert ensure_weights(second, SMALLEST) == weights
+    assert (first.finished, second.finished) == (
+        {"Downloading the model", "Converting the model"},
+        set(),
+    )
+
+    meter = Tab(Wallet(Journal(), Budget()))
+    question = Request(
+        [{"role": "user", "content": "What is the capital of France?"}], max_tokens=16
+    )
+    failure = Evidence("The sum is odd.", 0, "assert -1 == 1", fix="-return n\n+return abs(n)\n")
+    with serving(weights) as server:
+        model = Gateway(ModelSettings(name="local"), server)
+        reply = model.ask(question, meter)
+        edits = RuleWriter(model).propose(toy.start(), Brief((failure,)), meter)
+        assert model.ask(question, meter) == reply
+    assert "Paris" in reply.text
+    assert "`return abs(n)`" in parse_edits(edits).edits[0].content
+    assert meter.usage.output_tokens > 10 and meter.usage.cost == 0
+    with pytest.raises(ConnectionRefusedError):
+        socket.create_connection(("127.0.0.1", urlsplit(server[0]).port))
+
+
+def test_a_file_that_is_not_a_model_gets_one_line(tmp_path):
+    (weights := tmp_path / "broken.gguf").write_text("not weights")
+    with pytest.raises(GskillError, match=r"could not load .*broken\.gguf"), serving(weights):
+        pass
