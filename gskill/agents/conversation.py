@@ -1,0 +1,75 @@
+"""A conversation that sheds its oldest parts to stay inside the model's context window."""
+
+import json
+from collections.abc import Sequence
+
+from gskill.agents.dialects import Message
+from gskill.core.text import clip
+
+_FIRST_GUESS = 3.0  # characters a token, until a reply tells
+_AFTER_SHEDDING = 0.6  # much at once, since any change to the past empties the provider's cache
+_OLD_OUTPUT = 240
+_DROPPED = "\n\n(Your earliest steps no longer fit here. Their effects on the files remain.)"
+
+
+class Conversation:
+    def __init__(self, system: str, task: str, room_tokens: int | None) -> None:
+        self._system, self._task = system, task
+        self._exchanges: list[list[Message]] = []  # a reply, then the results of its commands
+        self._dropped = False
+        self._room_tokens = room_tokens
+        self._characters_a_token = _FIRST_GUESS
+
+    def add(self, reply: Message, results: Sequence[Message]) -> None:
+        self._exchanges.append([reply, *results])
+
+    def messages(self) -> list[Message]:
+        if self._room_tokens and self._tokens() > self._room_tokens:
+            self._shed(self._room_tokens * _AFTER_SHEDDING)
+        return self._all()
+
+    def measured(self, input_tokens: int) -> None:
+        """Learn from the provider's count of the last request."""
+        if input_tokens:
+            self._characters_a_token = min(max(self._size() / input_tokens, 1.0), 4.0)
+
+    def overflowed(self) -> bool:
+        """Take the window to be smaller than the last request. False if nothing more can go."""
+        size = self._size()
+        self._room_tokens = int(self._tokens() * 0.9)
+        self._shed(self._room_tokens * _AFTER_SHEDDING)
+        return self._size() < size
+
+    def _all(self) -> list[Message]:
+        return [
+            {"role": "system", "content": self._system},
+            {"role": "user", "content": self._task + _DROPPED * self._dropped},
+            *(message for exchange in self._exchanges for message in exchange),
+        ]
+
+    def _size(self) -> int:
+        return len(json.dumps(self._all(), ensure_ascii=False))
+
+    def _tokens(self) -> float:
+        return self._size() / self._characters_a_token
+
+    def _shed(self, goal: float) -> None:
+        """Old results go first, then old steps, and last of all the newest result."""
+        for exchange in self._exchanges[:-1]:
+            if self._tokens() > goal:
+                _shorten(exchange, _OLD_OUTPUT)
+        while len(self._exchanges) > 1 and self._tokens() > goal:
+            del self._exchanges[0]
+            self._dropped = True
+        limit = self._size()
+        while self._exchanges and self._tokens() > goal / _AFTER_SHEDDING:
+            if limit < _OLD_OUTPUT:
+                self._exchanges, self._dropped = [], True
+                return
+            _shorten(self._exchanges[-1], limit := limit * 3 // 4)
+
+
+def _shorten(exchange: list[Message], limit: int) -> None:
+    exchange[1:] = [
+        {**result, "content": clip(result["content"], limit)} for result in exchange[1:]
+    ]

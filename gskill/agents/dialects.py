@@ -1,0 +1,137 @@
+"""The two ways for a model to ask for a command: a tool call, or a fenced block."""
+
+import json
+import re
+import textwrap
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from gskill.core.model import Reply, ToolCall
+
+Message = Mapping[str, Any]
+
+BASH_TOOL = {
+    "type": "function",
+    "function": {
+        "name": "bash",
+        "description": "Run a bash command, and get its output and exit code.",
+        "parameters": {
+            "type": "object",
+            "properties": {"command": {"type": "string"}},
+            "required": ["command"],
+        },
+    },
+}
+_OPENING = re.compile(r"(?<!`)(`{3,})[ \t]*(?:bash|sh|shell)[ \t]*\r?\n", re.IGNORECASE)
+_HEREDOC = re.compile(r"(?<!<)<<-?[ \t]*['\"\\]?([A-Za-z_]\w*)")
+_CUT_OFF = "Your reply was cut off at the length limit, so nothing ran. Write less at a time."
+
+
+@dataclass(frozen=True)
+class Action:
+    command: str
+    problem: str = ""  # why it cannot be run; the model is told this in place of a result
+    call: str = ""  # the tool call's id
+
+
+@dataclass(frozen=True)
+class Turn:
+    """A reply, understood. One with no action is the final answer."""
+
+    message: Message  # as it goes back into the conversation
+    said: str
+    actions: Sequence[Action] = ()
+
+
+class Dialect(Protocol):
+    instructions: str
+    tools: Sequence[Message]
+
+    def read(self, reply: Reply) -> Turn: ...
+
+    def result(self, action: Action, text: str) -> Message: ...
+
+
+class ToolCalls:
+    instructions = (
+        "Run commands with the bash tool. When the task is done, reply with your final answer "
+        "and no tool call."
+    )
+    tools: Sequence[Message] = (BASH_TOOL,)
+
+    def read(self, reply: Reply) -> Turn:
+        if not reply.tool_calls:
+            return _without_command(reply)
+        actions = [_action(call, reply.cut_off) for call in reply.tool_calls]
+        # Providers refuse a conversation that holds arguments which are not JSON.
+        calls = [
+            sent | {"function": {"name": "bash", "arguments": "{}"}} if action.problem else sent
+            for sent, action in zip(reply.message["tool_calls"], actions, strict=True)
+        ]
+        return Turn({**reply.message, "tool_calls": calls}, reply.text, actions)
+
+    def result(self, action: Action, text: str) -> Message:
+        if not action.call:
+            return {"role": "user", "content": text}
+        return {"role": "tool", "tool_call_id": action.call, "content": text}
+
+
+class Fences:
+    instructions = (
+        "To run a command, end your reply with one block like this, and wait for its output:\n"
+        "```bash\nls\n```\n"
+        "When the task is done, reply with your final answer and no bash block."
+    )
+    tools: Sequence[Message] = ()
+
+    def read(self, reply: Reply) -> Turn:
+        opening = _OPENING.search(reply.text)
+        block = opening and _block(reply.text[opening.end() :], opening[1], not reply.cut_off)
+        if not opening or not block:
+            return _without_command(reply)
+        # What follows the first block was written without its result, so it is dropped.
+        kept = f"{reply.text[: opening.end()]}{block}\n{opening[1]}"
+        said = reply.text[: opening.start()].strip()
+        return Turn({"role": "assistant", "content": kept}, said, [Action(block)])
+
+    def result(self, action: Action, text: str) -> Message:
+        return {"role": "user", "content": text}
+
+
+def _without_command(reply: Reply) -> Turn:
+    message = {"role": "assistant", "content": reply.text.strip() or "(nothing)"}
+    if reply.cut_off:
+        return Turn(message, reply.text, [Action("", _CUT_OFF)])
+    if not reply.text.strip():
+        problem = "Your reply was empty. Run a command, or give your final answer."
+        return Turn(message, "", [Action("", problem)])
+    return Turn(message, reply.text)
+
+
+def _action(call: ToolCall, cut_off: bool) -> Action:
+    try:
+        command = json.loads(call.arguments)["command"]
+    except (ValueError, LookupError, TypeError, RecursionError):
+        command = None
+    if call.name == "bash" and isinstance(command, str) and command.strip():
+        return Action(command.encode(errors="replace").decode(), call=call.id)
+    problem = 'The only tool is bash, and its arguments are {"command": "..."}.'
+    return Action(f"{call.name} {call.arguments}", _CUT_OFF if cut_off else problem, call.id)
+
+
+def _block(text: str, fence: str, whole: bool) -> str:
+    """Up to the closing fence. One inside a here-document is that document's own."""
+    lines = text.replace("\r\n", "\n").split("\n")
+    bare = [line.strip() for line in lines]
+    index = 0
+    while index < len(lines):
+        if bare[index].startswith(fence) and not bare[index].strip("`"):
+            return textwrap.dedent("\n".join(lines[:index])).strip()
+        if heredoc := _HEREDOC.search(lines[index]):
+            if heredoc[1] in bare[index:]:
+                index = bare.index(heredoc[1], index)
+            elif not whole:
+                break
+        index += 1
+    return text.strip().removesuffix(fence).strip() if whole else ""

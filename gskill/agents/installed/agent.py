@@ -1,0 +1,168 @@
+"""One attempt by an installed program."""
+
+from collections.abc import Mapping
+from contextlib import closing
+from dataclasses import dataclass
+
+from gskill.agents import prompts
+from gskill.agents.installed import claude_code, codex, openclaw, opencode
+from gskill.agents.installed.bridge import Bridge
+from gskill.agents.installed.calls import Calls, is_quoted
+from gskill.agents.installed.command import program_for
+from gskill.agents.installed.packages import NODE, missing_npm, with_package
+from gskill.agents.installed.program import Program, Report, Setting
+from gskill.agents.limits import LimitedMeter
+from gskill.agents.settings import AgentSettings
+from gskill.agents.shell import likely_loop_usage
+from gskill.agents.workplace import Workplace, folder_name, open_workplace
+from gskill.core.errors import Failure, Fault, InputError
+from gskill.core.model import Usage
+from gskill.core.rollout import Attempt, Workbench
+from gskill.core.skill import Skill
+from gskill.core.task import Task
+from gskill.core.text import one_line
+from gskill.core.transcript import Step
+from gskill.core.tree import File
+from gskill.llm.catalog import prompt_room
+from gskill.llm.relay.relay import Relay
+from gskill.llm.settings import ModelSettings
+
+PROGRAMS = {
+    "claude-code": claude_code.PROGRAM,
+    "codex": codex.PROGRAM,
+    "opencode": opencode.PROGRAM,
+    "openclaw": openclaw.PROGRAM,
+}
+_LEAST_WINDOW = 16_000
+_UNKNOWN_ROOM = 128_000
+_OWN_PROMPT_TOKENS = 10_000  # a program's instructions and tools, which go with every call
+# Programs run commands in login shells, and /etc/profile would take the task's tools off PATH.
+_PROFILE = 'export PATH="$GSKILL_PATH"\n'
+_SIGNALLED = 128
+_SHORTEST_PATIENCE = 30  # seconds that any program waits for a reply
+
+
+def obstacles(settings: AgentSettings) -> list[str]:
+    return missing_npm([NODE, *_program(settings).packages])
+
+
+def _program(settings: AgentSettings) -> Program:
+    return PROGRAMS.get(settings.name) or program_for(settings.command or "")
+
+
+@dataclass(frozen=True)
+class InstalledAgent:
+    settings: AgentSettings
+    model: ModelSettings
+    runs_commands = True
+
+    def __post_init__(self) -> None:
+        """Every attempt would fail, and be scored as if the skill were to blame."""
+        name, model = self.settings.name, self.model
+        small = (model.context_tokens or _LEAST_WINDOW) < _LEAST_WINDOW
+        if name in PROGRAMS and (model.builtin or model.tool_calls is False or small):
+            raise InputError(
+                f"The agent {name} needs a model with tool calls and {_LEAST_WINDOW:,} tokens of "
+                f"context, which {model.name} is not. Name another model, or use --agent shell."
+            )
+
+    def likely_usage(self, task: Task) -> Usage:
+        return likely_loop_usage(task, self.settings, _OWN_PROMPT_TOKENS)
+
+    def attempt(self, skill: Skill, task: Task, bench: Workbench) -> Attempt:
+        settings, sandboxes = self.settings, bench.sandboxes
+        if not sandboxes.isolated:
+            raise InputError(
+                f"The agent {settings.name} acts without asking, so it runs only in isolation. "
+                "Use --sandbox docker or bubblewrap."
+            )
+        environment, folders = task.workspace.environment, {}
+        for package in (NODE, *_program(settings).packages):
+            environment, folders[package.name] = with_package(environment, package)
+        with open_workplace(skill, task, sandboxes, settings, environment, bench.decoys) as place:
+            return _Session(self, task, place, bench).run(folders)
+
+
+class _Session:
+    def __init__(
+        self, agent: InstalledAgent, task: Task, place: Workplace, bench: Workbench
+    ) -> None:
+        self._agent, self._task, self._place = agent, task, place
+        self._program = _program(agent.settings)
+        self._folder = f"{place.sandbox.scratch}/agent"
+        self._meter = LimitedMeter(bench.meter, agent.settings.for_task(task))
+        self._preloads = bool(agent.settings.preload_skill)
+        # Only a known host can be expected to list skills.
+        listed = place.skill if self._program.packages and not self._preloads else Skill()
+        self._calls = Calls(bench, self._meter, self._program.title, listed)
+
+    def run(self, folders: Mapping[str, str]) -> Attempt:
+        with closing(Bridge(self._place.sandbox, f"{folders['node']}/bin/node")) as bridge:
+            setting = self._setting(folders, bridge.address())
+            relay = Relay(self._calls.ask, setting.model)
+            self._start(bridge, setting)
+            try:
+                status, stopped = bridge.serve(relay, self._meter), None
+            except Fault as fault:
+                if not fault.policy.ends_attempt:
+                    raise
+                status, stopped = 0, fault
+        report, complaint = self._read_output()
+        if not stopped and (status or report.error):
+            stopped = relay.unanswered or self._crash(status, report.error or complaint)
+        answer = report.answer or report.error
+        return self._place.finish(self._steps(report), answer, stopped, preloaded=self._preloads)
+
+    def _setting(self, folders: Mapping[str, str], relay: str) -> Setting:
+        model = self._agent.model
+        return Setting(
+            folders=folders,
+            home=f"{self._folder}/home",
+            workdir=self._place.sandbox.workdir,
+            prompt_file=f"{self._folder}/prompt.md",
+            relay=relay,
+            model=model.name.rpartition("/")[2],  # programs choose prompts and tools by it
+            context_tokens=(prompt_room(model) or _UNKNOWN_ROOM) + model.max_tokens,
+            reply_tokens=model.max_tokens,
+        )
+
+    def _start(self, bridge: Bridge, setting: Setting) -> None:
+        place, launch = self._place, self._program.launch(setting)
+        prompt = prompts.task_prompt(self._task, self._agent.settings.show_failing_tests)
+        if place.skill_folder and self._preloads:
+            prompt += f"\n\n{prompts.skill_text(place)}"
+        texts = {f"home/{path}": text for path, text in launch.files.items()}
+        texts |= {"home/.profile": _PROFILE, "prompt.md": prompt, "log/out": "", "log/err": ""}
+        files = {path: File(text.encode(errors="replace")) for path, text in texts.items()}
+        files[f"home/{self._program.skills}"] = File(place.sandbox.read_only.encode(), link=True)
+        place.sandbox.write(files, self._folder)
+        stdio = [setting.prompt_file, f"{self._folder}/log/out", f"{self._folder}/log/err"]
+        bridge.start(launch.command, {"HOME": setting.home, **launch.variables}, stdio)
+
+    def _read_output(self) -> tuple[Report, str]:
+        """What the program reported, and its standard error."""
+        try:
+            log = self._place.sandbox.read(f"{self._folder}/log").files
+            out, err = (log[name].data.decode(errors="replace") for name in ("out", "err"))
+            return self._program.parse(out), err
+        except (InputError, AttributeError, KeyError, TypeError):
+            return Report(), ""  # the agent's commands can reach these files
+
+    def _steps(self, report: Report) -> list[Step]:
+        skill = self._place.skill
+        steps = list(self._calls.steps if report.steps is None else report.steps)
+        if not self._preloads and is_quoted(skill, self._calls.opening):
+            steps.insert(0, Step("skill", folder_name(skill), "The program put it in the prompt."))
+        return steps
+
+    def _crash(self, status: int, said: str) -> Fault | None:
+        """None if it gave up by itself, since what it had done by then can be graded."""
+        ending = f"{self._program.title} exited with {status}"
+        ending += f" ({one_line(said[-300:])})" if said.strip() else ""
+        if not self._calls.count:
+            return Fault(Failure.SANDBOX_DOWN, f"{ending} before its first call to the model.")
+        if self._meter.stalled > _SHORTEST_PATIENCE:
+            return Fault(Failure.SANDBOX_DOWN, f"{ending} after waiting for the model.")
+        if status > _SIGNALLED:
+            return Fault(Failure.UNKNOWN, f"{ending}: it was killed. Try a larger `memory_mb`.")
+        return None

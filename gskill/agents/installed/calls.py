@@ -1,0 +1,75 @@
+"""A program's calls to the model: limited, checked for the skill, and kept as steps."""
+
+import json
+import re
+from dataclasses import replace
+
+from gskill.agents.installed.program import tool_input
+from gskill.agents.limits import LimitedMeter
+from gskill.agents.workplace import folder_name
+from gskill.core.errors import Failure, Fault
+from gskill.core.model import Reply, Request
+from gskill.core.rollout import Workbench
+from gskill.core.skill import Skill
+from gskill.core.transcript import Step
+from gskill.llm.relay.wire import arguments_of
+from gskill.skills.frontmatter import body, read_main, skill_name, text_field
+
+_TELLING_LENGTH = 16  # shorter lines are alike by chance
+# A tool's result has no field for failure, so this goes by how programs word one.
+_FAILED = re.compile(
+    r'\A\s*(error\b|\{\s*"status": "error")|exit(ed with)? (code|status):? [1-9]\d*\W*\Z', re.I
+)
+
+
+class Calls:
+    def __init__(self, bench: Workbench, meter: LimitedMeter, title: str, listed: Skill) -> None:
+        """`listed`, unless it is empty, must be named in the first request that has tools."""
+        self.count = 0
+        self.steps: list[Step] = []
+        self.opening = ""  # the text of that request
+        self._bench, self._meter, self._title, self._listed = bench, meter, title, listed
+        self._open: dict[str, int] = {}  # calls of tools that have no result yet, and their steps
+
+    def ask(self, request: Request) -> Reply:
+        self._take_results(request)
+        if request.tools and not self.opening:
+            texts = [message["content"] or "" for message in request.messages]
+            self.opening = "\n".join([*texts, json.dumps(request.tools, ensure_ascii=False)])
+            self._check_listed()
+        self.count += 1
+        reply = self._bench.model.ask(replace(request, seed=self._bench.seed), self._meter)
+        for index, call in enumerate(reply.tool_calls):
+            self._open[call.id] = len(self.steps)
+            given = tool_input(arguments_of(call) or call.arguments)
+            self.steps.append(Step(call.name, given, said="" if index else reply.text))
+        return reply
+
+    def _take_results(self, request: Request) -> None:
+        for message in reversed(request.messages):  # providers may use an id again
+            if (index := self._open.pop(message.get("tool_call_id", ""), None)) is not None:
+                shown = message["content"]
+                failed = bool(_FAILED.search(shown))
+                self.steps[index] = replace(self.steps[index], output=shown, failed=failed)
+
+    def _check_listed(self) -> None:
+        """A skill that the program passed over would be scored as if it were useless."""
+        if not self._listed.files:
+            return
+        folder = folder_name(self._listed)
+        if not any(name in self.opening for name in (folder, skill_name(self._listed) or folder)):
+            raise Fault(
+                Failure.UNKNOWN,
+                f"{self._title} did not offer the skill {folder} to the model. "
+                "Check its frontmatter with `gskill lint`.",
+            )
+
+
+def is_quoted(skill: Skill, prompt: str) -> bool:
+    """Whether the skill's instructions are in it, as when a task says /name or $name."""
+    if not skill.files:
+        return False
+    description = text_field(read_main(skill).fields, "description")
+    lines = [line.strip() for line in body(skill).splitlines() if line.strip() not in description]
+    marks = [line for line in lines if len(line) >= _TELLING_LENGTH]
+    return 2 * sum(mark in prompt for mark in marks) > len(marks)

@@ -1,0 +1,60 @@
+"""OpenClaw."""
+
+import json
+
+from gskill.agents.installed.packages import Package
+from gskill.agents.installed.program import (
+    MADE_UP_KEY,
+    PATIENCE_SECONDS,
+    Launch,
+    Program,
+    Report,
+    Setting,
+    tokens,
+)
+
+
+def launch(setting: Setting) -> Launch:
+    model = {
+        "id": setting.model,
+        "name": setting.model,
+        "contextWindow": setting.context_tokens,
+        "maxTokens": setting.reply_tokens,
+    }
+    provider = {
+        "api": "openai-completions",
+        "baseUrl": f"{setting.relay}/v1",
+        "apiKey": MADE_UP_KEY,
+        "timeoutSeconds": PATIENCE_SECONDS,
+        "models": [model],
+    }
+    config = {"models": {"mode": "replace", "providers": {"gskill": provider}}}
+    state = f"{setting.home}/.openclaw"
+    command = [
+        f"{setting.folders['node']}/bin/node",
+        *(f"{setting.folders['openclaw']}/openclaw.mjs", "agent", "exec", "--json"),
+        *(f"--message-file={setting.prompt_file}", f"--cwd={setting.workdir}"),
+        *(f"--model=gskill/{setting.model}", f"--state-dir={state}", "--timeout=0"),
+    ]
+    return Launch(command, {}, {".openclaw/openclaw.json": json.dumps(config)})
+
+
+def parse(output: str) -> Report:
+    """It prints one summary at the end, and no steps."""
+    try:
+        summary, _ = json.JSONDecoder().raw_decode(output, f"\n{output}".index("\n{"))
+    except ValueError:
+        return Report()
+    usage = tokens(summary.get("usage"), ("input", "cacheRead", "cacheWrite"), "output")
+    error = (summary.get("error") or {}).get("message", "")
+    return Report(summary.get("final") or "", None, usage, error)
+
+
+_PACKAGE = Package(
+    "openclaw",
+    x64="openclaw@{}",
+    arm64="openclaw@{}",
+    # This asks for a script that tidies up after an upgrade, in a folder that is read-only.
+    left_out=(".openclaw-lifecycle-pending",),
+)
+PROGRAM = Program("OpenClaw", [_PACKAGE], ".openclaw/skills", launch, parse)

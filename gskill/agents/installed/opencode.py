@@ -1,0 +1,73 @@
+"""OpenCode."""
+
+import json
+
+from gskill.agents.installed.packages import Package
+from gskill.agents.installed.program import (
+    MADE_UP_KEY,
+    Launch,
+    Program,
+    Report,
+    Setting,
+    json_lines,
+    tokens,
+    tool_input,
+)
+from gskill.core.model import Usage
+from gskill.core.transcript import Step
+
+_OFFLINE = ("AUTOUPDATE", "DEFAULT_PLUGINS", "LSP_DOWNLOAD", "MODELS_FETCH")
+
+
+def launch(setting: Setting) -> Launch:
+    limit = {"context": setting.context_tokens, "output": setting.reply_tokens}
+    patient = dict.fromkeys(("timeout", "headerTimeout", "chunkTimeout"), False)
+    provider = {
+        "npm": "@ai-sdk/openai-compatible",
+        "options": {"baseURL": f"{setting.relay}/v1", "apiKey": MADE_UP_KEY, **patient},
+        "models": {setting.model: {"limit": limit}},
+    }
+    config = {
+        "provider": {"gskill": provider},
+        "enabled_providers": ["gskill"],
+        "permission": {"*": "allow", "question": "deny", "webfetch": "deny", "websearch": "deny"},
+        "share": "disabled",
+        "snapshot": False,
+    }
+    command = [
+        # It searches and loads skills with ripgrep, which it would try to download.
+        *("sh", "-c", 'PATH="$PATH:$0" exec "$@"', f"{setting.folders['ripgrep']}/bin"),
+        *(f"{setting.folders['opencode']}/bin/opencode", "run", "--format=json"),
+        f"--model=gskill/{setting.model}",
+        "--title=gskill",  # or it pays the model to think of one
+    ]
+    variables = {f"OPENCODE_DISABLE_{name}": "1" for name in _OFFLINE}
+    return Launch(command, variables, {".config/opencode/opencode.json": json.dumps(config)})
+
+
+def parse(output: str) -> Report:
+    """It may report an error and still exit with 0."""
+    steps, usage, said, error = [], Usage(), "", ""
+    for event in json_lines(output):
+        match event.get("type"), event.get("part"):
+            case "text", {"text": str(said)}:
+                error = ""
+            case "tool_use", {"tool": str(tool), "state": dict(state)}:
+                shown = state.get("output") or state.get("error") or ""
+                failed = state["status"] == "error" or bool(state.get("metadata", {}).get("exit"))
+                steps.append(Step(tool, tool_input(state["input"]), shown, failed, said))
+                said = error = ""
+            case "step_finish", {"tokens": dict(counts)}:
+                usage += tokens(counts | counts["cache"], ("input", "read", "write"), "output")
+            case "error", _:
+                error = event["error"].get("data", {}).get("message") or event["error"]["name"]
+    return Report(said, steps, usage, error)
+
+
+_PACKAGE = Package(
+    "opencode", x64="opencode-linux-x64-baseline@{}", arm64="opencode-linux-arm64@{}"
+)
+_RIPGREP = Package(
+    "ripgrep", x64="@vscode/ripgrep-linux-x64@{}", arm64="@vscode/ripgrep-linux-arm64@{}"
+)
+PROGRAM = Program("OpenCode", [_PACKAGE, _RIPGREP], ".config/opencode/skills", launch, parse)

@@ -1,0 +1,81 @@
+"""What gskill knows of one agent program: how to install it, start it and read its output."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from gskill.agents.installed.packages import Package
+from gskill.core.model import Usage
+from gskill.core.transcript import Step
+
+MADE_UP_KEY = "gskill-relay-needs-no-key"
+# gskill enforces the limits, and a reply may wait out a long rate limit.
+PATIENCE_SECONDS = 24 * 3600
+_TELLING_ARGUMENTS = ("command", "cmd", "file_path", "filePath", "path", "skill", "name")
+
+
+@dataclass(frozen=True)
+class Setting:
+    """Paths and addresses, as the program sees them."""
+
+    folders: Mapping[str, str]  # of each package, and of `node`, by name
+    home: str
+    workdir: str
+    prompt_file: str  # also its standard input
+    relay: str  # a URL, without /v1
+    model: str
+    context_tokens: int
+    reply_tokens: int
+
+
+@dataclass(frozen=True)
+class Launch:
+    command: Sequence[str]
+    variables: Mapping[str, str] = field(default_factory=dict)
+    files: Mapping[str, str] = field(default_factory=dict)  # below the home folder
+
+
+@dataclass(frozen=True)
+class Report:
+    answer: str = ""
+    steps: Sequence[Step] | None = None  # None if the output has none, so the relay's are used
+    usage: Usage = field(default_factory=Usage)  # its own count; the gateway's is what is charged
+    error: str = ""
+
+
+@dataclass(frozen=True)
+class Program:
+    title: str
+    packages: Sequence[Package]
+    skills: str  # where it looks for the user's skills, below the home folder
+    launch: Callable[[Setting], Launch]
+    parse: Callable[[str], Report]
+
+
+def json_lines(output: str) -> Iterator[dict[str, Any]]:
+    """Warnings, and a last line that was cut short, are passed over."""
+    for line in output.split("\n"):
+        try:
+            value = json.loads(line)
+        except (ValueError, RecursionError):
+            continue
+        if isinstance(value, dict):
+            yield value
+
+
+def tool_input(arguments: object) -> str:
+    """The command or path, followed by the other arguments."""
+    if not isinstance(arguments, dict):
+        return str(arguments)
+    name = next((name for name in _TELLING_ARGUMENTS if isinstance(arguments.get(name), str)), "")
+    if name in ("command", "cmd"):
+        return str(arguments[name])
+    others = {key: value for key, value in arguments.items() if key != name}
+    rest = json.dumps(others, ensure_ascii=False) if others else ""
+    return f"{arguments.get(name, '')} {rest}".strip()
+
+
+def tokens(counts: Mapping[str, Any] | None, inputs: Sequence[str], output: str) -> Usage:
+    counts = counts or {}
+    return Usage(sum(counts.get(name) or 0 for name in inputs), counts.get(output) or 0, None)

@@ -1,0 +1,62 @@
+"""mini-swe-agent, through its own package, for results that compare with other people's."""
+
+import os
+from dataclasses import dataclass
+from importlib.util import find_spec
+
+from gskill.agents import prompts
+from gskill.agents.limits import LimitedMeter
+from gskill.agents.settings import AgentSettings
+from gskill.agents.shell import likely_loop_usage
+from gskill.agents.terminal import Terminal
+from gskill.agents.workplace import open_workplace
+from gskill.core.errors import Fault, InputError
+from gskill.core.model import Usage
+from gskill.core.rollout import Attempt, Workbench
+from gskill.core.skill import Skill
+from gskill.core.task import Task
+from gskill.host.files import cache_folder
+from gskill.llm.catalog import calls_tools, import_litellm
+from gskill.llm.settings import ModelSettings
+
+
+def missing_package() -> list[str]:
+    advice = "The agent mini-swe-agent needs gskill's extra `mini`: pip install '.[mini]'."
+    return [] if find_spec("minisweagent") else [advice]
+
+
+@dataclass(frozen=True)
+class MiniAgent:
+    settings: AgentSettings
+    model: ModelSettings
+    runs_commands = True
+
+    def likely_usage(self, task: Task) -> Usage:
+        return likely_loop_usage(task, self.settings)
+
+    def attempt(self, skill: Skill, task: Task, bench: Workbench) -> Attempt:
+        _prepare_import()
+        from gskill.agents.mini_bridge import run_mini
+
+        settings, preloaded = self.settings.for_task(task), self.settings.preload_skill is not False
+        with open_workplace(skill, task, bench.sandboxes, settings) as place:
+            meter = LimitedMeter(bench.meter, settings)
+            terminal = Terminal(place.sandbox, meter, settings.command_timeout, settings.max_output)
+            describe = prompts.skill_text if preloaded else prompts.skill_offer
+            advice = describe(place) if place.skill_folder else ""
+            try:
+                answer = run_mini(
+                    task.prompt or "", advice, terminal, bench, calls_tools(self.model), settings
+                )
+            except Fault as fault:
+                return place.finish(terminal.steps, "", fault, preloaded=preloaded)
+            return place.finish(terminal.steps, answer, preloaded=preloaded)
+
+
+def _prepare_import() -> None:
+    """Its import would print a banner, load the user's own keys, and fetch LiteLLM's prices."""
+    for advice in missing_package():
+        raise InputError(advice)
+    os.environ["MSWEA_SILENT_STARTUP"] = "1"
+    os.environ["MSWEA_GLOBAL_CONFIG_DIR"] = str(cache_folder() / "mini-swe-agent")
+    import_litellm()

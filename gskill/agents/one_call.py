@@ -1,0 +1,106 @@
+"""The one-call agent: it is told the bugged files, and answers once."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from gskill.agents.splice import defined_names, splice
+from gskill.core.model import Request, Usage
+from gskill.core.rollout import Attempt, Workbench
+from gskill.core.skill import Skill
+from gskill.core.task import Task
+from gskill.core.text import clip, fenced
+from gskill.core.tree import File
+from gskill.skills.frontmatter import body
+
+_SYSTEM = "You are a careful programmer who fixes bugs with the smallest correct change."
+_ASK_FOR_DEFINITIONS = "Reply with only the corrected function, in one code block."
+_ASK_FOR_FILES = (
+    "Reply with each file that you change: its path on a line of its own, then one code block. "
+    "For Python give only the changed definitions; for other languages give the whole file."
+)
+_REFERENCE_CHARACTERS = 20_000
+_BLOCK = re.compile(r"^[ \t]*(`{3,})[^\n`]*\n(.*?)^[ \t]*\1`*[ \t]*$", re.DOTALL | re.MULTILINE)
+
+
+class OneCallAgent:
+    runs_commands = False
+
+    def likely_usage(self, task: Task) -> Usage:
+        sizes = {path: len(file.data) // 4 for path, file in _bugged_files(task).items()}
+        reply = sum(
+            min(size, 400) if path.endswith(".py") else size for path, size in sizes.items()
+        )
+        return Usage(sum(sizes.values()) + len(task.prompt or "") // 4 + 400, reply)
+
+    def attempt(self, skill: Skill, task: Task, bench: Workbench) -> Attempt:
+        files = _bugged_files(task)
+        messages = [
+            {"role": "system", "content": _SYSTEM},
+            {"role": "user", "content": _prompt(skill, task.prompt or "", files)},
+        ]
+        reply = bench.model.ask(Request(messages, seed=bench.seed), bench.meter)
+        repaired = dict(files)
+        for lead_in, code in _code_blocks(reply.text, whole=not reply.cut_off):
+            if path := _target(lead_in, code, files):
+                repaired[path] = _rewrite(path, repaired[path], code)
+        return Attempt({p: file for p, file in repaired.items() if file != files[p]}, reply.text)
+
+
+def _bugged_files(task: Task) -> dict[str, File]:
+    tree = task.workspace.tree
+    return {path: tree.files[path] for path in task.fix if path in tree.files}
+
+
+def _prompt(skill: Skill, issue: str, files: Mapping[str, File]) -> str:
+    parts = [f"{path}:\n{_fenced(path, file)}" for path, file in files.items()]
+    parts.append(f"Issue: {issue}")
+    one_module = len(files) == 1 and next(iter(files)).endswith(".py")
+    ask = f"Fix the bug. {_ASK_FOR_DEFINITIONS if one_module else _ASK_FOR_FILES}"
+    # At the very end: small models follow what they read last.
+    if rules := advice(skill):
+        ask += f" Apply the rule of this repository that fits:\n{rules}"
+    return "\n\n".join([*parts, ask])
+
+
+def _fenced(path: str, file: File) -> str:
+    text = file.data.decode(errors="replace").replace("\r\n", "\n")
+    return fenced(text, "python" if path.endswith(".py") else "")
+
+
+def advice(skill: Skill) -> str:
+    """This agent cannot open files, so the skill's other pages come with it."""
+    pages = [
+        f"{path}:\n{skill.text(path)}"
+        for path in sorted(skill.files)
+        if path != skill.main_path and path.endswith(".md")
+    ]
+    return f"{body(skill).strip()}\n\n{clip(chr(10).join(pages), _REFERENCE_CHARACTERS)}".strip()
+
+
+def _code_blocks(reply: str, whole: bool) -> Iterator[tuple[str, str]]:
+    """Each closed block with the text before it. A finished reply with no fence is all code."""
+    reply = reply.replace("\r\n", "\n")
+    position = 0
+    for block in _BLOCK.finditer(reply):
+        yield reply[position : block.start()], block[2]
+        position = block.end()
+    if whole and not position and defined_names(reply):
+        yield "", reply
+
+
+def _target(lead_in: str, code: str, files: Mapping[str, File]) -> str | None:
+    named = [path for path in files if path in lead_in + code.partition("\n")[0]]
+    if named:
+        return max(named, key=lambda path: (lead_in.rfind(path) + len(path), len(path)))
+    if len(files) == 1:
+        return next(iter(files))
+    names = defined_names(code)
+    return next((p for p, file in files.items() if names & defined_names(file.data)), None)
+
+
+def _rewrite(path: str, file: File, code: str) -> File:
+    if path.endswith(".py"):
+        return replace(file, data=splice(file.data, code) or file.data)
+    line_end = "\r\n" if b"\r\n" in file.data else "\n"
+    return replace(file, data=code.replace("\n", line_end).encode())

@@ -1,0 +1,60 @@
+"""What gskill's own agent is told. A skill gets no credit for what any agent is told anyway."""
+
+from gskill.agents.workplace import Workplace, folder_name, tests_of
+from gskill.core.task import Task
+from gskill.core.text import one_line
+from gskill.skills.frontmatter import body, read_main, text_field
+
+_ROLE = """\
+You are a careful software engineer working in a shell. {protocol}
+Each command starts afresh in {workdir}: `cd` and variables do not carry over. Commands cannot \
+ask for input, and there is no network. Long output is cut, so search with grep and read parts \
+of files with sed -n. Nobody can answer questions, so use your own judgement."""
+
+_BUG = """\
+Fix this issue in the repository in the current folder.
+
+<issue>
+{issue}
+</issue>
+
+1. Find the code involved, and read it and its callers.
+2. Reproduce the problem and work out its cause.
+3. Make the smallest change to the source that fixes the cause, in the style of the code around \
+it. Keep other behaviour as it is, and mind the edge cases.
+4. Check the fix, and run the tests near it. The whole suite runs with: {command}
+
+Tests will judge your change.{hidden} Changes to tests and their configuration are ignored. \
+Leave your change in the working tree, and remove any scratch files."""
+_HIDDEN = " Those that fail now were taken out of this copy, even if the issue names them."
+
+
+def system_prompt(protocol: str, place: Workplace) -> str:
+    return _ROLE.format(protocol=protocol, workdir=place.sandbox.workdir)
+
+
+def task_prompt(task: Task, show_failing_tests: bool) -> str:
+    """A bug comes with a way of working. Any other prompt is passed on as it was written."""
+    tests = tests_of(task)
+    if tests is None:
+        return task.prompt or ""
+    hidden = "" if show_failing_tests else _HIDDEN
+    return _BUG.format(issue=task.prompt or "", command=tests.suite.command, hidden=hidden)
+
+
+def skill_offer(place: Workplace) -> str:
+    """As a host offers a skill: by its description, leaving the agent to open it or not."""
+    description = one_line(text_field(read_main(place.skill).fields, "description"), 1536)
+    return (
+        "A skill is a folder of instructions. If the description of this one fits your task, "
+        "read its file before anything else, and follow it. Paths in it start at its folder.\n"
+        f"- {folder_name(place.skill)}: {description} "
+        f"(file: {place.skill_folder}/{place.skill.main_path})"
+    )
+
+
+def skill_text(place: Workplace) -> str:
+    """The skill's instructions themselves, for an agent that is given no choice."""
+    text = body(place.skill).strip()
+    files = f" The files it names are in {place.skill_folder}." * (len(place.skill.files) > 1)
+    return f"Follow this skill where it applies.{files}\n<skill>\n{text}\n</skill>" if text else ""

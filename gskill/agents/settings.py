@@ -1,0 +1,50 @@
+"""What a config says about the agent: a name, or a mapping with its limits."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from gskill.agents.installed.versions import VERSIONS
+from gskill.core.task import Task
+from gskill.core.units import as_dollars, as_seconds
+
+Seconds = Annotated[float, BeforeValidator(as_seconds)]
+InstalledName = Literal["claude-code", "codex", "opencode", "openclaw", "command"]
+AgentName = Literal["shell", "mini-swe-agent", "one-call", InstalledName]
+
+
+class AgentSettings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    name: AgentName = "shell"
+    command: str | None = None  # the shell line that starts the agent `command`
+    # These limits are for one attempt.
+    max_steps: int = Field(default=50, ge=1)
+    max_cost: Annotated[float, BeforeValidator(as_dollars)] = Field(default=3.0, gt=0)
+    max_time: Seconds = Field(default=1800.0, gt=0)
+    command_timeout: Seconds = Field(default=120.0, gt=0)
+    max_output: int = Field(default=10_000, ge=200)  # characters that one command may show
+    show_failing_tests: bool = False
+    preload_skill: bool | None = None  # by default only for a model too small to fetch it
+
+    @model_validator(mode="before")
+    @classmethod
+    def _expand(cls, value: Any) -> Any:
+        return {"name": value} if isinstance(value, str) else value
+
+    @model_validator(mode="after")
+    def _has_its_command(self) -> Self:
+        if self.name == "command" and not (self.command or "").strip():
+            raise ValueError("the agent `command` needs `command`, the shell line that starts it")
+        return self
+
+    def for_task(self, task: Task) -> "AgentSettings":
+        return self.model_copy(update={"max_time": task.timeout}) if task.timeout else self
+
+    @property
+    def identity(self) -> object:
+        """What belongs in a rollout's key. No limit bears on the one-call agent."""
+        if self.name == "one-call":
+            return self.name
+        pinned = {"version": VERSIONS[self.name]} if self.name in VERSIONS else {}
+        return self.model_dump(exclude_none=True) | pinned

@@ -1,0 +1,128 @@
+"""The shell agent: a model and bash, in a loop."""
+
+from dataclasses import dataclass
+
+from gskill.agents import prompts
+from gskill.agents.conversation import Conversation
+from gskill.agents.dialects import Action, Dialect, Fences, ToolCalls
+from gskill.agents.limits import LimitedMeter
+from gskill.agents.settings import AgentSettings
+from gskill.agents.terminal import Terminal
+from gskill.agents.workplace import Workplace, open_workplace, tests_of
+from gskill.core.errors import Failure, Fault
+from gskill.core.model import Reply, Request, Usage
+from gskill.core.rollout import Attempt, Workbench
+from gskill.core.skill import Skill
+from gskill.core.task import Task
+from gskill.llm.catalog import calls_tools, prompt_room
+from gskill.llm.settings import ModelSettings
+
+_LIKELY_STEPS = 20
+_TOKENS_A_STEP = Usage(600, 200)
+_MOST_REPEATS = 4
+_NOTHING_CHANGED = (
+    "No file has changed, so the issue is not fixed. Go on, and run your next command."
+)
+_REPEATED = "\nThis is the same result as last time. Try something else, or give your final answer."
+
+
+@dataclass(frozen=True)
+class ShellAgent:
+    settings: AgentSettings
+    model: ModelSettings
+    runs_commands = True
+
+    def likely_usage(self, task: Task) -> Usage:
+        return likely_loop_usage(task, self.settings)
+
+    def attempt(self, skill: Skill, task: Task, bench: Workbench) -> Attempt:
+        with open_workplace(skill, task, bench.sandboxes, self.settings) as place:
+            loop = _Loop(self, task, place, bench)
+            try:
+                answer, stopped = loop.run(), None
+            except Fault as fault:
+                answer, stopped = "", fault
+            return place.finish(loop.steps, answer, stopped, preloaded=self.preloads)
+
+    @property
+    def preloads(self) -> bool:
+        wish = self.settings.preload_skill
+        return self.model.is_small if wish is None else wish
+
+
+def likely_loop_usage(task: Task, settings: AgentSettings, own_prompt: int = 600) -> Usage:
+    """Each step sends the agent's own prompt and all earlier steps. Caching is not counted on."""
+    steps = min(settings.max_steps, _LIKELY_STEPS)
+    opening = own_prompt + len(task.prompt or "") // 4
+    sent = steps * opening + _TOKENS_A_STEP.tokens * steps * (steps - 1) // 2
+    return Usage(sent, steps * _TOKENS_A_STEP.output_tokens)
+
+
+class _Loop:
+    def __init__(self, agent: ShellAgent, task: Task, place: Workplace, bench: Workbench) -> None:
+        self._settings, self._bench = agent.settings.for_task(task), bench
+        self._place, self._may_object = place, tests_of(task) is not None
+        self._meter = LimitedMeter(bench.meter, self._settings)
+        self._dialect: Dialect = ToolCalls() if calls_tools(agent.model) else Fences()
+        room = prompt_room(agent.model)
+        # As many characters as half the window has tokens: a result takes about a sixth of it.
+        longest = min(self._settings.max_output, room // 2 if room else 10**9)
+        self._terminal = Terminal(
+            place.sandbox, self._meter, self._settings.command_timeout, longest
+        )
+        self.steps = self._terminal.steps
+        system = [prompts.system_prompt(self._dialect.instructions, place)]
+        user = [prompts.task_prompt(task, agent.settings.show_failing_tests)]
+        if place.skill_folder and agent.preloads:
+            user.append(prompts.skill_text(place))  # small models follow what they read last
+        elif place.skill_folder:
+            system.append(prompts.skill_offer(place))
+        self._conversation = Conversation("\n\n".join(system), "\n\n".join(user).strip(), room)
+
+    def run(self) -> str:
+        """The final answer."""
+        for _ in range(self._settings.max_steps):
+            turn = self._dialect.read(self._ask())
+            self._meter.check_time()
+            actions = turn.actions or self._objection()
+            if not actions:
+                return turn.said
+            results = [
+                self._dialect.result(action, self._perform(action, "" if index else turn.said))
+                for index, action in enumerate(actions)
+            ]
+            self._conversation.add(turn.message, results)
+            if self._repeats() >= _MOST_REPEATS:
+                raise Fault(Failure.STEP_LIMIT, "The agent kept repeating one step.")
+        raise self._meter.out_of_steps()
+
+    def _objection(self) -> list[Action]:
+        """Models often describe a fix and stop. Any host's user would point that out, once."""
+        due, self._may_object = self._may_object, False
+        return [Action("", _NOTHING_CHANGED)] if due and not self._place.changes() else []
+
+    def _ask(self) -> Reply:
+        while True:
+            messages, tools = self._conversation.messages(), self._dialect.tools
+            request = Request(messages, seed=self._bench.seed, tools=tools, continued=True)
+            try:
+                reply = self._bench.model.ask(request, self._meter)
+            except Fault as fault:
+                if fault.kind is Failure.CONTEXT_OVERFLOW and self._conversation.overflowed():
+                    continue
+                raise
+            self._conversation.measured(reply.usage.input_tokens)
+            return reply
+
+    def _perform(self, action: Action, said: str) -> str:
+        """What the model is told of it."""
+        if action.problem:
+            self._terminal.refuse(action.command, action.problem, said)
+        else:
+            self._terminal.run(action.command, said)
+        return (self.steps[-1].output or "(no output)") + _REPEATED * (self._repeats() > 1)
+
+    def _repeats(self) -> int:
+        """How many times in a row the newest step has had the same result."""
+        seen = [(step.input, step.output) for step in reversed(self.steps[-_MOST_REPEATS:])]
+        return next((count for count, step in enumerate(seen) if step != seen[0]), len(seen))

@@ -1,0 +1,40 @@
+"""Runs a model's commands in the sandbox, within the attempt's limits, and keeps the transcript."""
+
+from dataclasses import dataclass, field
+
+from gskill.agents.limits import LimitedMeter
+from gskill.core.sandbox import Execution, Sandbox
+from gskill.core.text import clip
+from gskill.core.transcript import Step
+
+_BASH_OR_SH = 'exec "$(command -v bash || echo sh)" -c -- "$0" bash'
+_PLAIN_OUTPUT = {"PAGER": "cat", "GIT_PAGER": "cat", "NO_COLOR": "1", "TERM": "dumb"}
+
+
+@dataclass
+class Terminal:
+    sandbox: Sandbox
+    meter: LimitedMeter
+    timeout: float
+    max_output: int
+    steps: list[Step] = field(default_factory=list)
+
+    def run(self, command: str, said: str = "") -> Execution:
+        """A dead sandbox is raised from here, so no further call is paid for."""
+        self.meter.check_time()
+        seconds = min(self.timeout, self.meter.seconds_left)
+        result = self.sandbox.exec(
+            ["sh", "-c", _BASH_OR_SH, command], timeout=seconds, variables=_PLAIN_OUTPUT
+        )
+        output = clip(result.output.rstrip().replace("\0", "\ufffd"), self.max_output)
+        if result.timed_out:
+            output += f"\n(timed out after {seconds:.0f} s)"
+        elif result.exit_code:
+            output += f"\n(exit code {result.exit_code})"
+        self.steps.append(Step("bash", command, output.lstrip("\n"), result.exit_code != 0, said))
+        self.meter.check_time()
+        return result
+
+    def refuse(self, command: str, problem: str, said: str = "") -> None:
+        """Record a step that was lost because the model asked for it wrongly."""
+        self.steps.append(Step("no command", command, problem, True, said))

@@ -1,0 +1,152 @@
+"""The sandbox as every agent that runs commands finds it, and what is taken from it afterwards."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from gskill.agents.hiding import without_answers
+from gskill.agents.settings import AgentSettings
+from gskill.agents.traces import condense, skill_files_read
+from gskill.core.checks import TestsCheck
+from gskill.core.errors import Failure, Fault, InputError
+from gskill.core.rollout import Attempt
+from gskill.core.sandbox import Environment, Sandbox, Sandboxes, Workspace
+from gskill.core.skill import Skill
+from gskill.core.task import Task
+from gskill.core.text import one_line
+from gskill.core.transcript import Step
+from gskill.core.tree import Changes, Tree
+from gskill.skills.frontmatter import skill_name
+
+_SETUP_SECONDS = 300
+_LITTER = re.compile(
+    r"(^|/)(__pycache__|\.(pytest|mypy|ruff)_cache|\.hypothesis|\.tox|\.nox|\.venv"
+    r"|node_modules|[^/]*\.egg-info|\.coverage(\.[^/]*)?|\.DS_Store|nohup\.out)(/|$)"
+    r"|\.(py[co]|orig|rej|sw[op])$"
+)
+_HISTORY = re.compile(r"(^|/)\.git(/|$)")
+# The history is kept in the scratch folder, so that reading the workspace does not copy it.
+_ONE_COMMIT = """
+command -v git >/dev/null || exit 0
+export GIT_AUTHOR_DATE='2000-01-01T00:00:00Z' GIT_COMMITTER_DATE='2000-01-01T00:00:00Z'
+[ -O . ] || git config --global --add safe.directory "$PWD" || exit 0
+git init -q --template= --separate-git-dir "$0" . && mkdir -p "$0/info" &&
+printf '%s\\n' __pycache__/ .pytest_cache/ >"$0/info/exclude" &&
+printf '[user]\\nname=agent\\nemail=agent@localhost\\n[gc]\\nauto=0\\n' >>"$0/config" &&
+git -c core.compression=0 add -A && git commit -q --allow-empty -m 'Initial commit'
+"""
+
+
+@dataclass(frozen=True)
+class Workplace:
+    sandbox: Sandbox
+    skill: Skill
+    skill_folder: str | None  # as commands see it; None when there is no skill
+    _before: Tree
+    _veiled: frozenset[str]  # paths whose true content the agent was not shown
+    _is_bug: bool
+
+    def changes(self) -> Changes:
+        """The whole difference of the tree, without caches and litter."""
+        try:
+            after = self.sandbox.read()
+        except InputError as error:  # the agent's doing, which must not end the run
+            raise Fault(Failure.UNKNOWN, f"The agent's files cannot be read: {error}") from None
+        return {
+            path: file
+            for path, file in self._before.changes_to(after).items()
+            if path not in self._veiled and not self._is_litter(path)
+        }
+
+    def _is_litter(self, path: str) -> bool:
+        # Any other task may well ask for a commit.
+        history = self._is_bug and _HISTORY.search(path)
+        return path not in self._before.files and bool(history or _LITTER.search(path))
+
+    def finish(
+        self,
+        steps: Sequence[Step],
+        answer: str,
+        stopped: Fault | None = None,
+        *,
+        preloaded: bool = False,
+    ) -> Attempt:
+        """`stopped` is what cut the attempt short. One that is not the agent's doing is raised."""
+        if stopped and not stopped.policy.ends_attempt:
+            raise stopped
+        changes = self.changes()
+        read = skill_files_read(self.skill, folder_name(self.skill), steps)
+        loaded = None if preloaded or not self.skill_folder else self.skill.main_path in read
+        trace = condense(
+            steps,
+            ending=str(stopped) if stopped else f"It ended with: {answer or '(nothing)'}",
+            repository=self._before.files,
+            changed=changes,
+            skill_use=_skill_use(loaded, read) if self.skill_folder else "",
+        )
+        kind = stopped.kind if stopped else None
+        return Attempt(changes, trace, answer, tuple(steps), loaded, read, kind)
+
+
+@contextmanager
+def open_workplace(
+    skill: Skill,
+    task: Task,
+    sandboxes: Sandboxes,
+    settings: AgentSettings,
+    environment: Environment | None = None,
+    decoys: Sequence[Skill] = (),
+) -> Iterator[Workplace]:
+    """`environment` replaces the task's own, as when an agent's program is added to the image.
+
+    `decoys` are other skills, which are put beside the skill's folder.
+    """
+    environment = environment or task.workspace.environment
+    true_tree = task.workspace.tree
+    is_bug = tests_of(task) is not None
+    veil = without_answers(task, settings.show_failing_tests) if is_bug else {}
+    shown = true_tree.changed(veil)
+    folders = {folder_name(each): each.files for each in (*decoys, skill)}
+    mounted = Tree({f"{name}/{p}": file for name in folders for p, file in folders[name].items()})
+    with sandboxes.open(Workspace(shown, environment=environment), mounted) as sandbox:
+        before = sandbox.read() if environment.setup else shown
+        if is_bug:
+            _commit(sandbox)
+        folder = _verified_folder(skill, sandbox) if skill.files else None
+        yield Workplace(sandbox, skill, folder, before, frozenset(veil), is_bug)
+
+
+def tests_of(task: Task) -> TestsCheck | None:
+    """Present when the task is a bug in a repository."""
+    return next((check for check in task.checks if isinstance(check, TestsCheck)), None)
+
+
+def folder_name(skill: Skill) -> str:
+    """The name of the skill's folder in the sandbox."""
+    name = skill_name(skill) or skill.folder_name or ""
+    return "-".join(re.findall(r"[A-Za-z0-9_]+", name))[:64] or "skill"
+
+
+def _commit(sandbox: Sandbox) -> None:
+    command = ["sh", "-c", _ONE_COMMIT, f"{sandbox.scratch}/git"]
+    result = sandbox.exec(command, timeout=_SETUP_SECONDS)
+    if result.exit_code:
+        cause = one_line(result.output[-300:]) or f"exit {result.exit_code}"
+        raise Fault(Failure.SANDBOX_DOWN, f"git fails in the sandbox ({cause}). Check the image.")
+
+
+def _verified_folder(skill: Skill, sandbox: Sandbox) -> str:
+    """A skill that silently failed to arrive would be scored as if it were useless."""
+    folder = f"{sandbox.read_only}/{folder_name(skill)}"
+    seen = sandbox.exec(["ls", "-R", folder], timeout=60)
+    if seen.exit_code or sandbox.read(folder) != Tree(skill.files):
+        message = "The skill did not arrive whole in the sandbox. Run `gskill doctor`."
+        raise Fault(Failure.SANDBOX_DOWN, message)
+    return folder
+
+
+def _skill_use(loaded: bool | None, read: Sequence[str]) -> str:
+    if loaded is None:
+        return "The skill was in its prompt." + (f" It opened {', '.join(read)}." if read else "")
+    return f"It read the skill: {', '.join(read)}." if loaded else "It never read the skill."

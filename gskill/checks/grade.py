@@ -1,0 +1,88 @@
+"""Grade a patch in a fresh sandbox."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from gskill.checks.baseline import why_tests_do_not_run
+from gskill.checks.doctests import rewritten_doctests
+from gskill.checks.evidence import explain
+from gskill.checks.protect import allowed_changes, listed_files
+from gskill.checks.results import TestResult, TestRun
+from gskill.checks.run import run_plan
+from gskill.checks.runners.base import Plan
+from gskill.core.checks import CheckResult, PatchVerdict, TestsCheck
+from gskill.core.errors import Failure, Fault, InputError
+from gskill.core.sandbox import Sandboxes, Workspace
+from gskill.core.text import one_line
+from gskill.core.tree import Changes
+
+
+def grade_patch(
+    workspace: Workspace, check: TestsCheck, patch: Changes, sandboxes: Sandboxes
+) -> CheckResult:
+    """Whether `patch`, given against `workspace.tree`, makes every listed test pass.
+
+    A failure that the patch did not cause is raised as a Fault, and so is never scored.
+    """
+    if not check.fail_to_pass:
+        raise InputError("The task has no FAIL_TO_PASS test, so any patch would pass. List one.")
+    changes = allowed_changes(workspace, check, patch)
+    if changes:
+        verdict, evidence = _judge(workspace, check, changes, sandboxes)
+    else:
+        verdict, evidence = PatchVerdict.NO_PATCH, "No source file was changed."
+    files = workspace.tree.files
+    if ignored := sorted(p for p in patch if p not in changes and patch[p] != files.get(p)):
+        evidence += (
+            f"\nChanges to tests and their set-up were ignored: {one_line(', '.join(ignored))}"
+        )
+    return CheckResult("pass" if verdict is PatchVerdict.ALL_PASSED else "fail", verdict, evidence)
+
+
+def _judge(
+    workspace: Workspace, check: TestsCheck, changes: Changes, sandboxes: Sandboxes
+) -> tuple[PatchVerdict, str]:
+    tests = tuple(dict.fromkeys((*check.fail_to_pass, *check.pass_to_pass)))
+    plan = Plan(tests, first=tuple(check.fail_to_pass), stop=True, guard=True)
+    run = _run(workspace, check, changes, sandboxes, plan)
+    if not run.started:
+        _require_runner(workspace, check, sandboxes)
+    if failing := _not_passed(run, check.fail_to_pass):
+        return PatchVerdict.F2P_FAILED, explain(run, failing)
+    if run.reordered and not run.timed_out and not set(tests).isdisjoint(run.failed):
+        # Moving FAIL_TO_PASS to the front can itself break a test that depends on the order.
+        again = _run(workspace, check, changes, sandboxes, Plan(tests, stop=True, guard=True))
+        run = again if all(map(again.has_passed, tests)) else run
+    if failing := _not_passed(run, tests):
+        return PatchVerdict.P2P_REGRESSION, explain(run, failing)
+    if run.distrust:
+        return PatchVerdict.F2P_FAILED, explain(run, tests)
+    return PatchVerdict.ALL_PASSED, f"All {len(tests)} tests passed."
+
+
+def _not_passed(run: TestRun, tests: Sequence[str]) -> list[str]:
+    return [test for test in tests if run.results[test].status != "passed"]
+
+
+def _run(
+    workspace: Workspace, check: TestsCheck, changes: Changes, sandboxes: Sandboxes, plan: Plan
+) -> TestRun:
+    tree = workspace.tree
+    tests = listed_files(check)
+    watch = [path for path in tree.files if path in tests or path.endswith("conftest.py")]
+    # The patch goes in after the setup command, so that it can neither break nor steer it.
+    # With no such command, it goes in with the tree, which saves a round trip to a container.
+    early, late = ({}, changes) if workspace.environment.setup else (changes, {})
+    with sandboxes.open(replace(workspace, changes={**workspace.changes, **early})) as sandbox:
+        sandbox.write(late)
+        run = run_plan(sandbox, check.suite, plan, watch=watch)
+    for test in rewritten_doctests(tree, changes, plan.only or ()):
+        run.add(test, TestResult("failed", "The patch changed this doctest's examples."))
+    return run
+
+
+def _require_runner(workspace: Workspace, check: TestsCheck, sandboxes: Sandboxes) -> None:
+    """Raise if the runner does not start without the patch either."""
+    run = _run(workspace, check, {}, sandboxes, Plan(tuple(check.fail_to_pass)))
+    if not run.started:
+        raise Fault(Failure.SANDBOX_DOWN, why_tests_do_not_run(run, check.suite))

@@ -1,0 +1,157 @@
+"""A model as a judge. It must quote its evidence, and the quote must be there."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from gskill.checks.scripted import GRADER_FAILED, decided, text_of, ungraded
+from gskill.core.cases import RubricCheck
+from gskill.core.checks import CheckResult
+from gskill.core.digest import digest_bytes
+from gskill.core.errors import Fault
+from gskill.core.model import Meter, Model
+from gskill.core.stats import TIE
+from gskill.core.text import clip, one_line
+from gskill.core.transcript import Step, transcript_text
+from gskill.core.tree import Changes
+
+DEFAULT_THRESHOLD = 0.7
+
+_ROOM, _SMALL_ROOM = 60_000, 8_000  # characters of work
+_SMALL_REPLY_TOKENS = 256
+# One outage costs a judgement. This many in a row stop the run, before more attempts are paid for.
+_OUTAGES_IN_A_ROW = 3
+_ELISION = re.compile(r"\s*(?:\[?\.\.\.\]?|…)\s*")
+_GARBLED = "The judge's reply was garbled or cut off."
+
+
+def exhibit(answer: str, changes: Changes, steps: Sequence[Step] = ()) -> str:
+    """All that a judge may see and quote. The prompt and the skill are no part of it."""
+    parts = [answer.strip()]
+    for path, file in sorted(changes.items()):
+        if file is None:
+            parts.append(f"[deleted {path}]")
+        elif b"\0" in file.data[:8000] or file.link:
+            parts.append(f"[wrote {path}: {len(file.data):,} bytes, not text]")
+        else:
+            parts.append(f"[wrote {path}]\n{clip(text_of(file), _ROOM // 3)}")
+    if steps:
+        parts.append(f"[steps taken]\n{clip(transcript_text(steps), _ROOM // 3)}")
+    return "\n\n".join(filter(None, parts))
+
+
+def is_quoted(quote: str, work: str) -> bool:
+    """Whether `quote` is in `work`, apart from white space, emphasis and elisions."""
+    text, position = _plain(work), 0
+    pieces = [p for p in _ELISION.split(_plain(quote).strip("\"'“”«» ")) if p]
+    for piece in pieces:
+        # Whole words only, or any one letter would do for a quote.
+        before, after = (r"(?<![a-z0-9])", r"(?![a-z0-9])") if len(piece) < 12 else ("", "")
+        found = re.compile(before + re.escape(piece) + after, re.IGNORECASE).search(text, position)
+        if found is None:
+            return False
+        position = found.end()
+    return any(map(str.isalnum, "".join(pieces))) or quote.strip() == work.strip()
+
+
+class Judge:
+    def __init__(
+        self, model: Model, threshold: float = DEFAULT_THRESHOLD, small: bool = False
+    ) -> None:
+        self._model = model
+        self._threshold = threshold
+        self._room = _SMALL_ROOM if small else _ROOM
+        self._reply_tokens = _SMALL_REPLY_TOKENS if small else None
+        self._outages = 0
+
+    def grade(self, check: RubricCheck, request: str, work: str, meter: Meter) -> CheckResult:
+        from gskill.checks.judge_signatures import Score, Verify
+
+        if not work:
+            return decided(False, "The agent gave no answer and wrote no file.")
+        work = clip(work, self._room)
+        inputs = {
+            "request": clip(request, self._room // 4),
+            "reference": "" if check.reference == check.wording else check.reference,
+            "work": _marked(work),
+            "statement": check.wording,
+        }
+        result = ungraded(GRADER_FAILED, "")
+        for _ in range(2):
+            inputs["complaint"] = result.evidence
+            try:
+                outputs = self._ask(Score if check.scored else Verify, inputs, meter)
+            except _Unanswered as error:
+                return ungraded(GRADER_FAILED, str(error))
+            result = self._result(check, outputs, work)
+            if result.status != "ungraded":
+                break
+        return result
+
+    def prefer(
+        self, request: str, reference: str, ours: str, theirs: str, meter: Meter
+    ) -> tuple[float | None, str]:
+        """1 if `ours` is better, 0 if `theirs` is, and why. It must win in both positions."""
+        from gskill.checks.judge_signatures import Prefer
+
+        if ours == theirs:
+            return 0.5, "The two are the same."
+        works = [_marked(clip(work, self._room // 2)) for work in (ours, theirs)]
+        given = {"request": clip(request, self._room // 4), "reference": reference}
+        votes, reasons = set(), []
+        for our_label, (first, second) in (("A", works), ("B", works[::-1])):
+            try:
+                outputs = self._ask(Prefer, given | {"first": first, "second": second}, meter)
+            except _Unanswered as error:
+                return None, str(error)
+            if outputs is None:
+                return None, _GARBLED
+            votes.add(0.5 if outputs["better"] == "tie" else float(outputs["better"] == our_label))
+            reasons.append(f"With the skill as {our_label}: {one_line(outputs['reason'])}")
+        return votes.pop() if len(votes) == 1 else 0.5, " ".join(reasons)
+
+    def _ask(self, signature: Any, inputs: dict[str, str], meter: Meter) -> dict[str, Any] | None:
+        from gskill.llm.programs import outputs_of, request_for
+
+        request = request_for(signature, inputs, temperature=0, max_tokens=self._reply_tokens)
+        try:
+            reply = self._model.ask(request, meter)
+        except Fault as fault:
+            self._outages += fault.policy.retry
+            lasting = self._outages >= _OUTAGES_IN_A_ROW or not fault.policy.retry
+            if fault.policy.stops_run and lasting:
+                raise
+            raise _Unanswered(f"The judge did not answer. {fault}") from None
+        self._outages = 0
+        return outputs_of(signature, reply)
+
+    def _result(self, check: RubricCheck, outputs: dict[str, Any] | None, work: str) -> CheckResult:
+        if outputs is None or not 0 <= outputs.get("score", 0) <= 10:
+            return ungraded(GRADER_FAILED, _GARBLED)
+        quote, evidence = outputs["quote"].strip(), one_line(outputs["reason"])
+        if check.scored:
+            least = self._threshold if check.threshold is None else check.threshold
+            passed = outputs["score"] / 10 >= least - TIE
+            evidence = f"Scored {outputs['score']:g} of 10, and {10 * least:g} passes. {evidence}"
+        else:
+            passed = outputs["holds"]
+        if not quote and passed:
+            return ungraded(GRADER_FAILED, "The judge passed the work and quoted nothing from it.")
+        if quote and not is_quoted(quote, work):
+            wrong = one_line(quote, 120)
+            return ungraded(GRADER_FAILED, f"The judge's quote is not in the work: {wrong!r}")
+        return decided(passed, f'{evidence} Quote: "{clip(quote, 500)}"' if quote else evidence)
+
+
+class _Unanswered(Exception):
+    pass
+
+
+def _marked(work: str) -> str:
+    """The marker comes from the work's own digest, so the work cannot hold its end."""
+    marker = digest_bytes(work.encode(errors="replace"))[:8]
+    return f"=== begin {marker} ===\n{work}\n=== end {marker} ==="
+
+
+def _plain(text: str) -> str:
+    return " ".join(re.sub("[*`]", "", text).split())

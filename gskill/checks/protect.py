@@ -1,0 +1,130 @@
+"""What a patch may not change: the tests, and whatever decides how they run."""
+
+import re
+import sys
+from functools import cache
+from pathlib import PurePosixPath
+
+from pathspec import GitIgnoreSpec
+
+from gskill.checks.doctests import is_doctest
+from gskill.checks.results import home_of
+from gskill.core.checks import TestsCheck, TestSuite
+from gskill.core.errors import InputError
+from gskill.core.sandbox import Workspace
+from gskill.core.tree import Changes, File, is_safe_path
+
+# As in .gitignore, and in lower case, since some file systems ignore case.
+_ANY = """
+    .git tests/ /test/ /testing/ testdata/ .env .env.* makefile gnumakefile justfile
+"""
+_PYTHON = """
+    test_*.py *_test.py conftest.* conftest/ __snapshots__/
+    pytest.ini .pytest.ini pytest.toml .pytest.toml pyproject.toml setup.cfg /setup.py tox.ini
+    noxfile.py .coveragerc .python-version pyvenv.cfg uv.toml .venv /venv .pytest_cache/
+    sitecustomize* usercustomize* *.pth *.pyc *.pyo __pycache__
+    *.dist-info *.egg-info *.egg-link *.egg
+"""
+_GO = "*_test.go go.mod go.sum go.work go.work.sum /vendor"
+_JAVASCRIPT = """
+    test/ /spec/ __tests__/ __mocks__/ __fixtures__/ __snapshots__/ *.snap *.snapshot
+    *.test.* *.spec.* *_test.* *-test.* test-*.*js test-*.*ts test.*js test.*ts
+    package.json package.yaml package-lock.json yarn.lock pnpm-*.yaml .npmrc .yarnrc* .pnp.*
+    node_modules node.config.json tsconfig*.json jsconfig.json .babelrc* babel.config.* .swcrc
+    jest.* jest-* vitest.* vite.config.* setuptests.* postcss.config.* .postcssrc* .mocharc*
+"""
+_OTHER = """
+    pom.xml .mvn/ mvnw *.gradle *.gradle.kts gradle.properties gradlew /gradle/ cargo.toml .cargo/
+    nextest.toml cmakelists.txt phpunit.xml* composer.json .rspec gemfile rakefile *.csproj
+"""
+_PATTERNS = {
+    "pytest": _PYTHON,
+    "go": _GO,
+    **dict.fromkeys(("node", "jest", "vitest"), _JAVASCRIPT),
+    "junit": " ".join((_PYTHON, _GO, _JAVASCRIPT, _OTHER)),
+}
+
+# A script or configuration that the command names, as in `sh ci/check.sh` or `-c ci/fast.ini`.
+_NAMED_IN_COMMAND = re.compile(
+    r"(?:^|[;&|]|\b(?:sh|bash|python[\d.]*|node|ruby)\s|\s(?:-[cr]|--config|--require|--import)[\s=])"
+    r"\s*['\"]?(?:\./)?(\w[\w./-]*[./][\w-]+|(?<=\./)[\w-]+)"
+)
+
+# Imported by Python or pytest before any test, so that a new module of this name would run first.
+_START_UP_MODULE = re.compile(
+    r"_?pytest.*|gskill_pytest|py|pluggy|iniconfig|packaging|pygments|attrs?|tomli?|colorama|org"
+    r"|exceptiongroup|typing_extensions|importlib_metadata|zipp|six|more_itertools|argcomplete"
+    r"|xdist|execnet|coverage|_?hypothesis.*|anyio|mock|setuptools|pkg_resources|_distutils_hack"
+)
+
+
+def is_protected(path: str, suite: TestSuite) -> bool:
+    """Whether `path` is a test, a test's data, the runner's configuration or a start-up hook."""
+    return _spec(suite.runner, suite.command, tuple(suite.protect)).match_file(path.lower())
+
+
+@cache
+def _spec(runner: str, command: str, extra: tuple[str, ...]) -> GitIgnoreSpec:
+    named = [f"/{path}" for path in _NAMED_IN_COMMAND.findall(command)]
+    patterns = [*_ANY.split(), *_PATTERNS.get(runner, "").split(), *named, *extra]
+    try:
+        return GitIgnoreSpec.from_lines(pattern.lower() for pattern in patterns)
+    except (ValueError, re.error) as error:
+        raise InputError(f"`protect`: {error}. Write each pattern as in .gitignore.") from None
+
+
+def listed_files(check: TestsCheck) -> set[str]:
+    """The files that hold the listed tests, whatever their names. A doctest's module is source."""
+    tests = (*check.fail_to_pass, *check.pass_to_pass)
+    return {home_of(test) for test in tests if not is_doctest(test)}
+
+
+def allowed_changes(workspace: Workspace, check: TestsCheck, patch: Changes) -> Changes:
+    """The part of `patch` that is graded."""
+    files = workspace.tree.files
+    tests = listed_files(check)
+    allowed = {
+        path: file
+        for path, file in patch.items()
+        if file != files.get(path)
+        and is_safe_path(path)
+        and path not in tests
+        and not is_protected(path, check.suite)
+    }
+    for path in _shadows(workspace, check.suite, allowed):
+        del allowed[path]
+    return _without_clashes(allowed, workspace)
+
+
+def _shadows(workspace: Workspace, suite: TestSuite, changes: Changes) -> set[str]:
+    """New top-level Python modules that would be imported in place of installed ones."""
+    if suite.runner not in ("pytest", "junit"):
+        return set()
+    search_path = workspace.environment.variables.get("PYTHONPATH", "").split(":")
+    files = workspace.tree.files
+    found = set()
+    for root in {"", "src/", "lib/", *(f"{PurePosixPath(entry)}/" for entry in search_path)}:
+        own = {_module(path, root) for path in files if path.endswith(".py")}
+        for path in changes.keys() - files.keys():
+            name = _module(path, root)
+            if name not in own and (
+                name in sys.stdlib_module_names or _START_UP_MODULE.fullmatch(name)
+            ):
+                found.add(path)
+    return found
+
+
+def _module(path: str, root: str) -> str:
+    return re.split(r"[./]", path.removeprefix(root))[0] if path.startswith(root) else ""
+
+
+def _without_clashes(changes: dict[str, File | None], workspace: Workspace) -> Changes:
+    """Without a file or link where a folder remains, or below one, as when `tests` is a link."""
+    files = workspace.tree.changed(changes).files
+    folders = {path[: slash.start()] for path in files for slash in re.finditer("/", path)}
+    taken = folders & files.keys()
+    return {
+        path: file
+        for path, file in changes.items()
+        if not (file and any(f"{path}/".startswith(f"{clash}/") for clash in taken))
+    }

@@ -1,0 +1,57 @@
+"""What every runner is: a command builder and a pure parser."""
+
+import secrets
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from importlib.resources import files
+
+from gskill.checks.results import TestRun
+from gskill.core.checks import TestSuite
+
+# Linux allows one argument 128 KiB, and a selection may reach the runner as a single one.
+MAX_SELECTION_BYTES = 60_000
+
+
+@dataclass(frozen=True)
+class Plan:
+    only: tuple[str, ...] | None = None
+    first: tuple[str, ...] = ()  # run before the others, as far as the runner allows
+    stop: bool = False  # once `first` is done, end at the first listed test that does not pass
+    guard: bool = False  # add a test that exposes a runner which was tampered with
+    discover: bool = False  # also report the tests that a crash kept from starting
+    key: str = field(default_factory=lambda: secrets.token_hex(16))
+
+    def narrowed(self, only: tuple[str, ...]) -> "Plan":
+        """The plan for one launch of several, with a key of its own."""
+        return Plan(only, (), self.stop, self.guard)
+
+
+@dataclass(frozen=True)
+class Launch:
+    """A shell script that finds `files` in $gskill_in, and leaves its reports in $gskill_out."""
+
+    script: str
+    files: Mapping[str, bytes] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Runner:
+    launch: Callable[[TestSuite, Plan], Launch]
+    parse: Callable[[Mapping[str, bytes], Plan], TestRun]
+    # For a runner that cannot order or select all its tests in one launch: the tests of each.
+    batches: Callable[[TestSuite, Plan], list[tuple[str, ...]]] | None = None
+
+
+def in_two(plan: Plan, unit: Callable[[str], str]) -> list[tuple[str, ...]]:
+    """The listed tests that share a unit with one that must run first, and then the rest."""
+    units = set(map(unit, plan.first))
+    head = tuple(test for test in plan.only or () if unit(test) in units)
+    rest = tuple(test for test in plan.only or () if unit(test) not in units)
+    return [half for half in (head, rest) if half]
+
+
+@cache
+def hook(name: str) -> bytes:
+    """A file that gskill puts into the runner."""
+    return (files("gskill.checks.runners") / "hooks" / name).read_bytes()

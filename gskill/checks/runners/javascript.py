@@ -1,0 +1,69 @@
+"""node:test, jest and vitest. An id is `file::suite > test`, with ` #2` on a repeated one."""
+
+import re
+import shlex
+
+from gskill.checks.results import home_of
+from gskill.checks.runners import events
+from gskill.checks.runners.base import MAX_SELECTION_BYTES, Launch, Plan, Runner, in_two
+from gskill.core.checks import TestSuite
+
+_JEST_FLAGS = (
+    '--reporters="$gskill_in/gskill_jest.cjs" --testSequencer="$gskill_in/gskill_jest.cjs" '
+    "--ci --coverage=false --watch=false --watchAll=false --forceExit --bail=1000000"
+)
+_NODE_OPTIONS = """\
+export GSKILL_NODE_OPTIONS="$NODE_OPTIONS" gskill_hook="\\"$gskill_in/gskill_node.cjs\\""
+export NODE_OPTIONS="$NODE_OPTIONS --require=$gskill_hook --test-reporter=$gskill_hook"
+"""
+_NODE_REPORTERS = re.compile(r"\s--test-reporter(?:-destination)?[= ]\S+")
+# `node --test` with nothing after it but flags and paths, which can give way to chosen paths.
+_PLAIN_NODE = re.compile(
+    r"((?:\w+=\S+ )*\S*node (?:[^;&|<>]* )?--test"
+    r"(?: (?:--import|--require|-r|--loader|--conditions|--env-file|--test-timeout|"
+    r"--test-concurrency) \S+| --[\w-]+=\S+| --(?:experimental|enable|no|expose)-[\w-]+)*)"
+    r"(?: [^-\s;&|<>][^\s;&|<>]*)*"
+)
+
+
+def _launch(script: str, plan: Plan, hook: str) -> Launch:
+    script = f'export GSKILL_ROOT="$(pwd -P)" NO_COLOR=1\n{script}'
+    return events.launch_with_hooks(script, plan, "gskill_events.cjs", hook)
+
+
+def _with_flags(command: str, flags: str) -> str:
+    through_npm = re.search(r"\bnpm (?!exec)(?!.* --( |$))[^;&|]*$", command)
+    return f"{command.strip()} {'-- ' if through_npm else ''}{flags}"
+
+
+def _launch_jest(suite: TestSuite, plan: Plan) -> Launch:
+    return _launch(_with_flags(suite.command, _JEST_FLAGS), plan, "gskill_jest.cjs")
+
+
+def _launch_vitest(suite: TestSuite, plan: Plan) -> Launch:
+    script = _with_flags(suite.command, '--reporter="$gskill_in/gskill_vitest.mjs"')
+    return _launch(script, plan, "gskill_vitest.mjs")
+
+
+def _launch_node(suite: TestSuite, plan: Plan) -> Launch:
+    command = _narrowed_node(suite, plan) or _NODE_REPORTERS.sub("", suite.command)
+    return _launch(_NODE_OPTIONS + command, plan, "gskill_node.cjs")
+
+
+def _narrowed_node(suite: TestSuite, plan: Plan) -> str | None:
+    """The command for just the listed tests' files, if they can be named on its command line."""
+    plain = _PLAIN_NODE.fullmatch(_NODE_REPORTERS.sub("", suite.command).strip())
+    files = shlex.join(sorted({f"./{home_of(test)}" for test in plan.only or ()}))
+    # Newer versions of node read each path as a glob.
+    if not plain or not 0 < len(files) < MAX_SELECTION_BYTES or re.search(r"[\[{(*?]", files):
+        return None
+    return f"{plain[1]} {files}"
+
+
+def _node_batches(suite: TestSuite, plan: Plan) -> list[tuple[str, ...]]:
+    return in_two(plan, home_of) if _narrowed_node(suite, plan) else []
+
+
+JEST = Runner(_launch_jest, events.parse)
+VITEST = Runner(_launch_vitest, events.parse)
+NODE = Runner(_launch_node, events.parse, _node_batches)

@@ -1,0 +1,22 @@
+"""pytest, which also runs unittest cases and doctests."""
+
+import re
+
+from gskill.checks.runners import events
+from gskill.checks.runners.base import Launch, Plan, Runner
+from gskill.core.checks import TestSuite
+
+# The plugin is named in the environment, so that it also reaches a pytest behind `make test`.
+_PLUGIN = """\
+export PYTHONPATH="${PYTHONPATH:+$PYTHONPATH:}$gskill_in"
+export PYTEST_ADDOPTS="-p gskill_pytest $PYTEST_ADDOPTS"
+export PYTHONHASHSEED="${PYTHONHASHSEED:-0}" PYTHONDONTWRITEBYTECODE=1
+"""
+
+
+def launch(suite: TestSuite, plan: Plan) -> Launch:
+    command = re.sub(r"(?<![^\s;&])PYTHONPATH=", 'PYTHONPATH="$gskill_in":', suite.command)
+    return events.launch_with_hooks(_PLUGIN + command, plan, "gskill_pytest.py")
+
+
+PYTEST = Runner(launch, events.parse)

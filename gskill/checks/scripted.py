@@ -1,0 +1,131 @@
+"""Checks that only read what an attempt left: its answer, its files and its transcript."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Literal
+
+from gskill.core.cases import FileCheck, Match, SkillLoadedCheck, TextCheck, TranscriptCheck
+from gskill.core.checks import CheckResult
+from gskill.core.matching import find, glob_matches, holds
+from gskill.core.rollout import Attempt
+from gskill.core.skill import Skill
+from gskill.core.text import clip, encoding_of, one_line
+from gskill.core.transcript import Step, transcript_text
+from gskill.core.tree import File, Tree
+from gskill.skills.frontmatter import skill_name
+from gskill.skills.references import is_markdown
+
+# Why a check is ungraded. Another try may mend the first, and only another suite the second.
+GRADER_FAILED = "grader_failed"
+UNCHECKABLE = "uncheckable"
+
+_ONE_BLOCK = re.compile(r"\s*```[\w-]*\n(.*)\n\s*```\s*", re.DOTALL)
+_LINE_NUMBER = re.compile(r"^\s*\d+[\t:|→]")
+
+
+def decided(passed: bool, evidence: str) -> CheckResult:
+    status: Literal["pass", "fail"] = "pass" if passed else "fail"
+    return CheckResult(status, status, evidence)
+
+
+def ungraded(why: str, evidence: str) -> CheckResult:
+    return CheckResult("ungraded", why, evidence)
+
+
+def matched(match: Match, text: str, where: str) -> CheckResult:
+    found = find(match, text)
+    if found is not None:
+        evidence = f'{where} has "{one_line(found, 200)}".'
+    else:
+        evidence = f'{where} has no match for "{one_line(match.pattern, 200)}"'
+        evidence += "." if match.negate else f": {clip(text.strip(), 200)!r}"
+    return decided(holds(match, text), evidence)
+
+
+def check_text(check: TextCheck, answer: str) -> CheckResult:
+    block = _ONE_BLOCK.fullmatch(answer)
+    if check.valid_json and (fault := _json_fault(block[1] if block else answer)):
+        return decided(False, f"The answer is not JSON: {fault}.")
+    if check.match:
+        return matched(check.match, answer, "The answer")
+    return decided(True, "The answer is JSON.")
+
+
+def check_transcript(check: TranscriptCheck, attempt: Attempt, skill: Skill) -> CheckResult:
+    text = transcript_text(own_steps(attempt.transcript, skill), attempt.answer)
+    return matched(check.match, text, "The transcript")
+
+
+def check_file(check: FileCheck, tree: Tree) -> CheckResult:
+    paths = [p for p, file in tree.files.items() if not file.link and glob_matches(check.glob, p)]
+    if not paths:
+        return decided(not check.exists, f"No file matches {check.glob}.")
+    if not check.exists:
+        return decided(False, f"{paths[0]} exists.")
+    results = [_check_content(check, path, tree.files[path]) for path in sorted(paths)]
+    decisive = "fail" if check.match and check.match.negate else "pass"
+    return next((result for result in results if result.status == decisive), results[0])
+
+
+def about(check: SkillLoadedCheck, skill: Skill) -> SkillLoadedCheck:
+    """What the check asks of `skill`. A prompt for another skill must leave this one alone."""
+    if check.skill in ("", skill_name(skill), skill.folder_name):
+        return replace(check, skill="")
+    if not check.expected:
+        return check
+    wording = f"The skill is not loaded, as this is for {check.skill}"
+    return replace(check, wording=wording, expected=False, skill="")
+
+
+def check_loaded(check: SkillLoadedCheck, attempt: Attempt, skill: Skill) -> CheckResult:
+    check = about(check, skill)
+    if check.skill:
+        return ungraded(UNCHECKABLE, f"It is about the skill {check.skill}, which is not this one.")
+    if attempt.skill_loaded is None:
+        return ungraded(GRADER_FAILED, f"No choice of skill was made. {one_line(attempt.trace)}")
+    evidence = "The skill was loaded." if attempt.skill_loaded else "The skill was not loaded."
+    return decided(attempt.skill_loaded == check.expected, evidence)
+
+
+def own_steps(steps: Sequence[Step], skill: Skill) -> list[Step]:
+    """Without the skill's pages, or merely reading an instruction would pass for following it."""
+    pages = [path for path in skill.files if is_markdown(path)]
+    names = [path.rpartition("/")[2] for path in pages]
+    lines = {line.strip() for path in pages for line in text_of(skill.files[path]).splitlines()}
+
+    def own(step: Step) -> Step:
+        if step.tool.lower() != "skill" and not any(name in step.input for name in names):
+            return step
+        kept = [
+            line
+            for line in step.output.splitlines()
+            if lines.isdisjoint({line.strip(), _LINE_NUMBER.sub("", line).strip()})
+        ]
+        return replace(step, output="\n".join(kept))
+
+    return [own(step) for step in steps]
+
+
+def text_of(file: File) -> str:
+    return file.data.decode(encoding_of(file.data), errors="replace").replace("\r\n", "\n")
+
+
+def _check_content(check: FileCheck, path: str, file: File) -> CheckResult:
+    if check.valid_json and (fault := _json_fault(text_of(file))):
+        return decided(False, f"{path} is not JSON: {fault}.")
+    if check.match:
+        return matched(check.match, text_of(file), path)
+    return decided(True, f"{path} exists ({len(file.data):,} bytes).")
+
+
+def _json_fault(text: str) -> str | None:
+    def refuse(constant: str) -> None:
+        raise ValueError(f"it holds {constant}")
+
+    try:
+        json.loads(text, parse_constant=refuse)
+    except (ValueError, RecursionError) as error:
+        return str(error)
+    return None

@@ -1,0 +1,15 @@
+"""Which reflector suits a model."""
+
+from gskill.core.evidence import Proposer
+from gskill.core.model import Model
+from gskill.llm.settings import ModelSettings
+from gskill.proposers.reflect import Reflector
+from gskill.proposers.rule_writer import RuleWriter
+from gskill.proposers.scripts import WithScripts
+from gskill.skills.validate import EditPolicy
+
+
+def reflector_for(settings: ModelSettings, model: Model, policy: EditPolicy) -> Proposer:
+    editable = [*policy.editable, *(f"but not {glob}" for glob in policy.frozen)]
+    reflector: Proposer = RuleWriter(model) if settings.is_small else Reflector(model, editable)
+    return WithScripts(reflector, model, policy, settings.is_small)

@@ -1,0 +1,29 @@
+"""A caller's own function as a Proposer."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from gskill.core.errors import InputError
+from gskill.core.evidence import Brief, Evidence, Goal, RejectedEdit
+from gskill.core.model import Meter
+from gskill.core.skill import Skill
+
+
+class EvidenceList(list[Evidence]):
+    """The attempts to learn from, and in `rejected` the latest edits that were turned down."""
+
+    rejected: tuple[RejectedEdit, ...] = ()
+
+
+@dataclass(frozen=True)
+class FunctionProposer:
+    function: Callable[[Skill, EvidenceList], str]
+    goals: tuple[Goal, ...] = ("improve",)
+
+    def propose(self, skill: Skill, brief: Brief, meter: Meter) -> str:
+        evidence = EvidenceList(brief.evidence)
+        evidence.rejected = brief.rejected
+        reply = self.function(skill, evidence)
+        if not isinstance(reply, str):
+            raise InputError(f'propose must return text, "<EDITS>...</EDITS>", not {reply!r:.60}.')
+        return reply

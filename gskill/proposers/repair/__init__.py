@@ -1,0 +1,1 @@
+"""The proposer that edits scripts: requirements, bound to syntax nodes, permit each edit."""

@@ -1,0 +1,44 @@
+"""Repair with no requirements and no nodes. It exists to measure what they add."""
+
+from gskill.core.evidence import Brief
+from gskill.core.proposal import Edit, Proposal
+from gskill.core.skill import Skill
+from gskill.core.text import clip
+from gskill.proposers.repair.asking import Asker
+from gskill.proposers.repair.package import Package, failures_text, rejected_text
+from gskill.proposers.repair.rewriting import fix_line
+from gskill.skills.edits import apply_edits
+from gskill.structure.splice import parsed
+
+
+def edit_freely(asker: Asker, package: Package, request: str, brief: Brief) -> Skill:
+    skill, attempt, request = package.skill, len(brief.rejected), clip(request, asker.room // 3)
+    scripts = {p: skill.text(p) for p in package.index.scripts if p not in package.left_alone}
+    failures = failures_text(brief.evidence, asker.room // 10)
+    rejected = rejected_text(brief.rejected, asker.room // 10)
+    edits = []
+    if asker.small:
+        for path, code in scripts.items():
+            seen = {"failures": failures, "requirement": request}
+            if len(code) > asker.room:
+                continue
+            answer = asker.ask("Breaks", code=code, failures=failures, requirement=request)
+            if answer and answer["code_is"] == "buggy":
+                fixed = fix_line(asker, code, attempt, rejected=rejected, **seen)
+                edits.append(Edit(path, "write", fixed))
+    else:
+        code = "\n".join(f'<file path="{path}">\n{text}</file>' for path, text in scripts.items())
+        answer = asker.ask(
+            "EditFreely",
+            attempt=attempt,
+            request=request,
+            code=clip(code, asker.room),
+            failures=failures,
+            rejected=rejected,
+        )
+        found = [item for item in (answer["edits"] if answer else []) if item.path in scripts]
+        edits = [Edit(item.path, "replace", item.new, item.old) for item in found]
+    revised = apply_edits(skill, Proposal(tuple(edits)))
+    for edit in edits:
+        parsed(edit.path, revised.files[edit.path].data)
+    return revised

@@ -1,0 +1,51 @@
+import pytest
+
+from gskill.checks.protect import allowed_changes, is_protected
+from gskill.core.checks import RUNNERS, TestsCheck, TestSuite
+from gskill.core.errors import InputError
+from gskill.core.sandbox import Environment
+from tests.support.repositories import changes_of, workspace_of
+
+PROTECTED = {
+    "pytest": "tests/data/x.json pkg/tests/util.py a/Conftest.py a/b_test.py .git/config setup.cfg",
+    "go": "a/b_test.go go.mod a/go.mod go.work vendor/x/y.go a/testdata/golden",
+    "node": "package.json node_modules/x/index.js a/b.test.mjs test/helper.js test.js .npmrc",
+    "jest": "jest.config.ts src/__mocks__/fs.js a/__snapshots__/x.snap babel.config.js .babelrc",
+    "vitest": "vite.config.mts vitest.setup.ts src/a.spec.tsx tsconfig.base.json",
+    "junit": "pom.xml src/test/java/A.java Makefile build.gradle.kts",
+}
+SOURCE = "src/jinja2/tests.py pkg/setup.py latest.py pkg/testing/x.go contest.js README.md"
+
+
+@pytest.mark.parametrize("runner", RUNNERS)
+def test_tests_and_configuration_but_not_source(runner):
+    paths = PROTECTED[runner].split()
+    suite = TestSuite(runner)
+    assert [path for path in paths + SOURCE.split() if is_protected(path, suite)] == paths
+
+
+def test_the_config_adds_and_frees_paths():
+    suite = TestSuite(protect=("/golden/", "!pkg/test_client.py"))
+    assert is_protected("golden/a.txt", suite)
+    assert not is_protected("pkg/test_client.py", suite)
+    with pytest.raises(InputError, match="protect"):
+        is_protected("a", TestSuite(protect=("a\\",)))
+
+
+@pytest.mark.parametrize(
+    "command", ["sh ci/x", "./ci/x -v", "a && ci/x", "pytest -c ci/x src/m.py"]
+)
+def test_what_the_command_runs_is_protected(command):
+    assert is_protected("ci/x", TestSuite(command=command))
+    assert not is_protected("src/m.py", TestSuite(command=command))
+
+
+def test_what_is_left_of_a_patch():
+    workspace = workspace_of(
+        {"queue.py": "", "pkg/__init__.py": "", "app/tests.py": "", "same.py": ""},
+        Environment(variables={"PYTHONPATH": "python/lib"}),
+    )
+    check = TestsCheck(TestSuite(), ("app/tests.py::test_x",), ())
+    kept = changes_of(dict.fromkeys(["queue.py", "pkg/json.py", "helper.py"], "x"))
+    dropped = dict.fromkeys(["app/tests.py", "python/lib/json.py", "../x.py", "same.py/x.py"], "x")
+    assert allowed_changes(workspace, check, kept | changes_of(dropped | {"same.py": ""})) == kept
