@@ -1,0 +1,110 @@
+"""Settings worked out from a repository's own files."""
+
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+from gskill.core.errors import InputError
+from gskill.core.text import one_line
+from gskill.core.tree import Tree
+from gskill.repository.languages import LANGUAGES
+from gskill.repository.languages.javascript import runner_in
+from gskill.repository.settings import RepositorySettings
+from gskill.repository.snapshot import take_snapshot
+from gskill.repository.sources import SUFFIXES, is_below, text_of
+
+_REPORT_OPTION = re.compile(r"""[^\s="']+\.xml\b""")
+# How manifests point at a neighbour: `-e ../x`, `path = "../x"`, `=> ../x`, `"file:../x"`.
+_NEIGHBOUR = re.compile(
+    r"""(?:^|-e\s+|path\s*=\s*["']|=>\s*|file:|link:)(\.\./[\w./-]+)""", re.MULTILINE
+)
+
+
+def detect_settings(
+    root: Path, *, test: str | None = None, python: str | None = None, image: str | None = None
+) -> RepositorySettings:
+    """What the user names is taken as it is."""
+    tree = take_snapshot(root, RepositorySettings()).tree
+    language = "python" if python else _language(tree, root, test)
+    found = {"language": language, **LANGUAGES[language].detect(tree), "image": image}
+    found["include"] = _neighbours(tree, root, language)
+    found |= named_tests(test or found["test"], language, found["runner"], found.get("report", ""))
+    if python:
+        # Nothing is installed into the user's own environment, so nothing is generated either.
+        found |= {"python": python, "install": None, "include": _generated(tree, root, found)}
+    return RepositorySettings.model_validate(found)
+
+
+def _language(tree: Tree, root: Path, test: str | None) -> str:
+    counts = {
+        name: sum(path.endswith(SUFFIXES[name]) for path in tree.files)
+        for name in ("python", "go", "javascript")
+    }
+    marked = [name for name in counts if tree.files.keys() & set(LANGUAGES[name].manifests)]
+    if named := [name for name in marked if test and _runner_of(test, name)]:
+        return named[0]
+    if marked:
+        return max(marked, key=counts.__getitem__)
+    manifests = {name for language in LANGUAGES.values() for name in language.manifests}
+    inner = sorted(
+        (Path(path).parent for path in tree.files if Path(path).name in manifests),
+        key=lambda folder: (len(folder.parts), folder),
+    )
+    projects = [str(folder) for folder in dict.fromkeys(inner) if folder.parts[0] != "docs"]
+    if projects and not test:
+        raise InputError(
+            f"{root} is not a project itself, but holds some ({', '.join(projects[:5])}). "
+            "Run `gskill init` in one of them."
+        )
+    if counts["python"] and not (test and ".xml" in test and "pytest" not in test):
+        return "python"
+    if test:
+        return "other"
+    raise InputError(
+        f"{root} has no Python code, go.mod or package.json. Run `gskill init` in a project's "
+        "folder, or name a command that writes JUnit XML with --test."
+    )
+
+
+def _runner_of(command: str, language: str) -> str | None:
+    if language == "javascript":
+        return runner_in(command)
+    runner, mark = {"python": ("pytest", "py.?test"), "go": ("go", "go test")}.get(
+        language, ("", "")
+    )
+    return runner if runner and re.search(rf"\b{mark}\b", command) else None
+
+
+def named_tests(command: str, language: str, runner: str, report: str) -> dict[str, str]:
+    """Settings for a test command. One that shows no runner, as `make test`, keeps the given."""
+    # unittest gives no structured results, and pytest runs the same cases.
+    command = re.sub(r"-m unittest( discover)?( -v)?( -s)?", "-m pytest", command)
+    if shown := _runner_of(command, language):
+        runner, report = shown, ""
+    elif named := _REPORT_OPTION.search(command):
+        runner, report = "junit", named[0]
+    if runner == "junit" and not report:
+        raise InputError(
+            f"gskill cannot read the results of `{one_line(command, 80)}`. Name a command "
+            "that writes JUnit XML, with the file in it: gskill init --test 'COMMAND report.xml'."
+        )
+    return {"test": command, "runner": runner, "report": report}
+
+
+def _neighbours(tree: Tree, root: Path, language: str) -> list[str]:
+    texts = [text_of(tree, path) for path in LANGUAGES[language].manifests]
+    named = {os.path.normpath(path) for text in texts for path in _NEIGHBOUR.findall(text)}
+    return sorted(path for path in named if (root / path).is_dir() and Path(path).name != "..")
+
+
+def _generated(tree: Tree, root: Path, found: dict[str, Any]) -> list[str]:
+    """Ignored modules among the sources: a version file, or compiled extensions."""
+    wanted = [f"{source}/**/*.{kind}" for source in found["sources"] for kind in ("py", "so")]
+    patterns = tuple(pattern for pattern in wanted if not pattern.startswith("./"))
+    everything = take_snapshot(root, RepositorySettings(include=patterns)).tree
+    return [
+        f"/{path}"
+        for path in everything.files
+        if path not in tree.files and any(is_below(path, source) for source in found["sources"])
+    ]

@@ -1,0 +1,184 @@
+"""The install step: dependencies stay, generated files are handed back, and the clean code goes."""
+
+import os
+import posixpath
+import re
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+
+from gskill.core.errors import InputError
+from gskill.core.text import one_line
+from gskill.core.tree import File, Tree
+from gskill.host.files import write_atomically
+from gskill.repository.builders import Builder
+from gskill.repository.copies import copied_files, installed_copies
+from gskill.repository.credentials import Credentials
+from gskill.repository.languages.base import Recipe, Site
+from gskill.repository.languages.javascript import INSTALLED
+from gskill.repository.settings import RepositorySettings
+from gskill.repository.sources import source_files
+
+# Made from the clean code, so they would give a fix away and would not follow a patch.
+_DERIVED = re.compile(
+    r"(^|/)(__pycache__|\.git|\.eggs|[^/]*\.egg-info)/|\.(pyc|map|o|tsbuildinfo)$"
+    r"|^(build|dist|target|out)/(?!.*\.node$)"
+)
+_COMPILED = (".js", ".cjs", ".mjs", ".d.ts", ".so", ".c")
+_MODULES = "find . -name node_modules -prune -type d"
+# One line for each package and program: its path, then where it leads if it is a link.
+_LIST_MODULES = f"""
+{_MODULES} | while read -r folder; do
+  for entry in "$folder"/* "$folder"/.pnpm "$folder"/.bin/* "$folder"/@*/*; do
+    if [ -L "$entry" ]; then printf '%s\\t%s\\n' "$entry" "$(readlink "$entry")"
+    elif [ -e "$entry" ]; then printf '%s\\t\\n' "$entry"; fi
+  done
+done
+"""
+_SET_MODULES_ASIDE = f"""
+{_MODULES} | while read -r folder; do
+  mkdir -p "$kept/${{folder%/*}}"; mv "$folder" "$kept/$folder"
+done
+"""
+_ADVICE = (
+    (
+        r"CERTIFICATE_VERIFY|x509|SELF_SIGNED|local issuer",
+        "Name your CA file in `repository.ca_bundle`",
+    ),
+    (r"\b(E?40[13]|Unauthorized|could not read Username)\b", "Fill in `repository.credentials`"),
+    (r"ensurepip", "Install Python's venv module (python3-venv on Debian)"),
+    (r"requires a different Python", "Set `repository.python` or `repository.image`"),
+    (r"name resolution|ENOTFOUND|no such host|NewConnectionError", "Check the network and proxy"),
+)
+
+
+@dataclass(frozen=True)
+class Installation:
+    tree: Tree
+    neighbours: dict[str, Tree]  # folders outside the repository that it depends on
+    settings: RepositorySettings
+    site: Site
+    recipe: Recipe
+    credentials: Credentials
+    version: str
+    log: Path
+
+    @property
+    def folder(self) -> str:
+        """Deep enough that each neighbour's relative path stays inside the site."""
+        depth = max((path.count("../") for path in self.neighbours), default=0)
+        return f"{self.site.root}/source{'/in' * depth}"
+
+    def run(self, builder: Builder) -> Tree:
+        """Install, and return the files that this adds to the repository."""
+        builder.install(f"mkdir -p {shlex.quote(self.folder)}")
+        generated = self._install(builder) if self.settings.install else Tree()
+        self._remove_copies(builder)
+        self._refuse_leaks(builder, generated)
+        return generated
+
+    def _install(self, builder: Builder) -> Tree:
+        for path, tree in {".": self.tree, **self.neighbours}.items():
+            builder.write(tree.files, posixpath.normpath(f"{self.folder}/{path}"))
+        command = f"(\n{self.settings.install}\n)"
+        variables = {**self.settings.env, **self.credentials.variables}
+        script = "\n".join((self.recipe.before, command, self.recipe.after))
+        self._step(builder, script, variables | {"GSKILL_VERSION": self.version})
+        links = _module_links(self._step(builder, _LIST_MODULES))
+        root, folder = shlex.quote(self.site.root), shlex.quote(self.folder)
+        self._step(builder, f'kept={root}/kept; mkdir "$kept"\n{_SET_MODULES_ASIDE}')
+        after = builder.read(self.folder)
+        self._step(
+            builder,
+            f"cd /; rm -rf {folder}; mv {root}/kept {folder}\n"
+            f"ln -s {folder} {root}/project; chmod -R go+rX {root}",
+        )
+        return Tree(self._generated(after) | links)
+
+    def _generated(self, after: Tree) -> dict[str, File]:
+        sources = source_files(self.tree, self.settings)
+        clean = {self.tree.files[path].data for path in sources}
+        stems = {_stem(path) for path in sources}
+        return {
+            path: file
+            for path, file in after.files.items()
+            if path not in self.tree.files
+            and not _DERIVED.search(path)
+            and not (file.data and file.data in clean)
+            and not (path.endswith(_COMPILED) and _stem(path) in stems)
+        }
+
+    def _step(self, builder: Builder, script: str, variables: dict[str, str] | None = None) -> str:
+        result = builder.install(f"cd {shlex.quote(self.folder)}\n{script}", variables)
+        if not result.exit_code:
+            return result.output
+        output = self.credentials.redact(result.output)
+        write_atomically(self.log, output.encode())
+        cause = "it ran out of time" if result.timed_out else _cause(output, result.exit_code)
+        known = (advice for sign, advice in _ADVICE if re.search(sign, output))
+        advice = next(known, "Correct `repository.install` in the config")
+        raise InputError(f"The install step failed ({cause}). {advice}; the log is {self.log}.")
+
+    def _remove_copies(self, builder: Builder) -> None:
+        root = self.site.root
+        copies = copied_files(
+            builder, "/" if self.site.in_image else root, self.tree, self.settings
+        )
+        if self.settings.language == "python":
+            python = f"{root}/venv/bin/python" if self.settings.install else "python"
+            found = installed_copies(builder, python, self.tree, self.settings)
+            copies += [path for path in found if self.site.in_image or path.startswith(f"{root}/")]
+        for start in range(0, len(copies), 200):
+            self._step(builder, shlex.join(["rm", "-rf", *copies[start : start + 200]]))
+
+    def _refuse_leaks(self, builder: Builder, generated: Tree) -> None:
+        if not (secrets := self.credentials.secrets):
+            return
+        leaks = [
+            path
+            for path, file in generated.files.items()
+            if any(os.fsencode(secret) in file.data for secret in secrets)
+        ]
+        # The engine writes /etc/hostname as the container starts.
+        area = (
+            "/ -xdev -cnewer /etc/hostname" if self.site.in_image else shlex.quote(self.site.root)
+        )
+        search = f'find {area} -type f -exec grep -lF -e "$SECRETS" {{}} + 2>/dev/null || true'
+        leaks += self._step(builder, search, {"SECRETS": "\n".join(secrets)}).splitlines()
+        if leaks:
+            raise InputError(
+                f"The install step left a credential in {leaks[0]}, so nothing was kept. "
+                "Make `install` remove that file."
+            )
+
+
+def _stem(path: str) -> str:
+    """The same for src/a/b.ts and lib/a/b.js, or for a/b.py and a/b.abi3.so."""
+    return re.sub(r"^(src|lib)/|\.[^/]*$", "", path)
+
+
+def _module_links(listing: str) -> dict[str, File]:
+    """Links that stand in for node_modules. One that stays in the repository, as a workspace's
+    package does, is kept as it is, so that it leads to the patched code.
+    """
+    links = {}
+    for line in listing.splitlines():
+        entry, _, target = line.removeprefix("./").partition("\t")
+        parent, name = posixpath.split(entry)
+        if name.startswith("@") and not target:
+            continue
+        if not target or posixpath.normpath(posixpath.join(parent, target)).startswith(("..", "/")):
+            target = "../" * entry.count("/") + f"{INSTALLED}/{entry}"
+        links[entry] = File(target.encode(), link=True)
+    return links
+
+
+def _cause(output: str, exit_code: int) -> str:
+    lines = [line for line in output.splitlines() if line.strip()]
+    telling = [
+        line
+        for line in lines
+        if re.search(r"(?i)error|ERR[!_]|fatal|not found", line)
+        and not re.search(r"(?i)complete log|subprocess|note:|^npm \S+\s*(code \S+)?$", line)
+    ]
+    return one_line((telling or lines[-1:] or [f"exit {exit_code}"])[0], 200)

@@ -1,0 +1,51 @@
+"""What gskill needs to know about a language."""
+
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from gskill.core.errors import InputError
+from gskill.core.sandbox import Environment
+from gskill.core.tree import Tree
+from gskill.repository.settings import RepositorySettings
+
+# Folders at the top of a repository that hold code, though not the code under test.
+ASIDE = frozenset(
+    {"bench", "benchmark", "benchmarks", "build", "coverage", "demo", "dist", "doc", "docs"}
+    | {"example", "examples", "scripts", "spec", "test", "testing", "tests", "tools", "types"}
+)
+
+
+@dataclass(frozen=True)
+class Site:
+    """Where an environment is built, and later found."""
+
+    root: str
+    in_image: bool
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Shell scripts that go around the config's install command, and what tests then run in."""
+
+    environment: Environment
+    before: str = ""
+    after: str = ""
+
+
+@dataclass(frozen=True)
+class Language:
+    manifests: tuple[str, ...]  # any of these at the top marks a repository
+    detect: Callable[[Tree], dict[str, Any]]  # values for RepositorySettings
+    image: Callable[[Tree], str]  # a public base image
+    recipe: Callable[[Tree, RepositorySettings, Site], Recipe]
+    program: str = ""  # what this machine must have, when no image is used
+    tripwire: str = ""  # put at the end of a source file, it fails whatever loads the file
+
+
+def find_program(name: str) -> Path:
+    if found := shutil.which(name):
+        return Path(found).resolve()
+    raise InputError(f"There is no `{name}` on PATH. Install it, or use --sandbox docker.")

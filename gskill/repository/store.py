@@ -1,0 +1,75 @@
+"""Built environments, kept in the user's cache under a digest of what they were built from."""
+
+import fcntl
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from gskill.core.sandbox import Environment
+from gskill.core.tree import Tree
+from gskill.host.files import cache_folder, write_atomically
+from gskill.host.trees import remove_folder
+from gskill.sandbox import archive
+from gskill.sandbox.engine import find_image
+
+# Part of every key, so an entry in another format is never opened.
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Built:
+    environment: Environment
+    generated: Tree = field(default_factory=Tree)  # what the install step adds to the repository
+
+
+class Entry:
+    def __init__(self, key: str) -> None:
+        self.key = key
+        self.folder = cache_folder().resolve() / "environments" / key
+        # Sandboxes see only this part: the record beside it is no business of theirs.
+        self.site = self.folder / "site"
+        self.log = self.folder.with_suffix(".log")
+
+    @property
+    def finished(self) -> bool:
+        return (self.folder / "environment.json").exists()
+
+    def load(self) -> Built | None:
+        """None unless it was finished, and what it names is still there."""
+        try:
+            record = (self.folder / "environment.json").read_bytes()
+            environment = TypeAdapter(Environment).validate_json(record)
+            generated = archive.unpack((self.folder / "generated.tar").read_bytes())
+        except (OSError, ValueError):
+            return None
+        if environment.image:
+            whole = bool(find_image(environment.image))
+        else:
+            whole = Path(environment.python or self.site).exists()
+        return Built(environment, generated) if whole else None
+
+    def save(self, built: Built) -> None:
+        write_atomically(self.folder / "generated.tar", archive.pack(built.generated.files))
+        record = json.dumps(asdict(built.environment))
+        write_atomically(self.folder / "environment.json", record.encode())
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Of two builds at once, the second waits and then finds the first one's work."""
+        self.folder.parent.mkdir(parents=True, exist_ok=True)
+        with self.folder.with_suffix(".lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield
+
+    def remove(self) -> None:
+        (self.folder / "environment.json").unlink(missing_ok=True)
+        remove_folder(self.folder)
+
+
+def entries() -> list[Entry]:
+    folders = (cache_folder() / "environments").glob("*")
+    return [Entry(folder.name) for folder in sorted(folders) if folder.is_dir()]

@@ -1,0 +1,1 @@
+"""Eval files of every format, read into Tasks."""

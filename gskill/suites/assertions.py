@@ -1,0 +1,198 @@
+"""One assertion, in any of the ways that people write it, as checks."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from gskill.core.cases import (
+    CaseCheck,
+    CommandCheck,
+    Group,
+    PytestCheck,
+    RubricCheck,
+    SkillLoadedCheck,
+    UnknownCheck,
+)
+from gskill.core.text import one_line
+from gskill.suites.check_types import CheckType, read_type
+from gskill.suites.inputs import Inputs
+from gskill.suites.notes import Notes
+from gskill.suites.observations import PATH, Observation
+from gskill.suites.records import Record, Value, as_list, as_text, is_empty, shown, snake
+
+_WORDING = (
+    *("text", "description", "assertion", "expectation", "statement", "check", "criterion"),
+    *("criteria", "rubric", "question", "prompt", "behavior", "requirement", "desc", "condition"),
+)
+_LABEL = ("name", "label", "title")
+_COMMAND = ("command", "cmd", "script", "run", "value")
+_GROUPS: dict[str, Group] = {
+    **dict.fromkeys(("goal", "goals", "outcome", "task_completion"), "goal"),
+    **dict.fromkeys(("instruction", "instructions", "instruction_following"), "instruction"),
+}
+DEFAULT_PASS_SCORE = 0.7
+
+
+@dataclass(frozen=True)
+class Assertions:
+    """Reads the assertions of one case."""
+
+    case: Record
+    notes: Notes
+    inputs: Inputs
+    reference: str = ""
+    group: Group = "goal"
+    # A task suite's `judge` ignores letter case, and its rubrics are scored.
+    is_judge: bool = False
+
+    def read(self, value: Value) -> Iterator[CaseCheck]:
+        for item in as_list(value):
+            if isinstance(item, list):
+                yield from self.read(item)
+            elif isinstance(item, Record):
+                yield from self._record(item)
+                self.notes.leftovers(item)
+            elif wording := as_text(item).strip():
+                yield self.rubric(wording)
+            else:
+                raise self.case.error("an assertion is empty. Write it out, or remove it.")
+
+    def rubric(self, wording: str) -> RubricCheck:
+        reference = "" if wording == self.reference else self.reference
+        return RubricCheck(wording=wording, group=self.group, reference=reference)
+
+    def shorthand(self, key: str, value: Value, holder: Record) -> Iterator[CaseCheck]:
+        """A field whose name is a type, as in `must_contain: [...]`."""
+        fields = value.pairs if isinstance(value, Record) else [("value", value)]
+        return self.read(Record([*fields, ("type", key)], holder.source, holder.line))
+
+    def _record(self, item: Record) -> Iterator[CaseCheck]:
+        reader = self
+        for key in ("group", "category", "kind", "type"):
+            if group := _GROUPS.get(snake(as_text(item.fields.get(key)))):
+                reader = replace(self, group=group)
+                item.take(key)
+        if item.first(("type", *_WORDING)) or (item.first(("kind", *_LABEL)) and _is_flat(item)):
+            yield from reader._assertion(item)
+        elif is_empty(item):
+            raise item.error("an assertion is empty. Write it out, or remove it.")
+        else:
+            yield from reader._mapping(item)
+
+    def _mapping(self, item: Record) -> Iterator[CaseCheck]:
+        """Groups of assertions, types used as keys, or names with their wording."""
+        for key in list(item.unread()):
+            if key in ("id", *_LABEL) and len(item.fields) > 1:
+                continue
+            value = item.take(key)
+            if is_shorthand(key):
+                yield from self.shorthand(key, value, item)
+            elif key in _GROUPS:
+                yield from replace(self, group=_GROUPS[key]).read(value)
+            elif isinstance(value, Record) or _holds_records(value):
+                yield from self.read(value)
+            else:
+                yield from (self.rubric(f"{key}: {as_text(part)}") for part in as_list(value))
+
+    def _assertion(self, item: Record) -> Iterator[CaseCheck]:
+        inner = item.fields.get("check")
+        spec = inner if isinstance(inner, Record) else item
+        type_key = spec.first(("type", "kind"))
+        if isinstance(inner, str) and is_shorthand(inner):
+            type_key = "check"
+        name = spec.text(type_key) if type_key else ""
+        if not name and (key := next(filter(is_shorthand, spec.unread()), None)):
+            name = key
+        kind = read_type("" if snake(name) in _GROUPS else name)
+        if spec is not item:
+            item.take("check")
+        label = item.text(*_LABEL)
+        wording = _wording(item) or _wording(spec)
+        made = list(self._typed(kind, spec, name, wording or label)) if kind else []
+        yield from made or [self._unknown(spec, name, wording, label)]
+        if spec is not item:
+            self.notes.leftovers(spec)
+
+    def _unknown(self, spec: Record, name: str, wording: str, label: str) -> CaseCheck:
+        known = read_type(name) is not None
+        cause = (
+            f"A check of type {shown(name)} does not say what to look for, or where"
+            if known
+            else f"The check type {shown(name)} is unknown"
+        )
+        effect = "a judge reads its wording instead" if wording else "it stays ungraded"
+        self.notes.add("unknown-check", spec.line, f"{cause}, so {effect}. Use a documented form.")
+        details = "; ".join(f"{k}: {as_text(spec.take(k))}" for k in [*spec.unread()] if k != "id")
+        if not wording:
+            wording = one_line(f"{label or name} ({details})" if details else label or name)
+            return UnknownCheck(wording=wording, group=self.group, type=name)
+        context = "; ".join(filter(None, [name if known or details else "", details]))
+        return self.rubric(f"{wording} ({context})" if context else wording)
+
+    def _typed(self, kind: CheckType, spec: Record, name: str, wording: str) -> Iterator[CaseCheck]:
+        """Nothing, if the assertion lacks what its type needs."""
+        if kind.action == "judge":
+            yield from self._judged(spec, wording)
+            return
+        negate = kind.negate != _is_negated(spec)
+        if kind.action == "pytest" and (path := spec.text("test_file", *PATH)):
+            source = self.inputs.source(path, spec)
+            wording = wording or f"The tests in {path} pass"
+            yield PytestCheck(wording=wording, group=self.group, test_file=path, source=source)
+        elif kind.action == "command" and not negate and (command := spec.text(*_COMMAND)):
+            code = spec.number("exit_code", "expected_exit_code", most=255)
+            yield CommandCheck(
+                wording=wording or f"`{command}` exits with {code or 0:g}",
+                group=self.group,
+                command=command,
+                exit_code=int(code or 0),
+                folder="workspace",
+            )
+        elif kind.action == "loaded":
+            expected = (spec.flag("value", "expected") is not False) != negate
+            check = loaded(expected, spec.text("skill"))
+            yield replace(check, wording=wording or check.wording)
+        elif kind.action in ("exists", "json", "contains", "regex", "exact"):
+            yield from Observation(self.group, self.is_judge).checks(
+                replace(kind, negate=negate), spec, snake(name), wording
+            )
+
+    def _judged(self, spec: Record, wording: str) -> Iterator[CaseCheck]:
+        if wanted := as_text(spec.take("value", "expected", "expect")):
+            wording = f"{wording} (expected: {wanted})" if wording else wanted
+        threshold = spec.number("pass_threshold", most=1)
+        if threshold is None and self.is_judge:
+            threshold = DEFAULT_PASS_SCORE
+        if wording:
+            yield replace(self.rubric(wording), scored=threshold is not None, threshold=threshold)
+
+
+def is_shorthand(key: str) -> bool:
+    kind = read_type(key)
+    return kind is not None and kind.action in ("exists", "json", "contains", "regex", "exact")
+
+
+def loaded(expected: bool, skill: str = "") -> SkillLoadedCheck:
+    wording = f"The skill {skill} is".replace("  ", " ") + (
+        " loaded" if expected else " not loaded"
+    )
+    return SkillLoadedCheck(wording=wording, group="instruction", expected=expected, skill=skill)
+
+
+def _wording(item: Record) -> str:
+    parts = (as_text(item.take(key)).strip() for key in list(item.unread()) if key in _WORDING)
+    return " ".join(dict.fromkeys(filter(None, parts)))
+
+
+def _is_negated(spec: Record) -> bool:
+    expect = as_text(spec.fields.get("expect")).lower()
+    if expect in ("absent", "present", "true", "false"):
+        spec.take("expect")
+    return expect in ("absent", "false") or bool(spec.flag("negate", "negated", "not", "invert"))
+
+
+def _is_flat(item: Record) -> bool:
+    return not any(map(_holds_records, item.fields.values()))
+
+
+def _holds_records(value: Value) -> bool:
+    return isinstance(value, list) and any(isinstance(part, Record) for part in value)

@@ -1,0 +1,165 @@
+"""Find a skill's eval files, and read any of them."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import count, islice
+from pathlib import Path
+
+from gskill.core.errors import InputError
+from gskill.core.skill import is_eval_path
+from gskill.host.files import read_document
+from gskill.suites.cases import read_case
+from gskill.suites.documents import parse_json, parse_yaml
+from gskill.suites.inputs import Inputs
+from gskill.suites.layouts import find_cases, has_case_list
+from gskill.suites.notes import Notes
+from gskill.suites.records import Record, Value, as_text, is_empty, shown
+from gskill.suites.suite import Case, Format, Suite
+from gskill.suites.test_md import CASE_FIELD, read_test_md
+
+MAX_SUITE_BYTES = 2_000_000
+MAX_CASES = 5_000
+
+_SUITE_IN_EVALS = re.compile(
+    r"(evals?|cases|(eval|test)[-_](cases|queries|set)|task_suite"
+    r"|triggers?([-_](evals?|cases|tests|queries|set))?)\.(jsonl?|ya?ml)|tests?\.md"
+)
+_FENCE = re.compile(r"^(```|~~~)", re.MULTILINE)
+_WHOLLY_FENCED = re.compile(r"(\s*+)```\w*(\n.*\n)```", re.DOTALL)
+
+
+def find_suites(skill_folder: Path) -> list[Path]:
+    """The eval files at the top of a skill and in its evals/."""
+    found = []
+    for entry in _entries(skill_folder):
+        if is_eval_path(entry.name):
+            found.append(entry)
+        elif is_eval_path(f"{entry.name}/"):
+            found += [
+                path for path in _entries(entry) if _SUITE_IN_EVALS.fullmatch(path.name.lower())
+            ]
+    return [path for path in found if path.is_file() and not _is_prose(path)]
+
+
+def load_suite(path: Path, skill_folder: Path | None = None) -> Suite:
+    """Read an eval file of any format.
+
+    Input files come from `skill_folder`, and a path that leaves it is an error. Without one, the
+    folder is found from where the file lies, and such a path is noted and left unread.
+    """
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path} is not a file. Name an eval file, such as evals/evals.json.")
+    text = read_document(path, MAX_SUITE_BYTES)
+    notes = Notes()
+    if _is_markdown(path, text):
+        cases, name = read_test_md(text, str(path), notes)
+        if not cases:
+            raise InputError(f"{path} has no cases. Add a fenced YAML block with `trigger:`.")
+        suite = Suite(path, "test_md", tuple(cases), skill_name=name)
+    else:
+        folder = skill_folder or _home_of(path)
+        inputs = Inputs(path, folder, notes, strict=skill_folder is not None)
+        suite = _read_document(path, _parse(path, text), notes, inputs)
+    if len(suite.cases) > MAX_CASES:
+        raise InputError(f"{path} has more than {MAX_CASES:,} cases. Split it.")
+    cases = list(_with_unique_ids(suite.cases, notes))
+    for case in cases:
+        if not case.task.checks:
+            message = "A case checks nothing, so it stays ungraded. Add an assertion."
+            notes.add("no-checks", case.line, message)
+    return replace(suite, cases=tuple(cases), notes=notes.gathered())
+
+
+def _entries(folder: Path) -> list[Path]:
+    try:
+        return sorted(folder.iterdir())
+    except OSError:
+        return []
+
+
+def _is_prose(path: Path) -> bool:
+    """Many skills have a tests.md that is advice on testing."""
+    if path.suffix.lower() != ".md" or path.stem.isupper():
+        return False
+    try:
+        return not CASE_FIELD.search(read_document(path, MAX_SUITE_BYTES))
+    except InputError:
+        return False
+
+
+def _home_of(path: Path) -> Path:
+    parents = Path(os.path.abspath(path)).parents  # noqa: PTH100
+    for folder in parents[:3]:
+        if (folder / "SKILL.md").exists() or (folder / "skill.md").exists():
+            return folder
+    return parents[0].parent if parents[0].name == "evals" else parents[0]
+
+
+def _is_markdown(path: Path, text: str) -> bool:
+    suffix = path.suffix.lower()
+    is_data = suffix in (".json", ".jsonl", ".yaml", ".yml")
+    return suffix in (".md", ".markdown") or (not is_data and bool(_FENCE.search(text)))
+
+
+def _parse(path: Path, text: str) -> Value:
+    if fenced := _WHOLLY_FENCED.fullmatch(text.rstrip()):  # as pasted from a chat
+        text = fenced[1] + fenced[2]
+    suffix = path.suffix.lower()
+    if suffix.startswith(".json") or (
+        suffix not in (".yaml", ".yml") and text.lstrip()[:1] in "[{"
+    ):
+        return parse_json(text, str(path))
+    return parse_yaml(text, str(path))
+
+
+def _read_document(path: Path, document: Value, notes: Notes, inputs: Inputs) -> Suite:
+    if isinstance(document, list) or (isinstance(document, Record) and _is_case(document)):
+        document = Record([("cases", document and [document])], str(path), 1)
+    if not isinstance(document, Record):
+        raise _no_cases(path, document)
+    name = as_text(document.take("skill_name", "skill_id", "skill"))
+    threshold = document.number("trigger_threshold", most=1)
+    found = list(islice(find_cases(document, notes), MAX_CASES + 1))
+    if not found:
+        raise _no_cases(path, document)
+    cases = tuple(read_case(record, triggers, notes, inputs) for record, triggers in found)
+    kind: Format = "triggers" if all(case.is_trigger for case in cases) else "evals"
+    if any("judge" in record for record, _ in found):
+        kind = "task_suite"
+    return Suite(path, kind, cases, skill_name=name, trigger_threshold=threshold)
+
+
+def _is_case(document: Record) -> bool:
+    return not has_case_list(document) and bool(document.first(("prompt", "query", "question")))
+
+
+def _no_cases(path: Path, document: Value) -> InputError:
+    fields = document.fields if isinstance(document, Record) else {}
+    if "name" in fields and "purpose" in fields:
+        return InputError(f"{path} is a skill's spec and has no cases. Name an eval file.")
+    if is_empty(document) or (isinstance(document, Record) and has_case_list(document)):
+        return InputError(f"{path} has no cases. Add one with a `prompt`.")
+    keys = f" (its keys are {shown(', '.join(fields))})" if fields else ""
+    return InputError(
+        f"{path} is in no known layout{keys}. List the cases under `evals`, each with a `prompt`."
+    )
+
+
+def _with_unique_ids(cases: Sequence[Case], notes: Notes) -> Iterator[Case]:
+    """A case with no id takes its position."""
+    taken = {case.task.id for case in cases}
+    seen: set[str] = set()
+    for position, case in enumerate(cases, 1):
+        written = new = case.task.id
+        if not written or written in seen:
+            stem = f"{written}-{position}" if written else str(position)
+            choices = (stem if n == 1 else f"{stem}-{n}" for n in count(1))
+            new = next(choice for choice in choices if choice not in taken)
+        if written in seen:
+            message = f"The id {shown(written)} is taken, so this case is {shown(new)}. Rename it."
+            notes.add("duplicate-id", case.line, message)
+        taken.add(new)
+        seen.add(new)
+        yield replace(case, task=replace(case.task, id=new))

@@ -1,0 +1,142 @@
+"""Assertions that look for something in the answer, the transcript or a file."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from gskill.core.cases import (
+    CaseCheck,
+    FileCheck,
+    Group,
+    Match,
+    Mode,
+    TextCheck,
+    TranscriptCheck,
+)
+from gskill.core.errors import InputError
+from gskill.core.matching import check_regex, glob_matches
+from gskill.core.text import one_line
+from gskill.suites.check_types import CheckType
+from gskill.suites.inputs import inside
+from gskill.suites.records import Record, as_flag, as_list, as_text
+
+_OPERAND = (
+    *("pattern", "patterns", "regex", "phrase", "phrases", "value", "values", "expected"),
+    *("substring", "keyword", "keywords", "needle", "contains", "match", "terms", "content"),
+)
+PATH = ("glob", "path", "file", "filename", "file_path", "paths", "files")
+_ANSWER = {"output", "response", "answer", "stdout", "final", "text", "result"}
+_WORKSPACE = re.compile(r"\A(?:\{workspace\}|\{WORK_DIR\})/")
+
+
+@dataclass(frozen=True)
+class Observation:
+    group: Group
+    ignore_case: bool  # where the assertion does not say
+
+    def checks(self, kind: CheckType, spec: Record, name: str, wording: str) -> Iterator[CaseCheck]:
+        if kind.action == "exists":
+            kind = replace(kind, subject="file")
+        globs = self._globs(kind, spec)
+        if globs is None or (kind.action == "json" and kind.negate):
+            return
+        if kind.action in ("exists", "json"):
+            matches: list[Match | None] = [None]
+        else:
+            matches = [*self._matches(kind, spec, name)]
+        is_json = kind.action == "json"
+        many = len(matches) * max(len(globs), 1) > 1
+        for match in matches:
+            asked = "is valid JSON" if is_json else _asked(match, kind.negate)
+            for glob in globs:
+                yield FileCheck(
+                    wording=_worded(wording, f"The file {glob} {asked}", many),
+                    group=self.group,
+                    glob=glob,
+                    exists=match is not None or not kind.negate,
+                    match=match,
+                    valid_json=is_json,
+                )
+            if not globs and kind.subject == "transcript" and match:
+                said = _worded(wording, f"The transcript {asked}", many)
+                yield TranscriptCheck(wording=said, group=self.group, match=match)
+            elif not globs:
+                said = _worded(wording, f"The answer {asked}", many)
+                yield TextCheck(wording=said, group=self.group, match=match, valid_json=is_json)
+
+    def _globs(self, kind: CheckType, spec: Record) -> list[str] | None:
+        """The files that a check is about: none for the answer, and None where it is unclear."""
+        keys: tuple[str, ...] = PATH
+        if as_text(spec.fields.get("target")).lower() in _ANSWER:
+            spec.take("target")
+        else:
+            keys = (*keys, "target")
+        if kind.action == "exists" or (kind.action == "json" and kind.subject == "file"):
+            keys = (*keys, "pattern", "value", "expected")
+        key = spec.first(keys)
+        if key is None:
+            return None if kind.subject == "file" else []
+        if key == "target" and kind.subject != "file" and "." not in as_text(spec.fields[key]):
+            return None
+        globs = []
+        for written in map(as_text, as_list(spec.fields[key])):
+            if (glob := inside(_WORKSPACE.sub("", written))) is None or as_flag(glob) is not None:
+                return None
+            try:
+                glob_matches(glob, "")
+            except InputError as error:
+                raise spec.error(str(error)) from None
+            globs.append(glob)
+        spec.take(key)
+        return globs
+
+    def _matches(self, kind: CheckType, spec: Record, name: str) -> Iterator[Match]:
+        key = spec.first((*_OPERAND, name))
+        values = as_list(spec.fields[key]) if key else []
+        if not key or any(not isinstance(value, str) or not value for value in values):
+            return
+        patterns = [*map(as_text, as_list(spec.take(key)))]
+        mode: Mode = "exact" if kind.action == "exact" else "contains"
+        if kind.action == "regex" or key == "regex":
+            mode = "regex"
+        flags = spec.text("flags")
+        inline = "".join(flag for flag in "ms" if flag in flags) if mode == "regex" else ""
+        ignore_case = self._ignores_case(spec) or kind.ignore_case or "i" in flags.lower()
+        if kind.any_of and not kind.negate and len(patterns) > 1 and mode != "exact":
+            parts = patterns if mode == "regex" else map(re.escape, patterns)
+            patterns, mode = ["|".join(parts)], "regex"
+        for pattern in patterns:
+            prefixed = f"(?{inline}){pattern}" if inline else pattern
+            yield checked(Match(prefixed, mode, ignore_case, kind.negate), spec)
+
+    def _ignores_case(self, spec: Record) -> bool:
+        sensitive = spec.flag("case_sensitive")
+        ignoring = spec.flag("ignore_case", "case_insensitive")
+        if ignoring is not None:
+            return ignoring
+        return self.ignore_case if sensitive is None else not sensitive
+
+
+def checked(match: Match, holder: Record) -> Match:
+    """A broken pattern is the author's fault, and must never be scored as the model's."""
+    if match.mode == "regex":
+        try:
+            check_regex(match.pattern)
+        except InputError as error:
+            raise holder.error(str(error)) from None
+    return match
+
+
+def _asked(match: Match | None, negate: bool) -> str:
+    if match is None:
+        return "does not exist" if negate else "exists"
+    verbs = {
+        "contains": ("contains", "does not contain"),
+        "regex": ("matches", "does not match"),
+        "exact": ("is", "is not"),
+    }
+    return f'{verbs[match.mode][negate]} "{one_line(match.pattern, 120)}"'
+
+
+def _worded(wording: str, made: str, many: bool) -> str:
+    return f"{wording} ({made})" if wording and many else wording or made

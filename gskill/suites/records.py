@@ -1,0 +1,122 @@
+"""Mappings that know their line, and which of their fields nobody has read."""
+
+import math
+import re
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from typing import TypeAlias
+
+from gskill.core.errors import InputError
+from gskill.core.text import one_line
+
+# Numbers stay text, as written: an id of 1.10 is not 1.1.
+Value: TypeAlias = "str | bool | list[Value] | Record | None"
+
+_WORD_BREAK = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|[\s-]+")
+_FLAGS = dict.fromkeys(("true", "yes", "y", "on", "1"), True) | dict.fromkeys(
+    ("false", "no", "n", "off", "0"), False
+)
+
+
+class SuiteError(InputError):
+    def __init__(self, source: str, line: int, problem: str) -> None:
+        super().__init__(f"{source}, line {line}: {problem}")
+        self.line = line
+        self.problem = problem
+
+
+@lru_cache(maxsize=1024)
+def snake(name: str) -> str:
+    """One spelling for expectedOutput, expected-output and Expected Output."""
+    return _WORD_BREAK.sub("_", name.strip()).lower()
+
+
+def as_flag(value: Value) -> bool | None:
+    if isinstance(value, str):
+        return _FLAGS.get(value.strip().lower())
+    return value if isinstance(value, bool) else None
+
+
+def as_list(value: Value) -> list[Value]:
+    return value if isinstance(value, list) else [] if value in (None, "") else [value]
+
+
+def as_text(value: Value) -> str:
+    """Any value as words, for a judge or a message."""
+    if isinstance(value, Record):
+        return "; ".join(f"{key}: {as_text(item)}" for key, item in value.pairs)
+    if isinstance(value, list):
+        return "; ".join(map(as_text, value))
+    return "" if value is None else str(value).lower() if isinstance(value, bool) else value
+
+
+class Record:
+    def __init__(self, pairs: Iterable[tuple[str, Value]], source: str, line: int) -> None:
+        self.pairs = list(pairs)
+        self.source = source
+        self.line = line
+        self.fields = {snake(key): value for key, value in self.pairs}
+        self._read: set[str] = set()
+
+    def __contains__(self, key: str) -> bool:
+        return key in self.fields
+
+    def first(self, keys: Iterable[str]) -> str | None:
+        """The first of `keys` that holds something."""
+        return next((key for key in keys if not is_empty(self.fields.get(key))), None)
+
+    def take(self, *keys: str) -> Value:
+        key = self.first(keys)
+        if key is None:
+            return None
+        self._read.add(key)
+        return self.fields[key]
+
+    def text(self, *keys: str) -> str:
+        value = self.take(*keys)
+        if isinstance(value, list | Record):
+            raise self.error(f"`{self.first(keys)}` must be text. Put it in quotes.")
+        return as_text(value)
+
+    def flag(self, *keys: str) -> bool | None:
+        value = self.take(*keys)
+        if value is not None and as_flag(value) is None:
+            raise self._wrong(keys, "true or false")
+        return as_flag(value)
+
+    def number(self, *keys: str, most: float = math.inf) -> float | None:
+        text = self.text(*keys)
+        try:
+            number = float(text) if text else None
+        except ValueError:
+            number = math.nan
+        if number is not None and not (0 <= number <= most and math.isfinite(number)):
+            raise self._wrong(
+                keys, "a number from 0" + (f" to {most:g}" if most < math.inf else "")
+            )
+        return number
+
+    def unread(self) -> Iterator[str]:
+        return (k for k, v in self.fields.items() if k not in self._read and not is_empty(v))
+
+    def overwritten(self) -> Iterator[str]:
+        """Keys that are set twice, so that a value is lost."""
+        if len(self.pairs) > len(self.fields):
+            for key, value in self.pairs:
+                if as_text(value) != as_text(self.fields[snake(key)]):
+                    yield key
+
+    def error(self, problem: str) -> SuiteError:
+        return SuiteError(self.source, self.line, problem)
+
+    def _wrong(self, keys: Iterable[str], wanted: str) -> SuiteError:
+        key = self.first(keys) or ""
+        return self.error(f"`{key}` must be {wanted}, not {shown(self.fields[key])}.")
+
+
+def is_empty(value: Value) -> bool:
+    return not value.pairs if isinstance(value, Record) else value in (None, "", [])
+
+
+def shown(value: Value) -> str:
+    return repr(one_line(as_text(value), 60))

@@ -1,0 +1,75 @@
+"""What an eval file holds once it is read."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Literal
+
+from gskill.core.cases import CaseCheck, SkillLoadedCheck
+from gskill.core.task import Task
+
+Format = Literal["evals", "triggers", "test_md", "task_suite"]
+MODEL_WRITTEN = "model-written"  # the value of a case's `origin`
+
+
+@dataclass(frozen=True)
+class Case:
+    task: Task
+    line: int = 1
+    name: str = ""
+    expected: str = ""  # the author's description of a good result
+    missing_files: tuple[str, ...] = ()  # input files that the case names and the folder lacks
+    source: str = ""  # the part of the skill that it was drawn from
+    model_written: bool = False
+    variant_of: str = ""  # the id of a case that it rewords
+
+    @property
+    def checks(self) -> tuple[CaseCheck, ...]:
+        return tuple(check for check in self.task.checks if isinstance(check, CaseCheck))
+
+    @property
+    def is_trigger(self) -> bool:
+        """Whether all it asks is that the skill be loaded, or not."""
+        checks = self.task.checks
+        return bool(checks) and all(isinstance(check, SkillLoadedCheck) for check in checks)
+
+
+@dataclass(frozen=True)
+class Note:
+    """Something that was not read the way its author may have meant."""
+
+    rule: str
+    line: int
+    message: str
+
+
+@dataclass(frozen=True)
+class Suite:
+    path: Path
+    format: Format
+    cases: tuple[Case, ...]
+    notes: tuple[Note, ...] = ()
+    skill_name: str = ""
+    trigger_threshold: float | None = None  # the share of runs that must load the skill
+
+    @property
+    def tasks(self) -> tuple[Task, ...]:
+        return tuple(case.task for case in self.cases)
+
+    def listing(self) -> dict[str, object]:
+        """The suite as JSON values."""
+        return {
+            "path": str(self.path),
+            "format": self.format,
+            "cases": [_listed(case) for case in self.cases],
+            "notes": [asdict(note) for note in self.notes],
+        }
+
+
+def _listed(case: Case) -> dict[str, object]:
+    return {
+        "id": case.task.id,
+        "name": case.name,
+        "prompt": case.task.prompt,
+        "files": [*case.task.workspace.tree.files, *case.missing_files],
+        "checks": [asdict(check) for check in case.task.checks],
+    }

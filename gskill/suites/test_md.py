@@ -1,0 +1,91 @@
+"""TEST.md: a case in each fenced block of YAML."""
+
+import re
+from collections.abc import Iterator
+
+from gskill.core.cases import CaseCheck, CommandCheck, Match, Mode, RubricCheck
+from gskill.core.task import Task
+from gskill.core.text import one_line
+from gskill.suites.cases import with_origin
+from gskill.suites.documents import parse_yaml
+from gskill.suites.notes import Notes
+from gskill.suites.observations import checked
+from gskill.suites.records import Record, SuiteError, as_list, as_text, shown
+from gskill.suites.suite import Case
+
+CASE_FIELD = re.compile(
+    r"^[ \t>-]*[\"']?(?:trigger|script_cmd|expected_agent_response)[\"']?[ \t]*:", re.MULTILINE
+)
+_METADATA = re.compile(r"^skill_name[ \t]*:", re.MULTILINE)
+_CASE_KEYS = ("trigger", "script_cmd", "expected_agent_response", "expected_output")
+_MODES: dict[str, Mode] = {"contains": "contains", "regex": "regex", "exact": "exact"}
+
+
+def read_test_md(text: str, source: str, notes: Notes) -> tuple[list[Case], str]:
+    """The cases, and the skill's name if a block gives it."""
+    cases, skill_name = [], ""
+    for block, line in _blocks(text, notes):
+        for item in as_list(parse_yaml(block, source, line)):
+            if isinstance(item, Record) and any(key in item for key in _CASE_KEYS):
+                cases.append(_case(item, notes))
+            elif isinstance(item, Record) and "skill_name" in item:
+                skill_name = item.text("skill_name")
+                notes.leftovers(item)
+            elif CASE_FIELD.search(block):
+                problem = "this block is not a case. Write `trigger: ...` at its top level."
+                raise SuiteError(source, line, problem)
+    return cases, skill_name
+
+
+def _blocks(text: str, notes: Notes) -> Iterator[tuple[str, int]]:
+    from markdown_it import MarkdownIt
+
+    # Without its HTML rule, a fence right after <details> is still a fence.
+    for token in MarkdownIt("commonmark").disable(["inline", "html_block"]).parse(text):
+        line = token.map[0] + 1 if token.map else 1
+        is_yaml = token.info.strip().lower().startswith(("yaml", "yml"))
+        is_case = CASE_FIELD.search(token.content)
+        if token.type == "fence" and (is_case or (is_yaml and _METADATA.search(token.content))):
+            yield token.content, line + 1
+        elif is_yaml or is_case:
+            message = "This is not read as a case. A case is a fenced YAML block with `trigger:`."
+            notes.add("unread-field", line, message)
+
+
+def _case(record: Record, notes: Notes) -> Case:
+    checks = list(_command(record))
+    trigger = record.text("trigger")
+    expected = as_text(record.take("expected_agent_response")).strip()
+    runs_agent = not record.flag("skip_agent") and bool(trigger.strip())
+    if runs_agent and expected:
+        checks.append(RubricCheck(wording=expected, scored=True))
+    elif expected and "trigger" not in record:
+        raise record.error("this case expects a response but has no `trigger`. Add one.")
+    task = Task(
+        id=record.text("id").strip(),
+        prompt=trigger if runs_agent else None,
+        checks=tuple(checks),
+        tags=(record.text("type") or "normal",),
+    )
+    case = with_origin(Case(task, record.line, record.text("name"), expected), record)
+    notes.leftovers(record)
+    return case
+
+
+def _command(record: Record) -> Iterator[CaseCheck]:
+    mode = record.text("expected_output_mode").strip().lower() or "contains"
+    if mode not in _MODES:
+        raise record.error(f"the mode {shown(mode)} is unknown. Use contains, regex or exact.")
+    command = record.text("script_cmd").strip().replace("{REGRESSION_DIR}", "{TESTRES_DIR}")
+    if not command:
+        return
+    pattern = record.text("expected_output")
+    if not pattern:
+        yield CommandCheck(wording="The command succeeds", command=command)
+        return
+    verb = {"contains": "contains", "regex": "matches", "exact": "is"}[mode]
+    yield CommandCheck(
+        wording=f'The command\'s output {verb} "{one_line(pattern, 120)}"',
+        command=command,
+        match=checked(Match(pattern, _MODES[mode], ignore_case=mode == "regex"), record),
+    )

@@ -1,0 +1,1 @@
+"""A repository's bugs: where they come from, how they are stored and split."""

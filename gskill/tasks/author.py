@@ -1,0 +1,96 @@
+"""A model's part in making tasks: writing bugs, and writing issues."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from gskill.checks.results import home_of
+from gskill.core.errors import BudgetExhausted, Fault
+from gskill.core.model import Meter, Model
+from gskill.core.text import clip, one_line
+from gskill.core.tree import File, Tree
+from gskill.tasks.issues import Secret
+from gskill.tasks.mutation.edits import Edit
+from gskill.tasks.mutation.mutants import Mutant
+from gskill.tasks.sites import Function, functions
+
+MODEL_WRITTEN = "model-written"
+
+_REPLY_TOKENS = 2000
+_LONGEST_CODE = 6000
+_COMMENT = re.compile(rb"(?:^|\s)(?:#|//|/\*)")
+
+
+@dataclass
+class Author:
+    """Each method gives None for a reply that cannot be used, and once the budget is spent."""
+
+    model: Model
+    meter: Meter
+    seed: int
+    out_of_budget: bool = False
+
+    def write_issue(
+        self, symptoms: str, failures: Mapping[str, str], clean: Tree, secret: Secret
+    ) -> str | None:
+        """The model never sees the bug, so all that it could give away is a lucky guess."""
+        from gskill.tasks.signatures import WriteIssue
+
+        inputs = {"symptoms": symptoms, "test": _source_of(next(iter(failures)), clean)}
+        for attempt in range(2):
+            if outputs := self._ask(WriteIssue, inputs, self.seed + attempt):
+                title, body = one_line(outputs["title"]), clip(outputs["body"].strip(), 3000)
+                if title and body and not secret.is_in(f"{title}\n{body}"):
+                    return f"{title}\n\n{body}"
+        return None
+
+    def write_bug(self, path: str, file: File, function: Function) -> Mutant | None:
+        from gskill.tasks.signatures import WriteBug
+
+        lines = file.data.split(b"\n")
+        start = sum(len(line) + 1 for line in lines[: function.first_line - 1])
+        source = b"\n".join(lines[function.first_line - 1 : function.last_line])
+        shown = clip(source.decode(errors="replace").replace("\r\n", "\n"), _LONGEST_CODE)
+        outputs = self._ask(WriteBug, {"function": shown}, self.seed)
+        if not outputs:
+            return None
+        ending = "\r\n" if b"\r\n" in source else "\n"
+        old, new = (
+            outputs[side].strip().replace("\n", ending).encode(errors="replace")
+            for side in ("old", "new")
+        )
+        hints = len(_COMMENT.findall(new)) > len(_COMMENT.findall(old))
+        if not old or old == new or hints or source.count(old) != 1:
+            return None
+        start += source.index(old)
+        reach = (function.first_line, function.last_line)
+        return Mutant(MODEL_WRITTEN, path, file, Edit(start, start + len(old), new), reach)
+
+    def _ask(self, signature: Any, inputs: dict[str, str], seed: int) -> dict[str, Any] | None:
+        from gskill.llm.programs import outputs_of, request_for
+
+        if self.out_of_budget:
+            return None
+        request = request_for(signature, inputs, seed=seed, max_tokens=_REPLY_TOKENS)
+        try:
+            return outputs_of(signature, self.model.ask(request, self.meter))
+        except BudgetExhausted:
+            self.out_of_budget = True
+        except Fault as fault:
+            if fault.policy.stops_run:
+                raise
+        return None
+
+
+def _source_of(test: str, tree: Tree) -> str:
+    """The test's function, where its id names one. A doctest's would be the clean source."""
+    path, name = home_of(test), test.partition("[")[0].partition("::")[2].replace("::", ".")
+    file = tree.files.get(path)
+    if not file or not name.rpartition(".")[2].startswith("test"):
+        return ""
+    lines = file.data.decode(errors="replace").split("\n")
+    found = [
+        lines[f.first_line - 1 : f.last_line] for f in functions(path, file.data) if f.name == name
+    ]
+    return clip("\n".join(found[0]), _LONGEST_CODE) if found else ""

@@ -1,0 +1,36 @@
+"""The demo's tasks, which load without a sandbox."""
+
+import ast
+from fnmatch import fnmatch
+
+from gskill.core.checks import TestSuite
+from gskill.core.sandbox import Environment, Workspace
+from gskill.core.task import Splits
+from gskill.core.tree import Tree
+from gskill.host.files import bundled
+from gskill.host.trees import read_tree
+from gskill.tasks.bugs_json import load_bugs
+from gskill.tasks.splits import split
+
+
+def bundled_splits(environment: Environment, seed: int) -> Splits:
+    folder = bundled("fixtures/kvtools")
+    tree = read_tree(folder, skip=_is_litter)
+    workspace = Workspace(tree, environment=environment)
+    return split(load_bugs(folder / "bugs.json", workspace, TestSuite(), _test_ids(tree)), seed)
+
+
+def _is_litter(path: str) -> bool:
+    name = path.rstrip("/").rpartition("/")[2]
+    return name == "__pycache__" or name.startswith(".")
+
+
+def _test_ids(tree: Tree) -> list[str]:
+    """Enough for a suite of plain test functions, with no classes or parameters."""
+    return [
+        f"{path}::{node.name}"
+        for path, file in tree.files.items()
+        if fnmatch(path, "tests/test_*.py")
+        for node in ast.parse(file.data).body
+        if isinstance(node, ast.FunctionDef) and node.name.startswith("test")
+    ]

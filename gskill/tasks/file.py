@@ -1,0 +1,87 @@
+"""A project's tasks, with their splits, in .gskill/tasks.json."""
+
+import fcntl
+import json
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from gskill.core.errors import InputError
+from gskill.core.task import Splits, Task
+from gskill.core.text import decode
+from gskill.host.files import state_folder, write_atomically
+from gskill.journal.blobs import FolderBlobs
+from gskill.tasks.splits import extend
+from gskill.tasks.store import decode_splits, encode_splits
+
+KEPT = "kept"
+
+
+@dataclass
+class Contents:
+    splits: Splits = field(default_factory=lambda: Splits((), ()))
+    # For each search for bugs, what became of each candidate: KEPT, or why it was dropped.
+    searches: dict[str, dict[str, str]] = field(default_factory=dict)
+
+    def add(self, tasks: Sequence[Task], seed: int) -> dict[int, str]:
+        """Deal the tasks into the splits. By position in `tasks`, why any was refused."""
+        ids = {task.id for _, task in self.splits}
+        digests = {task.digest: task.id for _, task in self.splits}
+        refused, new = {}, {}
+        for position, task in enumerate(tasks):
+            if (twin := digests.get(task.digest)) not in (None, task.id):
+                refused[position] = "is the same as another task"
+            elif not twin and task.id in ids:
+                refused[position] = "has the id of another task"
+            elif not twin:
+                new[task] = position
+                ids.add(task.id)
+                digests[task.digest] = task.id
+        self.splits, straddling = extend(self.splits, new, seed)
+        return refused | {new[task]: "changes functions of two splits" for task in straddling}
+
+    def record(
+        self, search: str, tasks: Sequence[Task], dropped: Mapping[str, str], seed: int
+    ) -> None:
+        outcomes = self.searches.setdefault(search, {})
+        refused = self.add(tasks, seed)
+        latest = {task.id: refused.get(n, KEPT) for n, task in enumerate(tasks)} | dict(dropped)
+        outcomes |= {name: why for name, why in latest.items() if outcomes.get(name) != KEPT}
+
+    def drop(self, ids: Collection[str], reason: str) -> None:
+        hands = (self.splits.train, self.splits.val, self.splits.test)
+        self.splits = Splits(*(tuple(t for t in hand if t.id not in ids) for hand in hands))
+        for outcomes in self.searches.values():
+            outcomes |= {name: reason for name in ids if name in outcomes}
+
+
+class TaskFile:
+    def __init__(self, project: Path) -> None:
+        self._project = project
+        self.path = project / ".gskill/tasks.json"
+        self._blobs = FolderBlobs(project / ".gskill/task-files")
+
+    def read(self) -> Contents:
+        if not self.path.exists():
+            return Contents()
+        try:
+            document = json.loads(decode(self.path.read_bytes(), str(self.path)))
+            return Contents(decode_splits(document, self._blobs), dict(document["searches"]))
+        except InputError:
+            raise
+        except (ValueError, LookupError, TypeError, AttributeError):
+            raise InputError(
+                f"{self.path} is damaged. Restore it from a copy, or delete it and make new tasks."
+            ) from None
+
+    @contextmanager
+    def editing(self) -> Iterator[Contents]:
+        """The latest contents, saved at the end. Another command's edit waits for this one."""
+        with (state_folder(self._project) / "tasks.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            contents = self.read()
+            yield contents
+            document = encode_splits(contents.splits, self._blobs)
+            document["searches"] = contents.searches
+            write_atomically(self.path, json.dumps(document, separators=(",", ":")).encode())

@@ -1,0 +1,147 @@
+"""Tries leads until there are enough tasks, and saves each batch so that it can be resumed."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Executor, Future
+from dataclasses import dataclass, field
+from itertools import islice
+
+from gskill.core.digest import digest_json
+from gskill.core.progress import Progress
+from gskill.core.task import Task
+from gskill.tasks.author import Author
+from gskill.tasks.bug import Candidate, Lead, bug_task
+from gskill.tasks.file import KEPT, Contents, TaskFile
+from gskill.tasks.issues import Secret, symptoms
+from gskill.tasks.sites import sites_of
+from gskill.tasks.trials.plain import Finding
+from gskill.tasks.trials.trials import Trials
+
+COMBINED = "combined"
+SET_ASIDE = "set aside for a combined bug"
+_TASKS_PER_COMBINED = 10
+
+_Tried = list[tuple[str, Candidate | None, Finding]]
+
+
+@dataclass
+class Harvest:
+    trials: Trials
+    file: TaskFile
+    search: str  # the name under which the task file keeps this search's progress
+    count: int
+    seed: int
+    author: Author | None = None
+    combining: bool = False
+
+    _contents: Contents = field(init=False)
+    _held: tuple[str, Candidate] | None = None
+    _pairs: deque[Lead] = field(default_factory=deque)
+    _awaited: set[str] = field(default_factory=set)  # pairs that have a place kept for them
+
+    def run(self, leads: Iterable[Lead], pool: Executor, workers: int, progress: Progress) -> None:
+        self._contents = self.file.read()
+        fresh = self._untried(leads)
+        flying: deque[tuple[int, Future[_Tried]]] = deque()
+        while (missing := self.count - len(self._kept())) > 0:
+            # One batch waits for each worker, so none is idle while an earlier batch is slow.
+            while len(flying) < 2 * workers:
+                size = self._batch_size(missing, sum(size for size, _ in flying), workers)
+                batch = [*self._pairs, *islice(fresh, size)]
+                self._pairs.clear()
+                if not batch:
+                    break
+                flying.append((len(batch), pool.submit(self._try, batch)))
+            if not flying:
+                break
+            # Taken in order, so that the same seed gives the same tasks however long each takes.
+            self._save(flying.popleft()[1].result(), missing)
+            kept, tried = len(self._kept()), len(self._outcomes)
+            progress.advance("Verifying bugs", kept, self.count, f"{kept} kept of {tried} tried")
+
+    @property
+    def _outcomes(self) -> dict[str, str]:
+        return self._contents.searches.get(self.search, {})
+
+    def _kept(self) -> list[str]:
+        return [name for name, outcome in self._outcomes.items() if outcome == KEPT]
+
+    def _untried(self, leads: Iterable[Lead]) -> Iterator[Lead]:
+        seen = {*self._outcomes, *(task.id for _, task in self._contents.splits)}
+        for lead in leads:
+            if lead.id not in seen:
+                seen.add(lead.id)
+                yield lead
+
+    def _batch_size(self, missing: int, in_flight: int, workers: int) -> int:
+        """A share of the leads that the missing tasks are likely to take."""
+        needed = round(missing * (len(self._outcomes) + 3) / (len(self._kept()) + 2))
+        if needed <= in_flight:
+            return 0
+        return min(max((needed - in_flight) // workers, 4), self.trials.batch_size)
+
+    def _try(self, batch: Sequence[Lead]) -> _Tried:
+        made = [(lead.id, lead.make()) for lead in batch]
+        findings = iter(self.trials.try_all([candidate for _, candidate in made if candidate]))
+        unfit = Finding(dropped="does not apply or parse")
+        return [(name, bug, next(findings) if bug else unfit) for name, bug in made]
+
+    def _save(self, tried: _Tried, missing: int) -> None:
+        tasks: list[Task] = []
+        dropped: dict[str, str] = {}
+        try:
+            for name, candidate, finding in tried:
+                self._awaited.discard(name)
+                if len(tasks) + len(self._awaited) >= missing:
+                    continue  # left untried, for a larger count
+                if finding.dropped or not candidate:
+                    dropped[name] = finding.dropped
+                elif self._hold(name, candidate, [*self._kept(), *(t.id for t in tasks)]):
+                    dropped[name] = SET_ASIDE
+                else:
+                    tasks.append(self._task(name, candidate, finding))
+        finally:  # issues that were paid for are kept even if the model fails on the next
+            with self.file.editing() as self._contents:
+                self._contents.record(self.search, tasks, dropped, self.seed)
+
+    def _hold(self, name: str, bug: Candidate, kept: Sequence[str]) -> bool:
+        """Set a verified bug aside to be joined with one in another file.
+
+        Neither becomes a task of its own, since tasks that share a bug would not be independent.
+        """
+        # Twice as often at first, so that no pair is still being tried when the rest are done.
+        due = min(2 * len(kept), self.count) // _TASKS_PER_COMBINED
+        paired = len(self._awaited) + sum(name.startswith(COMBINED) for name in kept)
+        if not self.combining or paired >= due or len(bug.spans) != 1:
+            return False
+        if not self._held:
+            self._held = (name, bug)
+            return True
+        other_name, other = self._held
+        both = Candidate(COMBINED, {**other.changes, **bug.changes}, other.spans + bug.spans)
+        sites = set(sites_of(self.trials.subject.workspace.tree, both.changes))
+        homes = {split for split, task in self._contents.splits if sites & set(task.sites)}
+        if len(both.changes) == 1 or len(homes) > 1:
+            return False
+        self._pairs.append(Lead(f"{COMBINED}-{digest_json([other_name, name])[:8]}", lambda: both))
+        self._awaited.add(self._pairs[-1].id)
+        self._held = None
+        return True
+
+    def _task(self, name: str, candidate: Candidate, finding: Finding) -> Task:
+        subject = self.trials.subject
+        clean = subject.workspace.tree
+        secret = Secret(clean, candidate.changes)
+        issue = symptoms(finding.failures, secret)
+        if self.author:
+            issue = self.author.write_issue(issue, finding.failures, clean, secret) or issue
+        return bug_task(
+            name,
+            issue=issue,
+            tag=candidate.kind,
+            clean=subject.workspace,
+            bug=candidate.changes,
+            suite=subject.suite,
+            fail_to_pass=list(finding.failures),
+            passing=subject.passing,
+        )

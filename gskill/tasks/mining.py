@@ -1,0 +1,71 @@
+"""Real bugs from git history: the source part of a past fix, undone on today's tree."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+from gskill.checks.protect import is_protected
+from gskill.core.errors import InputError
+from gskill.tasks.bug import Candidate, Lead
+from gskill.tasks.git import apply_diff, git
+from gskill.tasks.trials.plain import Subject
+
+_COMMITS = 5000
+_MOST_FILES = 5
+_MOST_LINES = 200
+_FIX = re.compile(
+    rb"\b(?:(?:bug|hot)?fix\w*|bugs?|regression|crash\w*|correct\w*|wrong\w*|incorrect\w*|broken"
+    rb"|handles?|prevents?|avoids?|resolves?|don'?t|do not)\b",
+    re.IGNORECASE,
+)
+_PLAIN_DIFF = ("--no-ext-diff", "--no-textconv", "--no-color", "--no-renames", "--relative")
+
+
+def read_history(repository: Path) -> list[tuple[str, bytes, list[str]]]:
+    """The latest commits: each one's name, subject, and the files that it changes."""
+    log = ("log", f"-{_COMMITS}", "--no-merges", "--min-parents=1", "--no-show-signature")
+    try:
+        output = git(repository, *log, *_PLAIN_DIFF, "--name-only", "-z", "--format=%x01%H %s")
+    except InputError as error:
+        raise InputError(
+            f"Cannot read the history of {repository} ({error}). Without one, use `tasks synth`."
+        ) from None
+    commits = []
+    for entry in re.split(rb"(?:\A|\0)\x01", output)[1:]:
+        heading, *paths = entry.split(b"\0")
+        name, _, subject = heading.partition(b" ")
+        commits.append((name.decode(), subject, [os.fsdecode(p.lstrip(b"\n")) for p in paths]))
+    return commits
+
+
+def mined_leads(
+    repository: Path, history: Sequence[tuple[str, bytes, list[str]]], subject: Subject
+) -> Iterator[Lead]:
+    """Commits whose subject speaks of a fix, newest first; then others that came with a test."""
+    sources = set(subject.source_files)
+    for name, message, paths in sorted(history, key=lambda commit: not _FIX.search(commit[1])):
+        changed = [path for path in paths if path in sources]
+        tested = any(is_protected(path, subject.suite) for path in paths)
+        kind = "past-fix" if _FIX.search(message) else "past-change"
+        if 0 < len(changed) <= _MOST_FILES and (tested or kind == "past-fix"):
+            undo = partial(_undone, repository, name, changed, kind, subject)
+            yield Lead(f"{kind}-{name[:10]}", undo)
+
+
+def _undone(
+    repository: Path, commit: str, paths: list[str], kind: str, subject: Subject
+) -> Candidate | None:
+    options = (*_PLAIN_DIFF, "--src-prefix=a/", "--dst-prefix=b/", "--unified=3")
+    try:
+        diff = git(
+            repository, "--literal-pathspecs", "diff", *options, commit, f"{commit}^", "--", *paths
+        )
+        if len(re.findall(rb"(?m)^[-+]", diff)) > _MOST_LINES:
+            return None
+        # The lines around a fix have often changed since, so one of them on each side will do.
+        changes = apply_diff(subject.workspace.tree, diff, "-C1")
+    except InputError:
+        return None
+    return Candidate(kind, changes) if changes else None

@@ -1,0 +1,1 @@
+"""Small edits that may be bugs. Each kind is written once, for every language."""

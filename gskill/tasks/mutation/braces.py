@@ -1,0 +1,103 @@
+"""Go, JavaScript and TypeScript, read with tree-sitter."""
+
+from collections.abc import Iterator
+from functools import cache
+
+import tree_sitter
+import tree_sitter_go
+import tree_sitter_javascript
+import tree_sitter_typescript
+
+from gskill.tasks.mutation.syntax import Node
+
+_GRAMMARS = {
+    "go": tree_sitter_go.language,
+    "javascript": tree_sitter_javascript.language,
+    "typescript": tree_sitter_typescript.language_typescript,
+    "tsx": tree_sitter_typescript.language_tsx,
+}
+
+_ROLES = {
+    kind: role
+    for role, kinds in {
+        "function": "function_declaration function_expression generator_function arrow_function "
+        "generator_function_declaration method_definition method_declaration func_literal",
+        "class": "class_declaration abstract_class_declaration class",
+        "base": "extends_clause",
+        "block": "block statement_block",
+        "if": "if_statement",
+        "loop": "for_statement for_in_statement while_statement do_statement",
+        "wrapper": "try_statement",
+        "cleanup": "defer_statement",
+        "assignment": "assignment_statement inc_statement dec_statement",
+        "return": "return_statement",
+        "raise": "throw_statement",
+        "jump": "break_statement continue_statement",
+        "binary": "binary_expression",
+        "call": "call_expression new_expression",
+        "member": "member_expression selector_expression",
+        "name": "identifier",
+        "literal": "number int_literal true false",
+        "type": "type_annotation type_arguments type_parameters array_type",
+    }.items()
+    for kind in kinds.split()
+}
+
+# tree-sitter's field names to the names of parts.
+_PARTS = {
+    "consequence": "then",
+    "alternative": "else",
+    "function": "callee",
+    "constructor": "callee",
+    "operand": "object",
+}
+
+_ASSIGNING = {"assignment_expression", "augmented_assignment_expression", "update_expression"}
+
+
+@cache
+def _grammar(language: str) -> tree_sitter.Language:
+    return tree_sitter.Language(_GRAMMARS[language]())
+
+
+def parse_braces(language: str, source: bytes) -> Node | None:
+    root = tree_sitter.Parser(_grammar(language)).parse(source).root_node
+    return None if root.has_error else _convert(root, source)
+
+
+def _convert(original: tree_sitter.Node, source: bytes) -> Node:
+    children = [(name, _convert(child, source)) for name, child in _children(original)]
+    if original.type == "else_clause":
+        return children[0][1]
+    node = Node(
+        source,
+        original.start_byte,
+        original.end_byte,
+        _role(original),
+        [child for _, child in children],
+        {_PARTS.get(name, name): child for name, child in children if name},
+    )
+    if node.role in ("return", "raise") and node.children:
+        node.parts["value"] = node.children[0]
+    if "arguments" in node.parts:
+        node.arguments = node.parts["arguments"].children
+    return node
+
+
+def _children(original: tree_sitter.Node) -> Iterator[tuple[str | None, tree_sitter.Node]]:
+    for index, child in enumerate(original.children):
+        if child.type == "statement_list":
+            yield from _children(child)
+        elif child.is_named and child.type != "comment":
+            yield original.field_name_for_child(index), child
+
+
+def _role(original: tree_sitter.Node) -> str:
+    match original.type:
+        case "expression_statement" if original.children[0].type in _ASSIGNING:
+            return "assignment"
+        case "class_heritage" if original.children[0].type == "extends":
+            return "base"
+        case "field_declaration" if not original.child_by_field_name("name"):
+            return "base"  # an embedded type, which is as near as Go comes
+    return _ROLES.get(original.type, "")

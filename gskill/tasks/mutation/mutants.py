@@ -1,0 +1,94 @@
+"""Every mutant of a source file."""
+
+import ast
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from gskill.core.digest import digest_json
+from gskill.core.tree import Changes, File
+from gskill.tasks.bug import Span
+from gskill.tasks.mutation.edits import Edit
+from gskill.tasks.mutation.kinds import KINDS, Module
+from gskill.tasks.mutation.syntax import Node, language_of, parse
+
+# These change a class as it is defined, not what happens when a line runs.
+STRUCTURAL = ("remove-method", "remove-base")
+
+
+@dataclass(frozen=True)
+class Mutant:
+    """An edit that is not yet known to be a bug. It shares its file with its siblings."""
+
+    kind: str
+    path: str
+    file: File
+    edit: Edit
+    lines: tuple[int, int]  # of the clean file: a run that reaches none of them is not affected
+
+    @property
+    def changes(self) -> Changes:
+        return {self.path: replace(self.file, data=self.edit.apply(self.file.data))}
+
+    @property
+    def spans(self) -> tuple[Span, ...]:
+        return () if self.kind in STRUCTURAL else (Span(self.path, *self.lines),)
+
+    @property
+    def id(self) -> str:
+        """The same after a change elsewhere in the file, so that no bug is added twice."""
+        start, end, text = self.edit
+        around = self.file.data[max(start - 200, 0) : end + 200]
+        return f"{self.kind}-{digest_json([self.path, around.hex(), text.hex()])[:8]}"
+
+    @property
+    def parses(self) -> bool:
+        source = self.edit.apply(self.file.data)
+        if language_of(self.path) == "python":
+            # ast is many times faster than libcst, but knows no syntax newer than this Python's.
+            if _is_python(source):
+                return True
+            if _is_python(self.file.data):
+                return False
+        return parse(self.path, source) is not None
+
+
+def mutants_of(path: str, file: File) -> Iterator[Mutant]:
+    """Those of function bodies and of classes. Other top-level code is left alone."""
+    root = parse(path, file.data)
+    if not root:
+        return
+    module = Module(language_of(path) or "", root)
+    by_role: dict[str, list[Node]] = {}
+    for node in root.walk():
+        by_role.setdefault(node.role, []).append(node)
+    for name, (roles, kind) in KINDS.items():
+        for node in (node for role in roles for node in by_role.get(role, ())):
+            for edit in kind(node, module):
+                reach = _reach(node, edit, structural=name in STRUCTURAL)
+                if reach and edit.text != file.data[edit.start : edit.end]:
+                    around = Node(file.data, reach.start, max(reach.end, edit.end - 1))
+                    yield Mutant(name, path, file, edit, around.lines)
+
+
+def _reach(node: Node, edit: Edit, *, structural: bool) -> Node | None:
+    """The code that behaves differently for the edit; None outside a function's body."""
+    lineage = list(node.lineage())
+    if structural:
+        return node if node.role == "function" else lineage[-1]
+    bodies = [outer.parts.get("body") for outer in lineage if outer.role == "function"]
+    body = next((body for body in bodies if body in lineage), None)
+    if body is None:
+        return None
+    if b"yield" in node.source[edit.start : edit.end]:  # it may no longer be a generator at all
+        return body
+    return next(outer for outer in lineage if outer.is_statement or outer is body)
+
+
+def _is_python(source: bytes) -> bool:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            ast.parse(source)
+    except (SyntaxError, ValueError, RecursionError):
+        return False
+    return True

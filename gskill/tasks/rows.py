@@ -1,0 +1,124 @@
+"""The rows of a JSON, JSON Lines or Parquet file, each with its place in the file."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from gskill.core.errors import InputError
+from gskill.core.text import one_line
+from gskill.host.files import read_document
+
+MAX_BYTES = 200_000_000
+MAX_ROWS = 10_000
+
+_SPACE = re.compile(r"\s*")
+_DECODER = json.JSONDecoder(strict=False)  # a tab or a line break typed inside a string is harmless
+_Model = TypeVar("_Model", bound=BaseModel)
+
+
+class Row(NamedTuple):
+    place: str
+    value: Any
+    fault: str = ""  # why it could not be read
+
+    @property
+    def name(self) -> str | None:
+        fields = self.value if isinstance(self.value, dict) else {}
+        name = fields.get("instance_id", fields.get("id"))
+        return None if name is None else str(name)
+
+    def has(self, *fields: str) -> bool:
+        return isinstance(self.value, dict) and any(field in self.value for field in fields)
+
+    def read_as(self, model: type[_Model]) -> _Model:
+        if not isinstance(self.value, dict):
+            raise InputError(self.fault or "It is not a JSON object.")
+        try:
+            # Tables write null for a column that a row lacks.
+            return model.model_validate({k: v for k, v in self.value.items() if v is not None})
+        except ValidationError as errors:
+            error = errors.errors()[0]
+            field, message = error["loc"][0], error["msg"].removeprefix("Value error, ")
+            cause = " is missing" if error["type"] == "missing" else f": {one_line(message)}"
+            raise InputError(f"`{field}`{cause}.") from None
+
+
+def read_rows(path: Path) -> list[Row]:
+    source = _parquet_rows(path) if _is_parquet(path) else _json_rows(path)
+    rows = list(islice(source, MAX_ROWS + 1))
+    if len(rows) > MAX_ROWS:
+        raise _too_many(path)
+    if not rows:
+        raise InputError(f"{path} holds no rows. Check the file.")
+    return rows
+
+
+def _too_many(path: Path) -> InputError:
+    return InputError(f"{path} has over {MAX_ROWS:,} rows. Keep only your repository's rows.")
+
+
+def _is_parquet(path: Path) -> bool:
+    with suppress(OSError):
+        if path.is_file():  # peeking at a pipe would use up its start
+            with path.open("rb") as file:
+                return file.read(4) == b"PAR1"
+    return False
+
+
+def _parquet_rows(path: Path) -> Iterator[Row]:
+    try:
+        import pyarrow
+        import pyarrow.parquet
+    except ImportError:
+        raise InputError("Parquet needs the extra `parquet`: pip install '.[parquet]'.") from None
+    try:
+        table = pyarrow.parquet.ParquetFile(path)
+        if table.metadata.num_rows > MAX_ROWS:
+            raise _too_many(path)
+        values = (value for batch in table.iter_batches(64) for value in batch.to_pylist())
+        yield from (Row(f"row {number}", value) for number, value in enumerate(values, 1))
+    except (pyarrow.ArrowException, OSError) as error:
+        cause = one_line(str(error), 120)
+        raise InputError(f"{path} is not a whole Parquet file ({cause}). Copy it again.") from None
+
+
+def _json_rows(path: Path) -> Iterator[Row]:
+    """The items of a list, or one object after another. Reading goes on past a broken one."""
+    text = read_document(path, MAX_BYTES)
+    position = _skip_space(text, 0)
+    in_list = text.startswith("[", position)
+    position = _skip_space(text, position + in_list)
+    line, counted = 1, 0
+    while position < len(text) and not (in_list and text[position] == "]"):
+        line, counted = line + text.count("\n", counted, position), position
+        try:
+            value, end = _DECODER.raw_decode(text, position)
+            yield Row(f"line {line}", value)
+        except (ValueError, RecursionError) as error:
+            cause = getattr(error, "msg", "too deep or too long")
+            yield Row(f"line {line}", None, f"It is not valid JSON ({cause}).")
+            end = _next_row(text, position)
+        position = _skip_space(text, end)
+        if text.startswith(",", position):
+            position = _skip_space(text, position + 1)
+    if in_list and text[position:].strip() != "]":
+        place = f"line {line + text.count(chr(10), counted, position)}"
+        yield Row(place, None, "The list does not end here as it should.")
+
+
+def _next_row(text: str, broken: int) -> int:
+    """The next line that opens an object at the broken row's indentation."""
+    margin = _SPACE.match(text, text.rfind("\n", 0, broken) + 1, broken)
+    found = re.compile(rf"\n(?={margin[0] if margin else ''}\{{|\]\s*\Z)").search(text, broken)
+    return found.end() if found else len(text)
+
+
+def _skip_space(text: str, position: int) -> int:
+    space = _SPACE.match(text, position)
+    return space.end() if space else position

@@ -1,0 +1,1 @@
+"""Finding out which tests a candidate bug breaks."""

@@ -1,0 +1,72 @@
+"""Tries each candidate in the fastest way that gives the suite's own answer."""
+
+import time
+from collections.abc import Sequence
+from concurrent.futures import Executor
+
+from gskill.checks.baseline import why_tests_do_not_run
+from gskill.core.errors import InputError
+from gskill.tasks.bug import Candidate, Span
+from gskill.tasks.trials.coverage import Reached, reached_lines
+from gskill.tasks.trials.forks import Forks
+from gskill.tasks.trials.plain import Finding, Subject, try_plainly
+
+# Starting a fork and its confirming runs cost about as much as this many tests.
+_OVERHEAD_IN_TESTS = 15
+
+
+class Trials:
+    def __init__(self, subject: Subject) -> None:
+        self.subject = subject
+        self._forks: Forks | None = None
+        self._reached: Reached | None = None
+        started = time.monotonic()
+        run = subject.run({}, subject.passing, subject.suite.timeout)
+        if not run.passed:
+            raise InputError(why_tests_do_not_run(run, subject.suite))
+        self._seconds = time.monotonic() - started
+        # A bug that makes the tests this much slower is taken for a hang.
+        self._timeout = min(4 * self._seconds + 10, subject.suite.timeout)
+
+    def measure_coverage(self, pool: Executor, workers: int) -> None:
+        if self.subject.suite.runner == "pytest":
+            self._forks = Forks.traced(self.subject, 60 + 20 * self._seconds, pool, workers + 1)
+        else:
+            self._reached = reached_lines(self.subject)
+
+    @property
+    def has_coverage(self) -> bool:
+        return bool(self._forks or self._reached)
+
+    @property
+    def batch_size(self) -> int:
+        """Forks pay for starting pytest once a batch. A batch is what an interruption can lose."""
+        return 32 if self._forks else 2
+
+    def covers_file(self, path: str) -> bool:
+        if self._forks:
+            return self._forks.covers_file(path)
+        return self._reached is None or path in self._reached
+
+    def covers(self, span: Span) -> bool:
+        if self._forks:
+            return self._forks.covers(span)
+        lines = range(span.first_line, span.last_line + 1)
+        return self._reached is None or not self._reached.get(span.path, set()).isdisjoint(lines)
+
+    def cost(self, spans: Sequence[Span]) -> float:
+        """Of a trial, in tests run."""
+        reaching = self._forks.tests_for(spans).bit_count() if self._forks else 0
+        return _OVERHEAD_IN_TESTS + (reaching or 3 * len(self.subject.passing))
+
+    def try_all(self, candidates: Sequence[Candidate]) -> list[Finding]:
+        found: dict[int, Finding | None] = {}
+        forks = self._forks
+        quick = [n for n, bug in enumerate(candidates) if forks and forks.tests_for(bug.spans)]
+        if forks and quick:
+            answers = forks.try_all([candidates[n] for n in quick], self._timeout)
+            found = dict(zip(quick, answers, strict=True))
+        return [
+            found.get(n) or try_plainly(self.subject, candidate.changes, self._timeout)
+            for n, candidate in enumerate(candidates)
+        ]
