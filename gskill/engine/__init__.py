@@ -1,0 +1,1 @@
+"""The rollout function, the Run, its budget and its gate."""

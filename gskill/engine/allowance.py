@@ -1,0 +1,75 @@
+"""Every cap, turned into the counts that a search plans with.
+
+Dollars and time become a number of rollouts at the pace measured so far. That estimate steers the
+search and cannot be worked out again later, so each change is journaled with the request that it
+came before, and a replay reads it from there. A larger budget takes effect the same way.
+"""
+
+from dataclasses import asdict
+
+from gskill.engine.wallet import Wallet
+from gskill.journal.journal import Event, Journal
+
+# Later rollouts tend to cost more than early ones, because the skill grows.
+_CAUTION = 0.9
+_WORTH_RECORDING = 0.02
+
+
+class Allowance:
+    def __init__(self, journal: Journal, wallet: Wallet, tasks: int, workers: int) -> None:
+        self.rollouts = 0
+        self.proposals = 0
+        self._journal = journal
+        self._wallet = wallet
+        self._tasks = tasks
+        self._workers = workers
+        self._budget: dict[str, float | None] = {}
+        self._recorded = {(e["leg"], e["tick"]): e for e in journal.of_kind("allowance")}
+        self._finished = 0
+        self._busy_seconds = 0.0
+        for event in journal.events:
+            self._count(event)
+        journal.listeners.append(self._count)
+
+    def open_leg(self, leg: int, tick: int) -> bool:
+        """Whether there is a search to run: the first, or one that a larger budget pays for."""
+        if self.replay(leg, tick):
+            return True
+        if self._budget == asdict(self._wallet.budget):
+            return False
+        self.revise(leg, tick)
+        return True
+
+    def replay(self, leg: int, tick: int) -> bool:
+        event = self._recorded.get((leg, tick))
+        if event:
+            self.rollouts, self.proposals = event["rollouts"], event["proposals"]
+            self._budget = event["budget"]
+        return event is not None
+
+    def revise(self, leg: int, tick: int) -> None:
+        budget, rollouts = self._wallet.budget, self._affordable()
+        drift = abs(rollouts - self.rollouts) > _WORTH_RECORDING * abs(rollouts - self._finished)
+        if drift or self._budget != vars(budget):
+            self.rollouts, self._budget = rollouts, asdict(budget)
+            self.proposals = rollouts if budget.max_proposals is None else budget.max_proposals
+            counts = {"rollouts": self.rollouts, "proposals": self.proposals}
+            self._journal.append("allowance", leg=leg, tick=tick, budget=self._budget, **counts)
+
+    def _count(self, event: Event) -> None:
+        if event["event"] in ("rollout", "proposal"):
+            self._finished += event["event"] == "rollout"
+            self._busy_seconds += event["seconds"]
+
+    def _affordable(self) -> int:
+        budget, wallet, done = self._wallet.budget, self._wallet, self._finished
+        counts = [float(budget.rollouts_for(self._tasks))]
+        if budget.max_cost is not None and done and wallet.dollars:
+            left = budget.max_cost - wallet.dollars - wallet.largest_hold
+            counts.append(done + _CAUTION * left * done / wallet.dollars)
+        if budget.max_time is not None and done and self._busy_seconds:
+            elapsed = self._journal.elapsed
+            # At first the clock mostly shows start-up and work that is still in flight.
+            spent = elapsed if done >= 8 * self._workers else self._busy_seconds / self._workers
+            counts.append(done + _CAUTION * (budget.max_time - elapsed) * done / spent)
+        return max(0, int(min(counts)))

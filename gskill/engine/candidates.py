@@ -1,0 +1,52 @@
+"""Every new skill takes one path: applied, validated, then journaled or counted as a rejection."""
+
+from collections.abc import Sequence
+
+from gskill.core.proposal import Rejection
+from gskill.core.skill import Skill
+from gskill.core.text import one_line
+from gskill.core.tree import store_files
+from gskill.journal.journal import Journal
+from gskill.skills.edits import apply_edits, parse_edits
+from gskill.skills.validate import Validator
+
+
+class Candidates:
+    def __init__(self, start: Skill, validator: Validator, journal: Journal) -> None:
+        self._validator = validator
+        self._journal = journal
+        self._valid = {start.digest}
+
+    def __contains__(self, skill: Skill) -> bool:
+        return skill.digest in self._valid
+
+    def from_reply(self, parent: Skill, reply: str, origin: str) -> Skill | Rejection:
+        try:
+            proposal = parse_edits(reply)
+            candidate = apply_edits(parent, proposal)
+        except Rejection as rejection:
+            return self._reject(rejection, parent, origin)
+        return self.admit(candidate, [parent], origin, proposal.rationale)
+
+    def admit(
+        self, candidate: Skill, parents: Sequence[Skill], origin: str, rationale: str = ""
+    ) -> Skill | Rejection:
+        try:
+            self._validator.check(parents[0], candidate)
+        except Rejection as rejection:
+            return self._reject(rejection, parents[0], origin)
+        if candidate not in self:
+            self._valid.add(store_files(candidate.files, self._journal.blobs))
+            self._journal.note(
+                "candidate",
+                skill=candidate.digest,
+                parents=[parent.digest for parent in parents],
+                origin=origin,
+                rationale=one_line(rationale, 1000),
+            )
+        return candidate
+
+    def _reject(self, rejection: Rejection, parent: Skill, origin: str) -> Rejection:
+        why = {"reason": rejection.reason, "detail": one_line(rejection.detail)}
+        self._journal.note("rejection", parent=parent.digest, origin=origin, **why)
+        return rejection

@@ -1,0 +1,164 @@
+"""Paid work: answered from the journal if it was done before, else run, and journaled."""
+
+import errno
+import threading
+from collections.abc import Callable, Collection
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from typing import Any
+
+from gskill.core.errors import BudgetExhausted, Failure, Fault, GskillError
+from gskill.core.text import one_line
+from gskill.engine.allowance import Allowance
+from gskill.engine.wallet import Stopped, Tab, Wallet
+from gskill.journal.journal import Event, Journal
+
+Work = Callable[[Tab], dict[str, Any]]
+
+# This many unknown errors in a row are a bug or an outage, not bad luck.
+_ERRORS_IN_A_ROW = 5
+# The machine has run out of something, and the work would succeed once that is mended.
+_SHORTAGES = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EMFILE, errno.ENFILE}
+
+
+@dataclass(eq=False)
+class Ticket:
+    """One request. Its answer is the journal's event at `position`."""
+
+    position: int | None = None
+
+
+class Dispatcher:
+    """Used from the driving thread alone; only `_perform` runs on the executor's."""
+
+    def __init__(
+        self, journal: Journal, wallet: Wallet, allowance: Allowance, executor: Executor | None
+    ) -> None:
+        self.journal = journal
+        self.allowance = allowance
+        self.leg = 0
+        self.searching = False
+        self._wallet = wallet
+        self._executor = executor
+        self._tick = 0
+        self._requested = {"rollout": 0, "proposal": 0}
+        self._running: set[Ticket] = set()
+        self._finished = threading.Condition()
+        self._fatal: BaseException | None = None
+        self._errors = {"rollout": 0, "proposal": 0}
+        self._unclaimed: dict[str, dict[str, int]] = {"rollout": {}, "proposal": {}}
+        self._history: dict[int, int] = {}
+        for position, event in enumerate(journal.events):
+            if event["event"] in self._unclaimed:
+                self._unclaimed[event["event"]][event["key"]] = position
+            if "key" in event:
+                self._history[event["tick"]] = position
+        self._replay_until = max(self._history, default=0)
+
+    @property
+    def replaying(self) -> bool:
+        return self._tick < self._replay_until
+
+    def spent(self, kind: str) -> int:
+        """Once past the replay, paid work that this search did not ask for counts too."""
+        return self._requested[kind] + (0 if self.replaying else len(self._unclaimed[kind]))
+
+    def open_leg(self) -> bool:
+        self.leg += 1
+        self.searching = self.allowance.open_leg(self.leg, self._tick)
+        return self.searching
+
+    def request(self, kind: str, key: str, fields: dict[str, Any], work: Work) -> Ticket:
+        recorded = self._advance(key)
+        self._requested[kind] += 1
+        if recorded is not None and self.journal.events[recorded]["event"] == "halt":
+            return Ticket(recorded)
+        if key in self._unclaimed[kind]:
+            return Ticket(self._unclaimed[kind].pop(key))
+        fields = {"key": key, "tick": self._tick, **fields}
+        ticket = Ticket()
+        if self._executor is None:
+            self._perform(ticket, kind, fields, work)
+        else:
+            self._running.add(ticket)
+            self._executor.submit(self._perform_on_thread, ticket, kind, fields, work)
+        return ticket
+
+    def _advance(self, key: str) -> int | None:
+        """Count one request, and return where the journal has it from before."""
+        self._tick += 1
+        recorded = self._history.get(self._tick)
+        if recorded is not None and self.journal.events[recorded]["key"] != key:
+            # Another release searches another way. Its answers are still reused by content.
+            self._replay_until, self._history, recorded = 0, {}, None
+        replayed = self._replay_until and self.allowance.replay(self.leg, self._tick)
+        if self.searching and not replayed and self._tick > self._replay_until:
+            self.allowance.revise(self.leg, self._tick)
+        return recorded
+
+    def first_finished(self, tickets: Collection[Ticket]) -> Ticket:
+        """By position in the journal, so that a replay sees work finish in the same order."""
+        with self._finished:
+            while not self._fatal:
+                if finished := [ticket for ticket in tickets if ticket.position is not None]:
+                    return min(finished, key=lambda ticket: ticket.position or 0)
+                self._finished.wait()
+            raise self._fatal
+
+    def answer(self, ticket: Ticket) -> Event:
+        event = self.journal.events[ticket.position or 0]
+        if event["event"] == "halt":
+            raise BudgetExhausted(event["reason"])
+        return event
+
+    def drain(self) -> None:
+        """Let work in flight finish, since it is being paid for."""
+        with self._finished:
+            self._finished.wait_for(lambda: not self._running)
+        if self._fatal:
+            raise self._fatal
+
+    def _perform_on_thread(
+        self, ticket: Ticket, kind: str, fields: dict[str, Any], work: Work
+    ) -> None:
+        try:
+            self._perform(ticket, kind, fields, work)
+        except BaseException as error:
+            with self._finished:
+                self._fatal = self._fatal or error
+            self._wallet.stopping.set()
+        finally:
+            with self._finished:
+                self._running.discard(ticket)
+                self._finished.notify_all()
+
+    def _perform(self, ticket: Ticket, kind: str, fields: dict[str, Any], work: Work) -> None:
+        tab = Tab(self._wallet)
+        try:
+            self._wallet.check()
+            result = work(tab)
+            self._errors[kind] = 0
+        except BudgetExhausted as error:
+            kind, result = "halt", {"reason": str(error)}
+        except Exception as error:
+            if self._wallet.stopping.is_set():
+                raise Stopped from error  # the stop may be what broke it
+            result = self._failure(kind, error)
+        result |= {"usage": vars(tab.usage), "seconds": round(tab.seconds, 4)}
+        with self._finished:  # so that tickets are seen to finish in the journal's order
+            ticket.position = self.journal.append(kind, **fields, **result)
+
+    def _failure(self, kind: str, error: Exception) -> dict[str, Any]:
+        fault = error if isinstance(error, Fault) else None
+        if isinstance(error, GskillError) and (fault is None or fault.policy.stops_run):
+            raise error
+        if isinstance(error, OSError) and error.errno in _SHORTAGES:
+            raise error
+        said = one_line(str(error) if fault else f"{type(error).__name__}: {error}")
+        if fault and fault.policy.fails_task:
+            return {"error": said, "verdict": fault.kind.value, "score": 0.0}
+        self._errors[kind] += 1
+        if self._errors[kind] >= _ERRORS_IN_A_ROW:
+            message = f"{_ERRORS_IN_A_ROW} {kind}s in a row failed, the last with {said}"
+            raise GskillError(message) from error
+        return {"error": said, "verdict": Failure.UNKNOWN.value, "score": None}

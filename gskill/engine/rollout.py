@@ -1,0 +1,142 @@
+"""The one thing gskill does: run a skill on a task with an agent, then check the result."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from functools import partial
+from statistics import fmean
+from typing import Any
+
+from gskill.checks.grader import Grader, is_trigger, wording_of
+from gskill.checks.scripted import GRADER_FAILED, ungraded
+from gskill.core.cases import RubricCheck, TextCheck
+from gskill.core.checks import CheckResult, TestsCheck
+from gskill.core.errors import Fault, InputError
+from gskill.core.matching import literal_in
+from gskill.core.model import Meter, Model
+from gskill.core.retry import with_retries
+from gskill.core.rollout import UNGRADED, Agent, AgentOutcome, Attempt, Workbench
+from gskill.core.sandbox import Sandboxes
+from gskill.core.skill import Skill
+from gskill.core.task import Task
+from gskill.core.text import clip
+from gskill.core.transcript import transcript_text
+from gskill.core.tree import unified_diff
+from gskill.engine.wallet import Tab
+
+_SANDBOX_RETRIES = 3
+_LONGEST_RECORD = 200_000
+
+
+@dataclass(frozen=True)
+class AgentEvaluator:
+    """An empty Skill is no skill. A task with no prompt needs no agent and no model.
+
+    The score is the share of checks passed. There is none if a grader failed, since an attempt
+    that confuses its judge must not gain by it.
+    """
+
+    agent: Agent | None
+    model: Model | None
+    sandboxes: Sandboxes
+    grader: Grader = field(default_factory=Grader)
+    router: Agent | None = None  # takes the trigger tasks, in place of an agent that is no host
+    decoys: tuple[Skill, ...] = ()
+    remarks: Mapping[str, str] = field(default_factory=dict)  # a person's, by task id
+    keeps_records: bool = False
+
+    def __call__(self, skill: Skill, task: Task, repeat: int, meter: Meter) -> AgentOutcome:
+        own = Tab(meter)  # the judge's use is left out
+        attempt = self._attempt(skill, task, repeat, own)
+        seconds = own.seconds
+        results = self._grade(skill, task, attempt, meter)
+        outcome = self._outcome(task, attempt, results)
+        if not self.keeps_records:
+            return outcome
+        record = _record(attempt, results) | {"usage": vars(own.usage), "seconds": seconds}
+        return replace(outcome, record=record, outputs=attempt.changes)
+
+    def _attempt(self, skill: Skill, task: Task, repeat: int, meter: Meter) -> Attempt:
+        if task.prompt is None:
+            return Attempt({}, "")
+        trigger = is_trigger(task)
+        agent = self.router if trigger and self.router else self.agent
+        if agent is None or self.model is None:
+            raise InputError(f"Task {task.id} has a prompt, so it needs a model. Pass --model.")
+        bench = Workbench(self.model, meter, self.sandboxes, repeat, self.decoys if trigger else ())
+        try:
+            return with_retries(lambda: agent.attempt(skill, task, bench), _SANDBOX_RETRIES, meter)
+        except Fault as fault:
+            if not fault.policy.fails_task:
+                raise
+            return Attempt({}, str(fault), stopped=fault.kind)
+
+    def _grade(self, skill: Skill, task: Task, attempt: Attempt, meter: Meter) -> list[CheckResult]:
+        if attempt.forfeited and is_trigger(task) and not attempt.skill_loaded:
+            # It might yet have loaded the skill, so this is not "did not trigger".
+            return [ungraded(GRADER_FAILED, _cut_short(attempt))] * len(task.checks)
+        if attempt.forfeited and not is_trigger(task):
+            failed = CheckResult("fail", str(attempt.stopped), _cut_short(attempt))
+            return [failed] * len(task.checks)
+        results = {}
+        # The judge comes last, so that a broken scripted check is found before it is paid.
+        for index, check in sorted(enumerate(task.checks), key=lambda c: type(c[1]) is RubricCheck):
+            grade = partial(self.grader.grade, check, skill, task, attempt, self.sandboxes, meter)
+            # Retried apart, so that a sandbox that dies now does not repeat a paid attempt.
+            results[index] = with_retries(grade, _SANDBOX_RETRIES, meter)
+        return [results[index] for index in sorted(results)]
+
+    def _outcome(self, task: Task, attempt: Attempt, results: list[CheckResult]) -> AgentOutcome:
+        graded = [result for result in results if result.status != "ungraded"]
+        if not graded or any(result.verdict == GRADER_FAILED for result in results):
+            score, verdict = 0.0, UNGRADED
+        else:
+            score = fmean(result.status == "pass" for result in graded)
+            verdict = str(next((r for r in graded if r.status == "fail"), graded[-1]).verdict)
+        feedback = _feedback(task, results)
+        if remark := self.remarks.get(task.id):
+            feedback += f"\nA person remarked on an earlier attempt: {remark}"
+        return AgentOutcome(
+            score=score,
+            feedback=feedback,
+            verdict=verdict,
+            trace=attempt.trace,
+            patch=unified_diff(task.workspace.tree, attempt.changes),
+            wanted="\n".join(_wanted(task, results)),
+            skill_loaded=attempt.skill_loaded,
+            steps=attempt.steps,
+        )
+
+
+def _cut_short(attempt: Attempt) -> str:
+    return f"The attempt was cut short: {attempt.trace.rpartition(chr(10))[2] or attempt.stopped}"
+
+
+def _feedback(task: Task, results: Sequence[CheckResult]) -> str:
+    """What did not pass, or else everything."""
+    checked = list(zip(task.checks, results, strict=True))
+    lines = [
+        result.evidence
+        if isinstance(check, TestsCheck)
+        else f"{result.status}: {wording_of(check)}\n  {result.evidence}"
+        for check, result in [pair for pair in checked if pair[1].status != "pass"] or checked
+    ]
+    return "\n".join(lines) or "The task has no check."
+
+
+def _wanted(task: Task, results: Sequence[CheckResult]) -> Iterator[str]:
+    for check, result in zip(task.checks, results, strict=True):
+        match = check.match if isinstance(check, TextCheck) else None
+        is_rule = match and not match.negate and getattr(check, "group", "") == "instruction"
+        if match and is_rule and result.status == "fail" and (text := literal_in(match)):
+            yield text
+
+
+def _record(attempt: Attempt, results: Sequence[CheckResult]) -> dict[str, Any]:
+    return {
+        "checks": [asdict(result) for result in results],
+        "answer": clip(attempt.answer, _LONGEST_RECORD),
+        "transcript": clip(transcript_text(attempt.transcript), _LONGEST_RECORD),
+        "steps": attempt.steps,
+        "skill_loaded": attempt.skill_loaded,
+        "files_read": attempt.skill_files_read,
+    }

@@ -1,0 +1,185 @@
+"""Cases that a model writes, one to a reply, so that a bad reply loses only that one."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from random import Random
+from typing import Any
+
+from gskill.checks.scripted import check_text
+from gskill.core.cases import CaseCheck, Group, Match, RubricCheck, TextCheck
+from gskill.core.errors import InputError
+from gskill.core.sandbox import Workspace
+from gskill.core.task import Task
+from gskill.core.text import clip, one_line
+from gskill.core.tree import File, Tree
+from gskill.engine.jobs import Job
+from gskill.forge.needs import first_unmet
+from gskill.forge.sources import Source
+from gskill.forge.subject import Ledger, Subject
+from gskill.forge.templates import checks_from, label, trigger_case
+from gskill.forge.words import plain
+from gskill.skills.paths import path_faults
+from gskill.suites.inputs import inside
+from gskill.suites.suite import Case
+
+# A signature, its inputs and the request's options, to its outputs as JSON; None if garbled.
+Ask = Callable[[Any, dict[str, str], dict[str, Any]], Job[dict[str, Any] | None]]
+
+KINDS = {
+    "normal": "An ordinary request.",
+    "edge": "An edge case: unusual, very short or borderline input that must still be handled.",
+    "error": "An error case: something is missing, malformed or contradictory in the request.",
+}
+_TRIGGERS = {
+    True: "It asks for that job to be done, about a new subject that it names.",
+    False: "A near miss: it uses some of the same words, but asks for quite another job.",
+}
+_SKILL_CHARACTERS, _PASSAGE_CHARACTERS = 40_000, 3_000
+_EARLIER, _SMALL_EARLIER = 20, 3
+_SMALL_REPLY_TOKENS = 70
+_VARIED = 0.9
+# Left to itself a small model writes the assistant's answer, at length, and not a user's request.
+_OPENINGS = ("Please", "Can you", "Help me", "I need you to")
+_SHORT_REQUEST = r'^{} [a-z][^"\\.?]{{20,130}}[.?]$'
+
+
+@dataclass(frozen=True)
+class Author:
+    subject: Subject
+    ask: Ask
+    ledger: Ledger
+    small: bool = False  # it can write a request, but no checks
+    seed: int = 0
+    models: Sequence[Case] = ()  # a person's cases, to write more of their kind
+    rules: tuple[CaseCheck, ...] = ()  # checks that every answer must pass
+
+    def case(self, source: Source, kind: str, number: int, earlier: list[Case]) -> Job[Case | None]:
+        case_id = self.subject.case_id(source.kind if kind == "normal" else kind, number)
+        write = self._plain_case if self.small else self._whole_case
+        case = yield from write(case_id, source, kind, earlier)
+        if case is None:
+            return None
+        if need := first_unmet([case.task.prompt or ""]):
+            self.ledger.drop(case_id, "cannot-run", f"It needs {need}, which no sandbox has.")
+            return None
+        rules = () if kind == "error" else self.rules
+        checks = tuple(dict.fromkeys([*case.task.checks, *rules]))
+        task = replace(case.task, checks=checks, tags=(kind,))
+        return replace(case, task=task, name=label(source), source=source.kind, model_written=True)
+
+    def trigger(self, wanted: bool, number: int, earlier: list[Case]) -> Job[Case | None]:
+        case = trigger_case(self.subject, "", wanted, number, "frontmatter.description")
+        situations = self.subject.of_kind("when_to_use" if wanted else "when_not_to_use")
+        kind = _TRIGGERS[wanted]
+        if number <= len(situations):
+            kind += f" The situation: {one_line(plain(situations[number - 1].text))}"
+        prompt = yield from self._request(case.task.id, kind, earlier)
+        if prompt is None:
+            return None
+        return replace(case, task=replace(case.task, prompt=prompt), model_written=True)
+
+    def _plain_case(
+        self, case_id: str, source: Source, kind: str, earlier: list[Case]
+    ) -> Job[Case | None]:
+        """The checks come from the skill's text. From an answer, they would flatter the skill."""
+        wish = f"{_TRIGGERS[True]} {KINDS[kind]}"
+        if source.kind == "when_to_use":
+            wish += f" The situation: {one_line(plain(source.text))}"
+        prompt = yield from self._request(case_id, wish, earlier)
+        if prompt is None:
+            return None
+        if self.rules and kind != "error":
+            return Case(Task(case_id, prompt))
+        shapes = [each for each in self.subject.of_kind("output_format") if each.block]
+        basis = shapes[0] if shapes and source.kind != "anti_example" else source
+        return Case(Task(case_id, prompt, checks=checks_from(self.subject, basis, case_id, prompt)))
+
+    def _request(self, case_id: str, kind: str, earlier: list[Case]) -> Job[str | None]:
+        from gskill.forge.signatures import WriteRequest
+
+        inputs = {
+            "job": self.subject.unnamed(one_line(self.subject.description, 1024)),
+            "earlier": self._earlier(case_id, earlier),
+            "kind": kind,
+        }
+        outputs = yield from self._outputs(case_id, WriteRequest, inputs)
+        return outputs and outputs["message"].strip()  # type: ignore[return-value]
+
+    def _whole_case(
+        self, case_id: str, source: Source, kind: str, earlier: list[Case]
+    ) -> Job[Case | None]:
+        from gskill.forge.signatures import WriteCase
+
+        inputs = {
+            "skill": clip(self.subject.skill.text("SKILL.md"), _SKILL_CHARACTERS),
+            "models": clip("\n\n".join(map(_shown, self.models[:5])), 2 * _PASSAGE_CHARACTERS),
+            "earlier": self._earlier(case_id, earlier),
+            "passage": clip(f"{source.heading}\n{source.text}".strip(), _PASSAGE_CHARACTERS),
+            "kind": KINDS[kind],
+        }
+        outputs = yield from self._outputs(case_id, WriteCase, inputs)
+        if outputs is None:
+            return None
+        if outputs["needs"]:
+            needs = ", ".join(outputs["needs"])
+            self.ledger.drop(case_id, "cannot-run", f"The model says that it needs {needs}.")
+            return None
+        files = {inside(f["path"]) or "": File(f["content"].encode()) for f in outputs["files"]}
+        if {"", "."} & files.keys() or any(path_faults(Tree(files))):
+            self.ledger.drop(case_id, "garbled", "The model gave an input file an unsafe path.")
+            return None
+        answer = outputs["answer"].strip()
+        groups: tuple[Group, ...] = ("goal", "instruction")
+        checks = [
+            _check(item["statement"].strip(), item["regex"], group, answer)
+            for group in groups
+            for item in outputs[group]
+            if item["statement"].strip()
+        ]
+        workspace = Workspace(Tree(dict(sorted(files.items()))))
+        task = Task(case_id, outputs["request"].strip(), workspace, tuple(checks))
+        return Case(task, expected=answer)
+
+    def _outputs(
+        self, case_id: str, signature: Any, inputs: dict[str, str]
+    ) -> Job[dict[str, Any] | None]:
+        options: dict[str, Any] = {
+            "temperature": _VARIED,
+            "seed": Random(f"{self.seed} {case_id}").getrandbits(28),
+            "max_tokens": _SMALL_REPLY_TOKENS if self.small else None,
+        }
+        if self.small:
+            opening = Random(options["seed"]).choice(_OPENINGS)
+            options["patterns"] = {"message": _SHORT_REQUEST.format(opening)}
+        outputs = yield from self.ask(signature, inputs, options)
+        if outputs is None:
+            self.ledger.drop(case_id, "garbled", "The model's reply was garbled or cut off.")
+        return outputs
+
+    def _earlier(self, case_id: str, earlier: list[Case]) -> str:
+        """A small model imitates what it sees, so it sees a few, and other ones each time."""
+        size = min(len(earlier), _SMALL_EARLIER if self.small else _EARLIER)
+        shown = Random(f"{self.seed} {case_id}").sample(earlier, size)
+        return "\n".join(f"- {one_line(case.task.prompt or '', 200)}" for case in shown)
+
+
+def _check(statement: str, regex: str, group: Group, answer: str) -> CaseCheck:
+    """A pattern is trusted only if it accepts the writer's own answer, and not an empty one."""
+    scripted = TextCheck(wording=statement, group=group, match=Match(regex, "regex"))
+    try:
+        if [check_text(scripted, text).status for text in (answer, "")] == ["pass", "fail"]:
+            if re.escape(regex).replace("\\ ", " ") == regex:
+                return replace(scripted, match=Match(regex, ignore_case=True))
+            return scripted
+    except InputError:
+        pass
+    return RubricCheck(wording=statement, group=group, reference=answer)
+
+
+def _shown(case: Case) -> str:
+    def line(check: CaseCheck) -> str:
+        match = getattr(check, "match", None)
+        return f"- {check.group}: {check.wording}" + (f" ({match.pattern})" if match else "")
+
+    return "\n".join([f"Request: {clip(case.task.prompt or '', 600)}", *map(line, case.checks)])

@@ -1,0 +1,95 @@
+"""Words, likeness, and the terms that a model would not use unless a skill told it to."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+from gskill.core.text import UNSPACED, WORD
+
+SAME, VARIANT = 0.85, 0.7  # shares of words in common
+
+_MARKED = re.compile(
+    r"`([^`\n]{3,40})`"  # code
+    r"|(#[0-9a-fA-F]{6})\b"  # a colour
+    r"|(?<![\w-])(--[a-z][\w-]{2,30})"  # a flag
+    r"|\b([A-Za-z][A-Za-z0-9]*(?:_[A-Za-z0-9]+)+|[a-z]+(?:[A-Z][a-z0-9]+)+)\b"  # an identifier
+    r"|\b([A-Z][a-z]+(?:[A-Z][a-z]+)+|[A-Z]{3,20})\b"  # a product, a code word
+    r"|[「“]([^「」“”\n]{2,12})[」”]"
+    r"|\*\*([^*\n:：]{2,30})[:：]?\*\*",  # noqa: RUF001
+    re.ASCII,
+)
+_PLACEHOLDER = re.compile(r"[<>{}\[\]$*|\\…]|\.\.\.|\b(your|my|foo|example|path/to)|xxx", re.I)
+_COMMON = frozenset(
+    """
+    add all always and any api are ask aws bad before best cli cpu critical css csv default do
+    don't error example false file for get gif good gpu how html http https important input json
+    llm mcp must never none not note null only output pdf png post put readme required rest run sdk
+    should skill skill.md sql step stop svg the this tip todo true url use usage utf warning what
+    when why xml yaml yes you github javascript typescript python bash
+    """.split()  # noqa: SIM905
+)
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[^a-z])|(?<=[。！？])|\n\s*\n")  # noqa: RUF001
+
+
+def words(text: str) -> list[str]:
+    return WORD.findall(text.casefold())
+
+
+def likeness(first: str, second: str) -> float:
+    one, other = _features(first), _features(second)
+    return len(one & other) / len(one | other) if one | other else 1.0
+
+
+def share_within(part: str, whole: str) -> float:
+    """How many of the telling words of `part` are in `whole`."""
+    own = {word for word in _features(part) if len(word) > 3 or not word.isascii()}
+    return len(own & _features(whole)) / len(own) if own else 0.0
+
+
+def shared_run(first: str, second: str, length: int) -> str | None:
+    """That many words in a row that both have."""
+    known = set(_runs(second, length))
+    return next((run for run in _runs(first, length) if run in known), None)
+
+
+def house_terms(passage: str, apart_from: str = "") -> list[str]:
+    """In order of appearance, with code and names before words that are merely stressed."""
+    ranks: dict[str, int] = {}
+    given = apart_from.casefold()
+    for found in _MARKED.finditer(passage):
+        term = found[found.lastindex or 0].strip()
+        plain = term.casefold()
+        telling = len(term.split()) <= 4 and any(map(str.isalnum, term)) and plain not in _COMMON
+        if telling and plain not in given and not _PLACEHOLDER.search(term):
+            ranks.setdefault(term, max(found.lastindex or 0, 4))
+    return sorted(ranks, key=ranks.__getitem__)
+
+
+def plain(markdown: str) -> str:
+    """One line of prose, without blocks, links' targets or emphasis."""
+    text = re.sub(r"(?s)(```|~~~).*?(\1|\Z)|<!--.*?-->", " ", markdown)
+    text = re.sub(r"!?\[([^\[\]]*)\]\([^()]*\)", r"\1", text)
+    text = re.sub(r"(?m)^\s*(?:[#>]+|[-*+•]|\d+[.)])\s+|\*\*|^[\s|:-]+$", "", text)
+    return " ".join(text.split())
+
+
+def first_sentence(text: str) -> str:
+    return plain(_SENTENCE_END.split(text.strip(), maxsplit=1)[0])
+
+
+@lru_cache(maxsize=8192)
+def _features(text: str) -> set[str]:
+    """One character of Chinese or Japanese is too common to tell texts apart, so pairs count."""
+    found = words(text)
+    return {
+        word + following if re.match(f"[{UNSPACED}]", word) else word
+        for word, following in zip(found, [*found[1:], ""], strict=False)
+    }
+
+
+def _runs(text: str, length: int) -> Iterator[str]:
+    found = words(text)
+    for start, word in enumerate(found):
+        size = 2 * length if re.match(f"[{UNSPACED}]", word) else length
+        if start + size <= len(found):
+            yield " ".join(found[start : start + size])

@@ -1,0 +1,1 @@
+"""Rules that find fault with a skill without running it."""

@@ -1,0 +1,40 @@
+"""Documented commands that the skill's own scripts would refuse."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from gskill.core.skill import Skill
+from gskill.core.text import one_line
+from gskill.skills.findings import Finding
+from gskill.structure.commands import Command, documented_commands
+from gskill.structure.commands_check import mismatches, unbundled
+
+
+def command_findings(folder: Path, skill: Skill) -> Iterator[Finding]:
+    commands = documented_commands(skill)
+    commands = [c for c in commands if c.exists or not _is_on_disk(folder, c)]
+    missing = set()
+    for mismatch in mismatches(skill, commands):
+        command, rule = mismatch.command, f"skill-command-{mismatch.kind}"
+        subject = f"{command.page} {mismatch.subject}"
+        yield Finding(rule, command.page, command.line, mismatch.message, subject)
+        missing.add(command.script)
+    for command in unbundled(skill, commands):
+        if command.script not in missing:
+            message = (
+                f"{one_line(command.script, 120)} is not among the skill's scripts. Add it, or "
+                "correct the path, unless it is a script of the user's project."
+            )
+            yield Finding("skill-command-not-bundled", command.page, command.line, message)
+
+
+def _is_on_disk(folder: Path, command: Command) -> bool:
+    """In a part of the skill that is not loaded, or in the repository around it."""
+    above = () if command.rooted else Path(os.path.abspath(folder)).parents  # noqa: PTH100
+    for base in (folder, *above):
+        if os.path.lexists(base / command.script):
+            return True
+        if os.path.exists(base / ".git"):  # noqa: PTH110
+            break
+    return False

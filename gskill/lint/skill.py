@@ -1,0 +1,95 @@
+"""Every rule that needs no network and no model, on one skill."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from gskill.core.errors import InputError
+from gskill.core.proposal import Reason
+from gskill.core.skill import Skill
+from gskill.core.text import one_line
+from gskill.core.tree import File
+from gskill.lint.commands import command_findings
+from gskill.lint.header import header_findings, refined
+from gskill.lint.pages import is_excused, page_findings
+from gskill.lint.scripts import script_findings
+from gskill.skills.findings import Finding, find_faults
+from gskill.skills.frontmatter import read_main
+from gskill.skills.references import is_markdown
+
+MAX_PAGE_BYTES = 500_000
+
+_DISABLE = re.compile(r"<!--\s*gskill-disable\s([\w\s,-]*?)-->")
+
+
+def skill_findings(folder: Path, skill: Skill, *, host: str, evals: bool) -> Iterator[Finding]:
+    """Paths in the findings start at `folder`."""
+    for path, file in skill.files.items():
+        if is_markdown(path) and len(file.data) > MAX_PAGE_BYTES:
+            message = (
+                f"{path} is over {MAX_PAGE_BYTES:,} bytes, and the rest is unchecked. Split it."
+            )
+            yield Finding("skill-too-long", path, 1, message)
+    skill = within_limits(skill)
+    commands = list(command_findings(folder, skill))
+    # A missing script below {baseDir} is a broken reference too, and is reported once.
+    missing = {f.subject for f in commands if f.rule == "skill-command-script"}
+    for finding in find_faults(skill, partial(is_excused, folder)):
+        if finding.rule != Reason.BROKEN_REFERENCE or finding.subject not in missing:
+            yield _for_a_person(refined(finding, skill))
+    yield from commands
+    yield from header_findings(skill, strict_yaml=host == "spec")
+    yield from page_findings(skill)
+    yield from script_findings(skill)
+    if not skill.set_aside.files:
+        message = "Nothing tests this skill. Add evals/evals.json, or run `gskill forge`."
+        yield Finding("skill-no-evals", skill.main_path, 1, message)
+    elif evals:
+        yield from _eval_findings(folder, skill)
+
+
+def within_limits(skill: Skill) -> Skill:
+    """With each huge page cut at the end of a line."""
+    return skill.changed(
+        {
+            path: File(file.data[: file.data.rfind(b"\n", 0, MAX_PAGE_BYTES) + 1])
+            for path, file in skill.files.items()
+            if is_markdown(path) and len(file.data) > MAX_PAGE_BYTES
+        }
+    )
+
+
+def disabled_in(skill: Skill) -> set[str]:
+    """The rules that comments in SKILL.md switch off."""
+    comments = _DISABLE.findall(read_main(skill).body)
+    return set(" ".join(comments).replace(",", " ").split())
+
+
+def _for_a_person(finding: Finding) -> Finding:
+    """The validator words its findings for a model that edits the skill."""
+    if finding.rule != Reason.BROKEN_REFERENCE:
+        return finding
+    target = one_line(finding.subject.removeprefix(finding.path), 120)
+    return replace(finding, message=f"{target} does not exist. Add the file, or correct the path.")
+
+
+def _eval_findings(folder: Path, skill: Skill) -> Iterator[Finding]:
+    from gskill.lint.suites import suite_findings
+    from gskill.suites.load import find_suites, load_suite
+    from gskill.suites.records import SuiteError
+
+    paths = find_suites(folder)
+    if not paths:
+        message = "No eval file has a name that gskill looks for. Name one evals/evals.json."
+        yield Finding("skill-no-evals", skill.main_path, 1, message)
+    for path in paths:
+        relative = path.relative_to(folder).as_posix()
+        try:
+            yield from (replace(f, path=relative) for f in suite_findings(skill, load_suite(path)))
+        except SuiteError as error:
+            problem = error.problem[0].upper() + error.problem[1:]
+            yield Finding("eval-unreadable", relative, error.line, problem)
+        except InputError as error:
+            yield Finding("eval-unreadable", relative, 1, str(error))

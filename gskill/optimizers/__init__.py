@@ -1,0 +1,1 @@
+"""Searches, each a plain function of a Run and a seeded generator."""

@@ -1,0 +1,1 @@
+"""The default search: cheap evidence from training tasks first, the gate last."""

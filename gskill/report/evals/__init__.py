@@ -1,0 +1,1 @@
+"""What is said about an evaluation, worked out from its journal alone."""

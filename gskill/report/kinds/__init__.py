@@ -1,0 +1,1 @@
+"""What the report says about each kind of run."""

@@ -1,0 +1,100 @@
+"""What the reports of every kind of run share."""
+
+import json
+import shlex
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from gskill.core.errors import InputError
+from gskill.core.model import Usage
+from gskill.core.skill import Skill
+from gskill.core.text import clip
+from gskill.core.tree import Tree, unified_diff
+from gskill.journal.journal import EVENTS_FILE, Journal, is_being_written
+from gskill.report.markdown import markdown
+from gskill.report.page import Attempt, Code, Figure, Page
+from gskill.report.words import count, dollars, duration
+from gskill.skills.frontmatter import skill_name
+
+SPLIT_NAMES = {"test": "Sealed test", "val": "Held out", "train": "Training"}
+_LONGEST_DIFF = 200_000
+
+
+class Report(ABC):
+    """A run's folder, finished or not, in each form that gskill shows."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    @cached_property
+    def running(self) -> bool:
+        return is_being_written(self.folder)
+
+    def as_json(self) -> dict[str, Any]:
+        return {"run_dir": str(self.folder.absolute()), "running": self.running}
+
+    @abstractmethod
+    def text(self) -> str: ...
+
+    @abstractmethod
+    def page(self) -> Page: ...
+
+    def markdown(self) -> str:
+        return markdown(self.page())
+
+    def state(self) -> str:
+        """Of a run that has not finished."""
+        if not self.running:
+            return "It stopped before the end."
+        quiet = max(0.0, time.time() - (self.folder / EVENTS_FILE).stat().st_mtime)
+        now = time.strftime("%H:%M %Z on %Y-%m-%d")
+        return f"As of {now} it is running, and last wrote {duration(quiet)} earlier."
+
+
+def command_line(*words: object) -> str:
+    return shlex.join(["gskill", *map(str, words)])
+
+
+def name_of(skill: Skill) -> str:
+    return skill_name(skill) or skill.folder_name or "A skill"
+
+
+def diff_between(before: Tree, after: Tree, longest: int = _LONGEST_DIFF) -> Code:
+    return Code(clip(unified_diff(before, before.changes_to(after), 2), longest), diff=True)
+
+
+def cost_figure(usage: Usage) -> Figure:
+    tokens = count(usage.tokens, "token") if usage.tokens else ""
+    return Figure("Cost", "unknown" if usage.cost is None else dollars(usage.cost), tokens)
+
+
+def attempts_in(journal: Journal, row_of: Callable[[str], str]) -> Iterator[Attempt]:
+    for event in journal.of_kind("rollout"):
+        yield Attempt(
+            row=row_of(event["skill"]),
+            task=event["task"],
+            score=event["score"],
+            verdict=event["verdict"],
+            seconds=event["seconds"],
+            tokens=Usage(**event["usage"]).tokens,
+            error=event.get("error", ""),
+            details=event.get("details", ""),
+            blobs=journal.blobs,
+        )
+
+
+def groups_in(journal: Journal) -> dict[str, list[str]]:
+    return {name: journal.events[0]["splits"][split] for split, name in SPLIT_NAMES.items()}
+
+
+def prompts_in(journal: Journal) -> dict[str, str]:
+    """Only a run that `resume` can take up holds its tasks."""
+    try:
+        tasks = json.loads(journal.blobs.get(journal.events[0]["tasks"]))["tasks"]
+    except (KeyError, InputError):
+        return {}
+    return {task["id"]: task["prompt"] for task in tasks if task["prompt"]}

@@ -1,0 +1,1 @@
+"""A simulated repository, for comparing searches. It says nothing about any model."""
