@@ -1,0 +1,53 @@
+"""Real rollouts on a repository's training tasks, with no search: what each took, and its trace.
+
+    python benchmarks/rollouts.py FOLDER --model local --max-tokens 200 --max-steps 6
+
+FOLDER is a repository where `gskill init` and `gskill tasks synth` have run.
+"""
+
+import argparse
+import time
+from pathlib import Path
+
+from gskill.core.progress import Progress
+from gskill.engine.budget import Budget
+from gskill.engine.wallet import Tab, Wallet
+from gskill.journal.journal import Journal
+from gskill.workflows.evolve import project_experiment
+from gskill.workflows.experiment import open_models, open_sandboxes
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--model", default="local")
+    parser.add_argument("--agent", default="shell")
+    parser.add_argument("--max-tokens", type=int)
+    parser.add_argument("--max-steps", type=int)
+    parser.add_argument("--count", type=int, default=4)
+    arguments = parser.parse_args()
+    overrides = {
+        "model.name": arguments.model,
+        "model.max_tokens": arguments.max_tokens,
+        "agent.name": arguments.agent,
+        "agent.max_steps": arguments.max_steps,
+    }
+    experiment = project_experiment(arguments.folder / "gskill.yaml", overrides)
+    wallet = Wallet(Journal(), Budget(max_cost=experiment.budget.max_cost))
+    with (
+        open_sandboxes(experiment, Progress()) as sandboxes,
+        open_models(experiment, sandboxes, Progress()) as (scoring, _),
+    ):
+        for task in experiment.splits.train[: arguments.count]:
+            tab, started = Tab(wallet), time.monotonic()
+            outcome = vars(scoring.evaluate(experiment.start, task, 0, tab))
+            print(
+                f"{task.id}: {outcome['verdict']}, {outcome['steps']} steps, "
+                f"{tab.usage.input_tokens} tokens in, {tab.usage.output_tokens} out, "
+                f"{time.monotonic() - started:.0f} s\n{outcome['trace']}\n",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    main()

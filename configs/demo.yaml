@@ -1,0 +1,12 @@
+# `gskill demo`: twelve bugs in fixtures/kvtools, sized for the embedded model on a laptop.
+version: 1
+skill:
+  name: kvtools-fixer
+  description: Explains the conventions of the kvtools library. Use when fixing a bug in kvtools.
+agent: one-call
+model:
+  name: local
+  max_tokens: 400
+budget:
+  max_rollouts: 56
+  candidates: 8

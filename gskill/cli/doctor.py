@@ -1,0 +1,30 @@
+"""`gskill doctor`."""
+
+from typing import Annotated
+
+from typer import Exit, Option
+
+from gskill.cli import options
+from gskill.cli.output import Terminal, show
+
+_Yes = Annotated[bool, Option("--yes", "-y", help="Try a paid model with one short request.")]
+
+
+def doctor(
+    config: options.ConfigPath = None,
+    sandbox: options.SandboxKind = None,
+    model: options.ModelName = None,
+    api_base: options.ApiBase = None,
+    yes: _Yes = False,
+    as_json: options.Json = False,
+) -> None:
+    """Check the sandbox, tests, model and key before spending."""
+    from gskill.workflows.doctor import diagnose
+
+    overrides = {"sandbox": sandbox, **options.model_overrides(model, None, api_base)}
+    with Terminal() as progress:
+        findings = diagnose(config, overrides, progress, may_spend=yes)
+    text = "\n".join(f"{row.status:<8} {row.check:<12} {row.message}" for row in findings)
+    show({"findings": [vars(row) for row in findings]}, text, as_json)
+    if any(row.status == "error" for row in findings):
+        raise Exit(1)

@@ -1,0 +1,59 @@
+"""The guided choice of a model for `gskill eval`."""
+
+import sys
+from getpass import getpass
+from pathlib import Path
+
+from gskill.cli.output import printable, show
+from gskill.core.errors import InputError
+
+
+def manage(setup: bool, reset: bool, as_json: bool) -> None:
+    from gskill.workflows.evals import variables
+
+    if setup and not can_ask():
+        raise InputError(
+            "--setup asks questions, and there is no terminal. Set SR_LLM_MODEL, SR_LLM_BASE_URL "
+            "and SR_LLM_API_KEY in the environment or in .env."
+        )
+    if reset:
+        variables.saved_path().unlink(missing_ok=True)
+    if setup:
+        ask()
+    rows = variables.Variables().shown(Path.cwd())
+    lines = [f"{name}={row['value']}  (from {row['source']})" for name, row in rows.items()]
+    show({"settings": rows}, "\n".join(lines) or "Nothing is set. Use --setup.", as_json)
+
+
+def can_ask() -> bool:
+    return bool(sys.stdin and sys.stdin.isatty() and sys.stderr.isatty())
+
+
+def ask() -> None:
+    from gskill.workflows.evals import variables
+
+    sys.stderr.write(
+        "gskill eval needs a model: `local` (embedded and free), or the name of one on an "
+        "OpenAI-style server.\n"
+    )
+    chosen = {variables.MODEL: _answer("Model", "local")}
+    if not variables.is_builtin(chosen[variables.MODEL]):
+        chosen[variables.BASE_URL] = _answer("The server's address", variables.USUAL_ADDRESS)
+        try:
+            chosen[variables.KEY] = getpass("Its key (not shown; leave empty for none): ").strip()
+        except EOFError:
+            raise InputError("The set-up was not finished, so nothing was saved.") from None
+    sys.stderr.write(f"Saved in {variables.save(chosen)}, which only you can read.\n")
+
+
+def agrees(question: str) -> bool:
+    return _answer(printable(question), "n").lower() in ("y", "yes")
+
+
+def _answer(question: str, default: str) -> str:
+    sys.stderr.write(f"{question} [{default}]: ")
+    sys.stderr.flush()
+    line = sys.stdin.readline()
+    if not line:
+        raise InputError("The set-up was not finished, so nothing was saved.")
+    return line.strip() or default

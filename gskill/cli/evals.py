@@ -1,0 +1,212 @@
+"""`gskill eval`."""
+
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Exit, Option
+
+from gskill.cli import eval_setup
+from gskill.cli import options as flag
+from gskill.cli.forge import carry_out, described
+from gskill.cli.output import Terminal, confirm_spending, show
+from gskill.cli.runs import resumable
+
+if TYPE_CHECKING:
+    from gskill.workflows.evals.request import Request
+
+_GO_ON = "the same command and --run-dir {}"
+
+
+def _takes(name: str, metavar: str, text: str) -> Any:
+    return Option(name, metavar=metavar, help=text)
+
+
+def _switch(name: str, text: str) -> Any:
+    return Option(name, help=text)
+
+
+def evaluate(
+    skill: Annotated[
+        Path | None, Argument(metavar="[SKILL]", help="The skill's folder. [default: here]")
+    ] = None,
+    suite: Annotated[
+        list[Path] | None, _takes("--suite", "FILE", "An eval file. [default: the skill's own]")
+    ] = None,
+    listing: Annotated[bool, _switch("--list", "List the cases, and run nothing.")] = False,
+    test_split: Annotated[
+        bool, _switch("--test-split", "Score the skill on this project's sealed test tasks.")
+    ] = False,
+    model: Annotated[
+        list[str] | None, _takes("--model", "NAME", "As for evolve. Repeat it for more models.")
+    ] = None,
+    provider: flag.Provider = None,
+    api_base: flag.ApiBase = None,
+    judge_model: Annotated[
+        str | None, _takes("--judge-model", "NAME", "Who grades. [default: the first --model]")
+    ] = None,
+    agent: flag.AgentName = None,
+    backend: Annotated[
+        str | None, _takes("--backend", "NAME", "api (the agent one-call) or openclaw.")
+    ] = None,
+    runs: Annotated[
+        int | None, _takes("--runs", "N", "Runs of each prompt in each arm. [default: 3]")
+    ] = None,
+    skip_agent: Annotated[
+        bool, _switch("--skip-agent", "Run only scripts, with no model.")
+    ] = False,
+    rerun: Annotated[
+        Path | None, _takes("--rerun", "RUN", "Run again only what did not pass in RUN.")
+    ] = None,
+    against: Annotated[
+        Path | None,
+        _takes("--against", "RUN_OR_SKILL", "Compare with this, and exit 1 on a drop."),
+    ] = None,
+    blind: Annotated[bool, _switch("--blind", "Also have the judge compare the arms.")] = False,
+    threshold: Annotated[
+        float | None, _takes("--threshold", "N", "The judge's passing score, of 10. [default: 7]")
+    ] = None,
+    timeout: Annotated[
+        float | None, _takes("--timeout", "SECONDS", "Limit on each attempt and command.")
+    ] = None,
+    decoys: Annotated[
+        Path | None, _takes("--decoys", "DIR", "Skills to offer beside it in trigger tests.")
+    ] = None,
+    detail: Annotated[bool, _switch("--detail", "Put every answer into the report.")] = False,
+    no_ai_suggestions: Annotated[
+        bool, _switch("--no-ai-suggestions", "Ask no model how to improve the skill.")
+    ] = False,
+    cases: flag.Cases = None,
+    error_cases: flag.ErrorCases = None,
+    sandbox: flag.SandboxKind = None,
+    image: Annotated[str | None, _takes("--image", "NAME", "The Docker image to run in.")] = None,
+    python: Annotated[
+        str | None, _takes("--python", "INTERPRETER", "The Python that scripts run with.")
+    ] = None,
+    space_dir: Annotated[
+        Path | None, _takes("--space-dir", "DIR", "Holds testres/NAME, and gets the results.")
+    ] = None,
+    upload_hook: Annotated[
+        Path | None, _takes("--upload-hook", "FILE", "A program that is handed the report.")
+    ] = None,
+    run_dir: flag.RunDir = None,
+    config: flag.ConfigPath = None,
+    workers: flag.Workers = None,
+    max_cost: flag.MaxCost = None,
+    max_time: flag.MaxTime = None,
+    max_tokens: flag.MaxTokens = None,
+    setup: Annotated[bool, _switch("--setup", "Choose a model, and save the choice.")] = False,
+    show_setup: Annotated[bool, _switch("--show-setup", "Show it, with the key masked.")] = False,
+    reset_setup: Annotated[bool, _switch("--reset-setup", "Forget the saved choice.")] = False,
+    dry_run: flag.DryRun = False,
+    yes: flag.Yes = False,
+    as_json: flag.Json = False,
+) -> None:
+    """Run a skill's eval cases with and without it, and report what it adds."""
+    if setup or show_setup or reset_setup:
+        eval_setup.manage(setup, reset_setup, as_json)
+        return
+    if listing:
+        _list(skill, suite or [], as_json)
+        return
+    from gskill.workflows.evals.request import Request
+
+    flag.model_overrides(model[0] if model else None, provider, api_base)  # refuses a lone provider
+    prefix = f"{provider}/" if provider else ""
+    request = Request.of(
+        skill=skill,
+        suites=suite,
+        test_split=test_split,
+        models=model and [prefix + name for name in model],
+        api_base=api_base,
+        judge_model=judge_model and ("" if "/" in judge_model else prefix) + judge_model,
+        agent=agent,
+        backend=backend,
+        runs=runs,
+        skip_agent=skip_agent,
+        rerun=rerun,
+        against=against,
+        blind=blind,
+        threshold=threshold,
+        timeout=timeout,
+        decoys=decoys,
+        detail=detail,
+        no_ai_suggestions=no_ai_suggestions,
+        sandbox=sandbox,
+        image=image,
+        python=python,
+        space_dir=space_dir,
+        upload_hook=upload_hook,
+        run_dir=run_dir,
+        config=config,
+        workers=workers,
+        max_cost=max_cost,
+        max_time=max_time,
+        max_tokens=max_tokens,
+    )
+    if not dry_run:
+        _offer_a_suite(request, cases, error_cases, yes)
+    _run(request, dry_run, yes, as_json)
+
+
+def _list(skill: Path | None, paths: list[Path], as_json: bool) -> None:
+    from gskill.suites.text import describe
+    from gskill.workflows.evals.sources import listing_of, suites_to_list
+
+    suites = suites_to_list(skill, paths)
+    show(listing_of(suites), "\n\n".join(map(describe, suites)), as_json)
+
+
+def _offer_a_suite(request: "Request", cases: int | None, errors: int | None, yes: bool) -> None:
+    """For a skill with none: on a terminal, or when its size is given."""
+    asked = cases is not None or errors is not None
+    if not (asked or eval_setup.can_ask()):
+        return
+    from gskill.workflows.evals.offer import order_for
+
+    order = order_for(request, cases, errors)
+    if order and (asked or eval_setup.agrees(f"{order.from_skill} has no suite. Forge one?")):
+        with Terminal() as terminal:
+            terminal.say("\n".join(described(carry_out(order, yes, terminal))))
+
+
+def _run(request: "Request", dry_run: bool, yes: bool, as_json: bool) -> None:
+    from gskill.report.evals.document import as_json as document_of
+    from gskill.report.evals.text import describe
+    from gskill.report.evals.verdict import exit_code
+    from gskill.workflows.evals import publish
+    from gskill.workflows.evals.estimate import make_estimate
+    from gskill.workflows.evals.plan import NoModel, make_plan
+    from gskill.workflows.evals.run import run_plan
+    from gskill.workflows.evals.variables import Variables
+
+    variables = Variables()
+    try:
+        plan = make_plan(request, variables)
+    except NoModel:
+        if dry_run or not eval_setup.can_ask():
+            raise
+        eval_setup.ask()
+        plan = make_plan(request, variables)
+    estimate = make_estimate(plan)
+    if dry_run:
+        show(estimate.as_json(), str(estimate), as_json)
+        return
+    estimate.require_ready()
+    hook = publish.hook_for(request.upload_hook, variables)
+    with Terminal() as terminal:
+        terminal.say(str(estimate))
+        if estimate.paid and not yes:
+            confirm_spending("Start this evaluation?")
+        folder = plan.new_folder()
+        with resumable(folder, terminal, _GO_ON):
+            results = run_plan(plan, folder, terminal)
+        url = hook and publish.upload(hook, folder, results, variables, terminal)
+    report = folder / publish.REPORT
+    places = {"run_dir": str(folder.absolute()), "report": str(report.absolute()), "url": url}
+    lines = [describe(results), f"Report: {report}", *([f"Uploaded: {url}"] if url else [])]
+    code = exit_code(results)
+    if code == 3:
+        lines.append(f"For what is lacking, use {_GO_ON.format(shlex.quote(str(folder)))}.")
+    show(places | document_of(results), "\n".join(lines), as_json)
+    raise Exit(code)

@@ -1,0 +1,171 @@
+"""`gskill forge`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from gskill.cli import options as flag
+from gskill.cli.output import Terminal, confirm_spending, show
+from gskill.cli.runs import resumable
+
+if TYPE_CHECKING:
+    from gskill.workflows.forge.forge import Forged
+    from gskill.workflows.forge.request import Order
+
+
+def forge(
+    from_skill: Annotated[
+        Path | None, Option(metavar="DIR", help="Forge a suite for this skill.")
+    ] = None,
+    from_spec: Annotated[
+        Path | None, Option(metavar="FILE", help="Write a skill from this spec, and its suite.")
+    ] = None,
+    output: Annotated[
+        Path | None, Option(metavar="DIR", help="[default: the skill's folder; for a spec, here]")
+    ] = None,
+    layout: Annotated[
+        str, Option("--format", metavar="NAME", help="task_suite, evals or test_md.")
+    ] = "task_suite",
+    cases: flag.Cases = None,
+    error_cases: flag.ErrorCases = None,
+    compare: Annotated[
+        Path | None, Option(metavar="FILE", help="List what this suite leaves untested.")
+    ] = None,
+    mock: Annotated[bool, Option("--mock", help="Write the cases with no model.")] = False,
+    evaluate: Annotated[bool, Option("--evaluate", help="Then measure and grade it.")] = False,
+    auto_improve: Annotated[
+        bool, Option("--auto-improve", help="Then evolve it in place, if it is below SOLID.")
+    ] = False,
+    force: Annotated[
+        bool, Option("--force", help="Replace a person's files, keeping a copy.")
+    ] = False,
+    model: flag.ModelName = None,
+    provider: flag.Provider = None,
+    api_base: flag.ApiBase = None,
+    reflection_model: flag.ReflectionModel = None,
+    agent: flag.AgentName = None,
+    sandbox: flag.SandboxKind = None,
+    config: flag.ConfigPath = None,
+    workers: flag.Workers = None,
+    max_rollouts: flag.MaxRollouts = None,
+    max_cost: flag.MaxCost = None,
+    max_time: flag.MaxTime = None,
+    max_tokens: flag.MaxTokens = None,
+    seed: flag.Seed = None,
+    yes: flag.Yes = False,
+    as_json: flag.Json = False,
+) -> None:
+    """Write eval cases that a model fails without the skill."""
+    from gskill.workflows.config_file import load_optional_config
+    from gskill.workflows.forge.request import DEFAULT_CASES, Order
+
+    overrides = {
+        **flag.model_overrides(model, provider, api_base, max_tokens, reflection_model),
+        **flag.budget_overrides(max_rollouts, None, max_cost, max_time),
+        "agent.name": agent,
+        "sandbox": sandbox,
+        "workers": workers,
+        "seed": seed,
+    }
+    order = Order(
+        load_optional_config(config, overrides),
+        from_skill=from_skill,
+        from_spec=from_spec,
+        output=output,
+        format=layout,
+        cases=DEFAULT_CASES if cases is None else cases,
+        error_cases=error_cases,
+        compare=compare,
+        mock=mock,
+        evaluate=evaluate,
+        auto_improve=auto_improve,
+        force=force,
+    )
+    with Terminal() as terminal:
+        forged = carry_out(order, yes, terminal)
+        document, lines = _document(forged), described(forged)
+        if order.measures:
+            terminal.say("\n".join(lines))  # now, since what follows may take long or fail
+            lines = _measure(order, forged, document, terminal)
+    show(document, "\n".join(lines), as_json)
+
+
+def carry_out(order: "Order", yes: bool, terminal: Terminal) -> "Forged":
+    from gskill.workflows.forge import forge as workflow
+
+    order.check()
+    for line in order.announcement():
+        terminal.say(line)
+    if order.paid and not yes:
+        confirm_spending("Start?")
+    return workflow.forge(order, terminal)
+
+
+def described(forged: "Forged") -> list[str]:
+    from gskill.report.words import count, some, table
+
+    cases = [case for case in forged.cases if not case.is_trigger]
+    triggers = len(forged.cases) - len(cases)
+    rows = [
+        [f"  {c.task.id}", c.source, "+".join(dict.fromkeys(check.kind for check in c.checks))]
+        for c in cases
+    ]
+    also = f" and {count(triggers, 'trigger prompt')}" if triggers else ""
+    lines = [f"Kept {count(len(cases), 'case')}{also}:", *table(rows)]
+    if dropped := forged.ledger.dropped:
+        lines += [
+            f"Dropped {len(dropped)}:",
+            *(f"  {d.id} ({d.reason}): {d.detail}" for d in dropped),
+        ]
+    if forged.needs:
+        lines.append(f"The skill needs: {some([str(need) for need in forged.needs], 20)}.")
+    if forged.untested is not None:
+        lines.append(
+            f"Untested by the existing suite:{'' if forged.untested else ' nothing found.'}"
+        )
+        lines += [f"  {c.task.id}: {c.name or c.task.prompt}" for c in forged.untested]
+    lines += [f"Note: {note}" for note in forged.ledger.notes]
+    return [*lines, *(f"Wrote {path}" for path in forged.files)]
+
+
+def _document(forged: "Forged") -> dict[str, Any]:
+    return {
+        "files": [str(path.absolute()) for path in forged.files],
+        "kept": [
+            {"id": c.task.id, "source": c.source, "model_written": c.model_written}
+            for c in forged.cases
+        ],
+        "dropped": [asdict(drop) for drop in forged.ledger.dropped],
+        "calibration": forged.calibration,
+        "needs": [asdict(need) for need in forged.needs],
+        "untested": forged.untested and [case.task.id for case in forged.untested],
+        "notes": forged.ledger.notes,
+        "evaluation": None,
+        "improvement": None,
+    }
+
+
+def _measure(
+    order: "Order", forged: "Forged", document: dict[str, Any], terminal: Terminal
+) -> list[str]:
+    from gskill.report.text import describe
+    from gskill.workflows.forge.grade import grade, improve
+    from gskill.workflows.history import new_run_folder
+
+    graded = grade(order, forged, terminal)
+    report = document["evaluation"] = graded.report
+    document["files"].append(str(graded.path.absolute()))
+    passed = f"{report['passed']} of {report['graded']} graded cases pass"
+    lines = [f"Grade: {report['grade'] or 'none'} ({passed}) with {report['model']}"]
+    lines.append(f"Wrote {graded.path}")
+    if graded.left is None:
+        return lines
+    run = new_run_folder(order.config.folder)
+    with resumable(run, terminal):
+        summary, backup = improve(order, forged, graded.left, run, terminal)
+    places = {"run_dir": str(run), "backup": backup and str(backup)}
+    document["improvement"] = places | {"verdict": summary.verdict, "replaced": bool(backup)}
+    fate = f"The skill was replaced. The old one is in {backup}" if backup else "The skill stays."
+    return [*lines, describe(summary), f"Run: {run}", fate]

@@ -1,0 +1,84 @@
+"""`gskill init`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from gskill.cli.options import ConfigPath, Json, SandboxKind
+from gskill.cli.output import Terminal, show
+from gskill.core.text import one_line
+
+if TYPE_CHECKING:
+    from gskill.workflows.init import Initialized
+
+_Test = Annotated[str | None, Option("--test", metavar="COMMAND", help="How to run the tests.")]
+_Python = Annotated[
+    str | None,
+    Option("--python", metavar="INTERPRETER", help="Use this one as it is; install nothing."),
+]
+_Image = Annotated[str | None, Option("--image", metavar="NAME", help="The base Docker image.")]
+_MOST_LISTED = 10
+
+
+def init(
+    test: _Test = None,
+    python: _Python = None,
+    image: _Image = None,
+    sandbox: SandboxKind = None,
+    config: ConfigPath = None,
+    as_json: Json = False,
+) -> None:
+    """Set gskill up for the repository in this folder."""
+    from gskill.workflows import init as workflow
+    from gskill.workflows.config import CONFIG_NAME
+
+    path = config or Path(CONFIG_NAME)
+    with Terminal() as progress:
+        result = workflow.init(path, workflow.Choices(test, python, image, sandbox), progress)
+    show({"config": str(path), **_document(result)}, _text(result), as_json)
+
+
+def _document(result: "Initialized") -> dict[str, Any]:
+    project, baseline = result.project, result.baseline
+    shown = {"language", "sources", "install", "test", "runner"}
+    return {
+        **project.repository.settings.model_dump(mode="json", include=shown),
+        "sandbox": project.sandboxes.name,
+        "passing": len(baseline.passing),
+        "failing": list(baseline.failing),
+        "flaky": list(baseline.flaky),
+        "skipped": len(baseline.skipped),
+        "untested_sources": result.unseen,
+        "secrets_kept_out": list(project.repository.snapshot.secrets),
+    }
+
+
+def _text(result: "Initialized") -> str:
+    project, baseline = result.project, result.baseline
+    settings = project.repository.settings
+    rows: dict[str, list[str]] = {
+        "Language": [settings.language],
+        "Sources": [f"{', '.join(settings.sources)} (files: {len(project.source_files)})"],
+        "Install": [settings.install or "nothing"],
+        "Sandbox": [project.sandboxes.description],
+        "Tests": [
+            settings.test,
+            f"{len(baseline.passing)} pass, {len(baseline.skipped)} skipped; "
+            "they notice a change to the sources",
+        ],
+        "Set aside": [
+            *(f"{test} fails: {one_line(why, 80)}" for test, why in baseline.failing.items()),
+            *(f"{test} is flaky, or needs another test first" for test in baseline.flaky),
+        ],
+        "Untested": result.unseen,
+        "Kept out": [f"{path} (a secret)" for path in project.repository.snapshot.secrets],
+    }
+    lines = []
+    for title, values in rows.items():
+        more = [f"and {len(values) - _MOST_LISTED} more (see --json)"] * (
+            len(values) > _MOST_LISTED
+        )
+        for number, value in enumerate([*values[:_MOST_LISTED], *more]):
+            lines.append(f"{'' if number else title:<11}{value}")
+    return "\n".join([*lines, "", "Next: gskill tasks synth --count 100"])

@@ -1,0 +1,100 @@
+"""`gskill repair`."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from gskill.cli import options as flag
+from gskill.cli.output import Terminal, confirm_spending, show
+from gskill.cli.runs import resumable
+from gskill.core.errors import InputError
+
+_GO_ON = "the same command and --run-dir {}"
+_SHOWN = (
+    *("status", "reason", "changed", "diff", "requirements", "checks", "attempts"),
+    *("mismatches", "left_alone", "notes", "usage"),
+)
+
+
+def repair(
+    skill: Annotated[Path, Argument(metavar="SKILL", help="The skill's folder.")],
+    request: Annotated[
+        str, Option(metavar="TEXT_OR_FILE", help="What the scripts and the pages must do.")
+    ],
+    proposal: Annotated[
+        Path | None, Option(metavar="DIR", help="Another tool's revision, to start from.")
+    ] = None,
+    output: Annotated[
+        Path | None, Option(metavar="DIR", help="A new folder to write the result to.")
+    ] = None,
+    in_place: Annotated[bool, Option("--in-place", help="Write the changes into SKILL.")] = False,
+    verifier: Annotated[
+        bool, Option("--verifier", help="Have the model derive more checks, as hints.")
+    ] = False,
+    model: flag.ModelName = None,
+    provider: flag.Provider = None,
+    api_base: flag.ApiBase = None,
+    sandbox: flag.SandboxKind = None,
+    image: Annotated[str | None, Option(metavar="NAME", help="The Docker image to run in.")] = None,
+    python: Annotated[
+        str | None, Option(metavar="INTERPRETER", help="The Python that scripts run with.")
+    ] = None,
+    seed: flag.Seed = None,
+    run_dir: flag.RunDir = None,
+    config: flag.ConfigPath = None,
+    max_cost: flag.MaxCost = None,
+    max_time: flag.MaxTime = None,
+    max_tokens: flag.MaxTokens = None,
+    yes: flag.Yes = False,
+    as_json: flag.Json = False,
+) -> None:
+    """Make a skill's scripts and pages meet a request, and show the diff."""
+    from gskill.report.repair_text import describe_repair
+    from gskill.skills.folder import load_skill
+    from gskill.skills.in_place import write_in_place
+    from gskill.workflows.config_file import load_optional_config
+    from gskill.workflows.history import new_run_folder
+    from gskill.workflows.repair import deliver
+    from gskill.workflows.repair.job import Job, request_from
+
+    if output and in_place:
+        raise InputError("--output and --in-place name different places. Give only one.")
+    overrides = flag.model_overrides(model, provider, api_base, max_tokens) | {
+        **flag.budget_overrides(None, None, max_cost, max_time),
+        "sandbox": sandbox,
+        "seed": seed,
+        "repository.image": image,
+        "repository.python": str(Path(python).absolute()) if python and "/" in python else python,
+    }
+    start, skill = load_skill(skill), skill.expanduser()
+    folder = skill if skill.is_dir() else skill.parent
+    settings = load_optional_config(config, overrides)
+    offered = load_skill(proposal) if proposal else None
+    job = Job(settings, folder, start, request_from(request), offered, verifier)
+    if output:
+        deliver.check_output(output, folder)
+    deliver.check_run_folder(run_dir, folder, output)
+    with Terminal() as terminal:
+        terminal.say(job.plan())
+        if job.paid and not yes:
+            confirm_spending("Start this repair?")
+        run_folder = run_dir or new_run_folder(settings.folder)
+        with resumable(run_folder, terminal, _GO_ON):
+            result = job.run(run_folder, terminal)
+            changed = result.event["changed"]
+            if output:
+                deliver.write_copy(result.skill, output, folder)
+            elif in_place and changed:
+                write_in_place(start, result.skill, folder)
+    written = output or (folder if in_place and changed else None)
+    lines = [describe_repair(result.event), f"Run: {run_folder}"]
+    if written:
+        lines.append(f"Written to {written}")
+    elif changed:
+        again = f"--in-place --run-dir {shlex.quote(str(run_folder))}"
+        lines.append(f"Nothing was written. To apply this diff at no more cost, add {again}")
+    places = {"run_dir": str(run_folder.absolute()), "path": written and str(written.absolute())}
+    show({name: result.event[name] for name in _SHOWN} | places, "\n".join(lines), as_json)
+    raise Exit(0 if result.event["passed"] else 1)

@@ -1,0 +1,166 @@
+"""`gskill tasks`: make, import, list, check and grade the project's tasks."""
+
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from gskill.cli import options
+from gskill.cli.output import Terminal, confirm_spending, show
+from gskill.core.text import one_line
+
+if TYPE_CHECKING:
+    from gskill.workflows.config import Config
+
+app = typer.Typer(
+    help="Make, import, list, check and grade bug-fixing tasks.",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+)
+
+Count = Annotated[
+    int, typer.Option("--count", metavar="N", min=1, max=10_000, help="How many tasks to reach.")
+]
+Ids = Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help="Only these tasks.")]
+
+
+@app.command("mine", help="Undo past fixes on today's tree, and keep those that break tests.")
+@app.command("synth", help="Inject bugs, and keep those that reliably break some tests.")
+def make(
+    context: typer.Context,
+    count: Count = 100,
+    seed: options.Seed = None,
+    model: options.ModelName = None,
+    provider: options.Provider = None,
+    api_base: options.ApiBase = None,
+    max_cost: options.MaxCost = None,
+    yes: options.Yes = False,
+    workers: options.Workers = None,
+    sandbox: options.SandboxKind = None,
+    config: options.ConfigPath = None,
+    as_json: options.Json = False,
+) -> None:
+    from gskill.workflows.tasks_making import mine, synthesize
+
+    flags = options.model_overrides(model, provider, api_base) | {"budget.max_cost": max_cost}
+    settings = _config(config, **flags, seed=seed, workers=workers, sandbox=sandbox)
+    work = mine if context.info_name == "mine" else synthesize
+    with Terminal() as progress:
+        result = work(settings, count, (lambda _: None) if yes else confirm_spending, progress)
+    lines = [f"{_tally(result['tasks'])}, from {result['tried']} candidates."]
+    lines += [f"  {number:>5} dropped: {why}" for why, number in result["dropped"].items()]
+    if result["cost"] != 0:
+        cost = "unknown" if result["cost"] is None else f"${result['cost']:.2f}"
+        lines.append(f"Cost of the model: {cost}.")
+    if len(result["tasks"]) < count:
+        more = "`gskill tasks synth` injects bugs" if work is mine else "More tests would give more"
+        lines.append(f"There are no more candidates. {more}.")
+    _finish(result, lines, as_json, failed=not result["tasks"])
+
+
+@app.command("import")
+def import_(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="JSON, JSON Lines or Parquet.")],
+    sandbox: options.SandboxKind = None,
+    config: options.ConfigPath = None,
+    as_json: options.Json = False,
+) -> None:
+    """Add the rows of a bugs.json, SWE-smith or SWE-bench file."""
+    from gskill.workflows.tasks import import_tasks
+
+    with Terminal() as progress:
+        result = import_tasks(_config(config, sandbox=sandbox), file, progress)
+        for row in result["skipped"]:
+            name = f" ({one_line(row['id'], 80)})" if row["id"] else ""
+            progress.say(f"{file}, {row['place']}{name}: {row['reason']}")
+    line = f"{_tally(result['tasks'])} imported, {len(result['skipped'])} rows skipped."
+    show(result, line + " `gskill tasks check` proves them." * bool(result["tasks"]), as_json)
+    if not result["tasks"]:
+        raise typer.Exit(2)
+
+
+@app.command("list")
+def list_(
+    ids: Ids = None,
+    sandbox: Annotated[str | None, typer.Option(hidden=True)] = None,
+    config: options.ConfigPath = None,
+    as_json: options.Json = False,
+) -> None:
+    """Show the tasks; given ids, with their issues and fixes."""
+    from gskill.workflows.tasks import list_tasks
+
+    result = list_tasks(_config(config, sandbox=sandbox), ids or [])
+    width = max((len(task["id"]) for task in result["tasks"]), default=0)
+    lines = []
+    for task in result["tasks"]:
+        files = one_line(", ".join(task["files"]), 80)
+        lines.append(f"{task['id']:<{width}}  {task['split']:<5}  {files}")
+        lines += [f"\n{task['issue']}\n\n{task['fix']}".replace("\r\n", "\n")] if ids else []
+    _finish(result, [*lines, f"{_tally(result['tasks'])}."], as_json, failed=False)
+
+
+@app.command()
+def check(
+    ids: Ids = None,
+    drop: Annotated[bool, typer.Option("--drop", help="Remove the tasks that fail.")] = False,
+    workers: options.Workers = None,
+    sandbox: options.SandboxKind = None,
+    config: options.ConfigPath = None,
+    as_json: options.Json = False,
+) -> None:
+    """Prove that each reference fix scores 1, and that no patch scores 0."""
+    from gskill.workflows.tasks import check_tasks
+
+    settings = _config(config, workers=workers, sandbox=sandbox)
+    with Terminal() as progress:
+        result = check_tasks(settings, ids or [], drop, progress)
+    lines = []
+    for task in result["tasks"]:
+        if task["problem"]:
+            lines.append(f"{task['id']}: {task['problem']}")
+        elif tests := one_line(", ".join(task["mislisted"]), 160):
+            lines.append(
+                f"{task['id']}: sound, but with the bug these do not act as listed: {tests}"
+            )
+    bad = sum(not task["ok"] for task in result["tasks"])
+    lines.append(f"{len(result['tasks']) - bad} of {len(result['tasks'])} tasks passed the check.")
+    if bad:
+        lines.append("The others were removed." if drop else "--drop removes the others.")
+    _finish(result, lines, as_json, failed=bool(bad))
+
+
+@app.command()
+def grade(
+    task: Annotated[str, typer.Argument(metavar="ID", help="The task.")],
+    patch: Annotated[
+        Path, typer.Option(metavar="FILE", help="A unified diff against the tree with the bug.")
+    ],
+    sandbox: options.SandboxKind = None,
+    config: options.ConfigPath = None,
+    as_json: options.Json = False,
+) -> None:
+    """Grade a patch, as an agent's is graded."""
+    from gskill.workflows import tasks
+
+    result = tasks.grade(_config(config, sandbox=sandbox), task, patch)
+    lines = [f"{result['verdict']} (score {result['score']})", result["evidence"]]
+    _finish(result, lines, as_json, failed=not result["score"])
+
+
+def _config(path: Path | None, **overrides: object) -> "Config":
+    from gskill.workflows.config_file import load_config
+
+    return load_config(path, overrides)
+
+
+def _tally(tasks: list[dict[str, Any]]) -> str:
+    splits = Counter(task["split"] for task in tasks)
+    shares = ", ".join(f"{splits[name]} {name}" for name in ("train", "val", "test"))
+    return f"{len(tasks)} task{'s' * (len(tasks) != 1)}" + (f" ({shares})" if tasks else "")
+
+
+def _finish(result: dict[str, Any], lines: list[str], as_json: bool, *, failed: bool) -> None:
+    show(result, "\n".join(lines), as_json)
+    if failed:
+        raise typer.Exit(1)

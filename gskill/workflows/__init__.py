@@ -1,0 +1,1 @@
+"""The config, and one file per user job that wires the parts together."""

@@ -1,0 +1,82 @@
+"""gskill.yaml: what it may hold. `config_file` reads it."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr
+
+from gskill.agents.settings import AgentSettings
+from gskill.core.units import as_dollars, as_seconds
+from gskill.engine.budget import MAX_OUTAGE
+from gskill.llm.settings import ModelSettings
+from gskill.repository.settings import RepositorySettings
+from gskill.skills.validate import EditPolicy
+
+CONFIG_FORMAT = 1
+CONFIG_NAME = "gskill.yaml"
+DEFAULT_ROLLOUTS = 300
+MOST_WORKERS = 1024
+
+
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+def _known_format(version: int) -> int:
+    if version != CONFIG_FORMAT:
+        raise ValueError(f"is {version}, and this gskill reads {CONFIG_FORMAT}. Upgrade gskill")
+    return version
+
+
+Globs = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class SkillSettings(Section):
+    path: Path | None = None
+    name: str | None = Field(default=None, pattern=r"^[a-z0-9]+(-[a-z0-9]+)*$", max_length=64)
+    description: str | None = Field(default=None, min_length=1, max_length=1024)
+    editable: Globs = tuple(EditPolicy.editable)
+    frozen: Globs = ()
+    max_skill_md_bytes: int = Field(default=EditPolicy.max_skill_md_bytes, ge=1)
+    max_file_bytes: int = Field(default=EditPolicy.max_file_bytes, ge=1)
+    max_tree_bytes: int = Field(default=EditPolicy.max_tree_bytes, ge=1)
+    max_files: int = Field(default=EditPolicy.max_files, ge=1)
+
+    @property
+    def policy(self) -> EditPolicy:
+        return EditPolicy(**self.model_dump(exclude={"path", "name", "description"}))
+
+
+class BudgetSettings(Section):
+    max_rollouts: int | None = Field(default=None, ge=1)
+    candidates: int | None = Field(default=None, ge=1)
+    max_cost: Annotated[float | None, BeforeValidator(as_dollars)] = Field(default=None, gt=0)
+    max_time: Annotated[float | None, BeforeValidator(as_seconds)] = Field(default=None, gt=0)
+
+
+class Config(Section):
+    version: Annotated[int, AfterValidator(_known_format)] = CONFIG_FORMAT
+    repository: RepositorySettings = Field(default_factory=RepositorySettings)
+    skill: SkillSettings = SkillSettings()
+    model: ModelSettings | None = None
+    reflection_model: ModelSettings | None = None
+    judge_model: ModelSettings | None = None
+    agent: AgentSettings = AgentSettings()
+    optimizer: Literal["gskill", "greedy", "best-of-n", "skillopt", "gepa"] = "gskill"
+    sandbox: Literal["auto", "docker", "bubblewrap", "process"] = "auto"
+    budget: BudgetSettings = BudgetSettings()
+    max_outage: Annotated[float, BeforeValidator(as_seconds)] = Field(default=MAX_OUTAGE, ge=0)
+    control: bool = False
+    workers: int = Field(default=1, ge=1, le=MOST_WORKERS)
+    seed: int = 0
+
+    _folder: Path = PrivateAttr(default_factory=Path.cwd)
+
+    @property
+    def folder(self) -> Path:
+        """The project's folder: the one that holds the config file, and `.gskill/`."""
+        return self._folder

@@ -1,0 +1,118 @@
+"""`gskill doctor`: find what would stop a run, before any money is spent."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from gskill.core.errors import GskillError
+from gskill.core.model import Request
+from gskill.core.progress import Progress
+from gskill.core.sandbox import Environment
+from gskill.engine.budget import Budget
+from gskill.engine.wallet import Wallet
+from gskill.journal.journal import Journal
+from gskill.llm.catalog import may_cost_money, prices_of
+from gskill.llm.models import obstacles, open_model
+from gskill.llm.settings import ModelSettings
+from gskill.repository.project import Project
+from gskill.repository.proof import prove_tests_see_patches
+from gskill.sandbox.engine import engine_version
+from gskill.sandbox.select import start_sandboxes
+from gskill.workflows.config import Config
+from gskill.workflows.config_file import Overrides, load_config
+from gskill.workflows.repository import open_project
+
+
+@dataclass(frozen=True)
+class Finding:
+    check: str
+    status: Literal["ok", "warning", "error"]
+    message: str
+
+
+def diagnose(
+    path: Path | None, overrides: Overrides, progress: Progress, *, may_spend: bool = False
+) -> list[Finding]:
+    """It builds nothing, and sends a paid model no request unless `may_spend`."""
+    findings = list(_machine())
+    try:
+        config = load_config(path, overrides)
+    except GskillError as error:
+        return [*findings, Finding("config", "error", str(error))]
+    findings += _repository(config, progress)
+    if not config.model:
+        findings.append(Finding("model", "warning", "None is chosen. Set `model` in the config."))
+    for check, model in (("model", config.model), ("reflection_model", config.reflection_model)):
+        if model:
+            try:
+                findings += _model(check, model, progress, may_spend)
+            except GskillError as error:
+                findings.append(Finding(check, "error", str(error)))
+    return findings
+
+
+def _machine() -> Iterator[Finding]:
+    """Only warnings, since one kind is enough."""
+    try:
+        yield Finding("docker", "ok", engine_version())
+    except GskillError as error:
+        yield Finding("docker", "warning", str(error))
+    try:
+        start_sandboxes("bubblewrap", Environment())
+        yield Finding("bubblewrap", "ok", "It runs a command.")
+    except GskillError as error:
+        yield Finding("bubblewrap", "warning", str(error))
+
+
+def _repository(config: Config, progress: Progress) -> Iterator[Finding]:
+    check = "environment"
+    try:
+        with open_project(config, progress, build=False) as project:
+            sandboxes, environment = project.sandboxes, project.workspace.environment
+            yield Finding(
+                "sandbox", "ok" if sandboxes.isolated else "warning", sandboxes.description
+            )
+            yield Finding(check, "ok", environment.image or environment.python or "It is ready.")
+            check = "tests"
+            progress.say("Running the tests")
+            yield from _tests(project)
+    except GskillError as error:
+        yield Finding(check, "error", str(error))
+
+
+def _tests(project: Project) -> Iterator[Finding]:
+    baseline = project.baseline(again=True)
+    aside = [*baseline.failing, *baseline.flaky]
+    yield Finding("tests", "ok", f"{len(baseline.passing)} pass every time.")
+    if aside:
+        names = ", ".join(aside[:3]) + ", ..." * (len(aside) > 3)
+        yield Finding("tests", "warning", f"{len(aside)} fail or flake, and are set aside: {names}")
+    if unseen := prove_tests_see_patches(project, baseline):
+        yield Finding("sources", "warning", f"No test loads {', '.join(unseen)}.")
+    else:
+        yield Finding("sources", "ok", "The tests notice a change to them.")
+
+
+def _model(
+    check: str, settings: ModelSettings, progress: Progress, may_spend: bool
+) -> Iterator[Finding]:
+    if found := obstacles(settings):
+        yield from (Finding(check, "error", obstacle) for obstacle in found)
+        return
+    if settings.builtin:
+        yield Finding(check, "ok", settings.label)
+        return
+    paid = may_cost_money(settings)
+    if paid and not prices_of(settings):
+        advice = f"Set `{check}.prices` to use --max-cost."
+        yield Finding(check, "warning", f"{settings.name} has no known price. {advice}")
+    if paid and not may_spend:
+        advice = "Pass --yes to try it with one short request."
+        yield Finding(check, "warning", f"{settings.name} lacks no key, but is untried. {advice}")
+        return
+    impatient = settings.model_copy(update={"retries": 0, "timeout": min(settings.timeout, 60)})
+    with open_model(impatient, progress) as model:
+        request = Request([{"role": "user", "content": "Say OK."}], max_tokens=16)
+        model.ask(request, Wallet(Journal(), Budget()))
+    yield Finding(check, "ok", f"{settings.name} answers.")

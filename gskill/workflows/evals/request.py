@@ -1,0 +1,86 @@
+"""What a user asks of `gskill eval`."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+
+from gskill.core.errors import InputError
+
+_Place = Annotated[Path, AfterValidator(lambda p: Path(os.path.abspath(os.path.expanduser(p))))]  # noqa: PTH100, PTH111
+# A rerun takes none of these from the earlier run.
+_OF_ONE_RUN = {"rerun", "run_dir", "upload_hook"}
+
+
+class Request(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    skill: _Place | None = None
+    suites: tuple[_Place, ...] = ()
+    test_split: bool = False
+    models: tuple[str, ...] = ()
+    api_base: str | None = None
+    judge_model: str | None = None
+    agent: str | None = None
+    backend: Literal["api", "openclaw"] | None = None
+    runs: int | None = Field(default=None, ge=1, le=100)
+    skip_agent: bool = False
+    rerun: _Place | None = None
+    against: _Place | None = None
+    blind: bool = False
+    threshold: float = Field(default=7, ge=0, le=10)
+    timeout: float | None = Field(default=None, gt=0, le=86400)
+    decoys: _Place | None = None
+    detail: bool = False
+    no_ai_suggestions: bool = False
+    sandbox: str | None = None
+    image: str | None = None
+    python: str | None = None
+    space_dir: _Place | None = None
+    upload_hook: _Place | None = None
+    run_dir: Path | None = None
+    config: _Place | None = None
+    workers: int | None = None
+    max_cost: str | None = None
+    max_time: str | None = None
+    max_tokens: int | None = None
+
+    @classmethod
+    def of(cls, **flags: Any) -> Self:
+        """From flags, of which those that were not given are None or False."""
+        given = {name: value for name, value in flags.items() if value is not None}
+        try:
+            return cls(**{name: value for name, value in given.items() if value is not False})
+        except ValidationError as error:
+            first = error.errors()[0]
+            flag, wanted = str(first["loc"][0]).replace("_", "-"), first["msg"]
+            wanted = wanted.replace("Input should", "must")
+            raise InputError(f"--{flag} {wanted}, not {first['input']!r:.40}.") from None
+
+    @property
+    def passing_share(self) -> float:
+        """Suites write 7 of 10 as 0.7, so the flag may too."""
+        return self.threshold if self.threshold < 1 else self.threshold / 10
+
+    @property
+    def agent_name(self) -> str | None:
+        implied = {"api": "one-call", "openclaw": "openclaw", None: self.agent}[self.backend]
+        if self.agent not in (None, implied):
+            raise InputError(f"--backend {self.backend} means --agent {implied}. Give only one.")
+        return implied
+
+    def recorded(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude_unset=True, exclude=_OF_ONE_RUN)
+
+    def after(self, earlier: dict[str, Any]) -> Self:
+        """For a rerun: whatever is not said again stays as it was."""
+        replaced = set(_OF_ONE_RUN)
+        if self.models:
+            replaced |= {"api_base", "skip_agent"}
+        if self.agent or self.backend:
+            replaced |= {"agent", "backend", "skip_agent"}
+        if self.skill and str(self.skill) != earlier.get("skill"):
+            replaced.add("suites")
+        kept = {name: value for name, value in earlier.items() if name not in replaced}
+        return self.of(**kept | self.model_dump(exclude_unset=True))

@@ -1,0 +1,72 @@
+"""Where an evaluation's cases come from: a skill's eval files, or a project's test split."""
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from gskill.core.errors import InputError
+from gskill.suites.load import find_suites, load_suite
+from gskill.suites.suite import Suite
+
+
+class NoSuite(InputError):
+    """`eval` answers this by offering to forge one."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(
+            f"{folder} has no evals/evals.json, TEST.md or task_suite.yaml. Name a file with "
+            f"--suite, or have one written: gskill forge --from-skill {shlex.quote(str(folder))}"
+        )
+        self.folder = folder
+
+
+def skill_folder(named: Path | None, suites: Sequence[Path], default: Path | None = None) -> Path:
+    if named:
+        return named.parent if named.name.lower() == "skill.md" and named.is_file() else named
+    nearby = [folder for path in suites[:1] for folder in path.absolute().parents[:3]]
+    for folder in (*nearby, Path.cwd()):
+        if (folder / "SKILL.md").is_file() or (folder / "skill.md").is_file():
+            return folder
+    if default is None:
+        raise InputError("There is no SKILL.md here. Name the skill: gskill eval FOLDER.")
+    return default
+
+
+def no_suite(folder: Path) -> InputError:
+    if not folder.is_dir():
+        return InputError(f"{folder} is not a folder. Name a skill's folder, or use --suite FILE.")
+    return NoSuite(folder)
+
+
+def suites_to_list(skill: Path | None, paths: Sequence[Path]) -> list[Suite]:
+    if not paths:
+        folder = skill_folder(skill, ())
+        if not (paths := find_suites(folder)):
+            raise no_suite(folder)
+    return with_distinct_ids([load_suite(path) for path in paths])
+
+
+def listing_of(suites: Sequence[Suite]) -> dict[str, Any]:
+    listings: list[dict[str, Any]] = [suite.listing() for suite in suites]
+    return {
+        "suites": [{key: each[key] for key in ("path", "format", "notes")} for each in listings],
+        "cases": [case | {"suite": each["path"]} for each in listings for case in each["cases"]],
+    }
+
+
+def with_distinct_ids(suites: Sequence[Suite]) -> list[Suite]:
+    """Where a file repeats an id of an earlier one, all its ids get the file's name in front."""
+    taken: set[str] = set()
+    distinct = []
+    for suite in {suite.path.resolve(): suite for suite in suites}.values():
+        cases = suite.cases
+        while not taken.isdisjoint(case.task.id for case in cases):
+            cases = tuple(
+                replace(case, task=replace(case.task, id=f"{suite.path.stem}-{case.task.id}"))
+                for case in cases
+            )
+        taken.update(case.task.id for case in cases)
+        distinct.append(replace(suite, cases=cases))
+    return distinct

@@ -1,0 +1,187 @@
+"""A config, a starting skill and tasks, and how they become the engine's parts."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from gskill.agents.registry import agent_for
+from gskill.core.digest import digest_json
+from gskill.core.errors import InputError
+from gskill.core.evidence import Proposer
+from gskill.core.model import Model
+from gskill.core.progress import Progress
+from gskill.core.proposal import Edit, Proposal
+from gskill.core.rollout import Agent
+from gskill.core.sandbox import Environment, Sandboxes
+from gskill.core.skill import Skill
+from gskill.core.task import Splits
+from gskill.engine.attempts import Scoring
+from gskill.engine.budget import Budget
+from gskill.engine.rollout import AgentEvaluator
+from gskill.engine.search import Search
+from gskill.llm.models import open_model
+from gskill.llm.settings import SCRIPTED, ModelSettings
+from gskill.optimizers.registry import optimizer_named
+from gskill.proposers.choose import reflector_for
+from gskill.skills.edits import apply_edits
+from gskill.skills.folder import empty_skill, load_skill
+from gskill.workflows.config import DEFAULT_ROLLOUTS, Config
+from gskill.workflows.repository import opened
+
+_GENERIC_ADVICE = """
+- Read the issue closely, and find the cause before you change anything.
+- Make the smallest change that fixes it, in the style of the code around it.
+- Think about edge cases: empty input, boundaries, and errors.
+- Keep existing behaviour that the issue does not mention.
+"""
+
+
+@dataclass(frozen=True)
+class Experiment:
+    config: Config
+    start: Skill
+    splits: Splits
+    notes: Sequence[str] = ()  # warnings for the plan
+    writes: int = 0  # cases that a model has yet to write
+    place: Callable[[Scoring], Scoring] | None = None  # moves the rollouts to a cluster
+
+    @cached_property
+    def agent(self) -> Agent:
+        return agent_for(self.config.agent, self.model)
+
+    @property
+    def model(self) -> ModelSettings:
+        return required_model(self.config)
+
+    @property
+    def reflection_model(self) -> ModelSettings:
+        return reflection_model_of(self.config)
+
+    @property
+    def models(self) -> list[ModelSettings]:
+        return list(dict.fromkeys([self.model, self.reflection_model]))
+
+    @property
+    def model_label(self) -> str:
+        return ", reflecting with ".join(
+            dict.fromkeys([self.model.label, self.reflection_model.label])
+        )
+
+    @property
+    def stand_in(self) -> bool:
+        return any(model.name == SCRIPTED for model in self.models)
+
+    @property
+    def budget(self) -> Budget:
+        caps = self.config.budget
+        uncapped = not (caps.max_rollouts or caps.max_cost or caps.max_time)
+        rollouts = DEFAULT_ROLLOUTS if uncapped else caps.max_rollouts
+        return Budget(rollouts, caps.candidates, caps.max_cost, caps.max_time)
+
+    @property
+    def control(self) -> Skill | None:
+        """The starting skill with advice that would suit any repository."""
+        if not self.config.control:
+            return None
+        advice = Edit(self.start.main_path, "append", _GENERIC_ADVICE)
+        return apply_edits(self.start, Proposal((advice,)))
+
+    @property
+    def arms(self) -> int:
+        return 3 if self.config.control else 2
+
+    @property
+    def environment(self) -> Environment | None:
+        """None if no sandbox is needed."""
+        return self.splits.train[0].workspace.environment
+
+    @property
+    def runs_commands(self) -> bool:
+        return self.agent.runs_commands
+
+    @property
+    def about(self) -> dict[str, Any]:
+        """What else a resume needs from the run's header."""
+        return {}
+
+    @property
+    def sent(self) -> list[tuple[ModelSettings, str]]:
+        read = "whatever the agent reads or runs" if self.runs_commands else "bugged files"
+        taught = "training tasks' issues, attempts, test output and reference fixes"
+        return [
+            (self.model, f"the skill, issue texts, and {read}"),
+            (self.reflection_model, f"the skill, and {taught}"),
+        ]
+
+    def scoring(self, models: Mapping[ModelSettings, Model], sandboxes: Sandboxes) -> Scoring:
+        return Scoring(
+            AgentEvaluator(self.agent, models[self.model], sandboxes),
+            settings=digest_json([self.config.agent.identity, self.model.identity]),
+            deterministic=self.model.deterministic and not self.runs_commands,
+        )
+
+    def search(self, scoring: Scoring, proposer: Proposer) -> Search:
+        config = self.config
+        return Search(
+            self.start,
+            self.splits,
+            scoring,
+            proposer,
+            optimizer_named(config.optimizer),
+            self.budget,
+            policy=config.skill.policy,
+            control=self.control,
+            seed=config.seed,
+            workers=config.workers,
+            max_outage=config.max_outage,
+        )
+
+
+def required_model(config: Config) -> ModelSettings:
+    if config.model is None:
+        raise InputError("No model is named. Pass --model, or set `model` in the config.")
+    return config.model
+
+
+def reflection_model_of(config: Config) -> ModelSettings:
+    return beside_solver(config.reflection_model, required_model(config))
+
+
+def beside_solver(own: ModelSettings | None, solver: ModelSettings) -> ModelSettings:
+    """One of the agent's provider, with no address of its own, is at the agent's address."""
+    if own is None:
+        return solver
+    elsewhere = own.builtin or own.api_base or own.api_key_env
+    if elsewhere or own.name.split("/")[0] != solver.name.split("/")[0]:
+        return own
+    return own.model_copy(update={"api_base": solver.api_base, "api_key_env": solver.api_key_env})
+
+
+def starting_skill(config: Config) -> Skill:
+    if config.skill.path:
+        return load_skill(config.skill.path)
+    project = (config.folder / config.repository.path).resolve().name
+    stem = "-".join(re.findall("[a-z0-9]+", project.lower()))[:56].strip("-") or "repository"
+    description = f"Explains the conventions of {project}. Use when fixing a bug in {project}."
+    return empty_skill(
+        config.skill.name or f"{stem}-fixer", config.skill.description or description
+    )
+
+
+def open_sandboxes(experiment: Experiment, progress: Progress) -> AbstractContextManager[Sandboxes]:
+    return opened(experiment.config, experiment.environment, experiment.runs_commands, progress)
+
+
+@contextmanager
+def open_models(
+    experiment: Experiment, sandboxes: Sandboxes, progress: Progress
+) -> Iterator[tuple[Scoring, Proposer]]:
+    reflector = experiment.reflection_model
+    with ExitStack() as stack:
+        models = {m: stack.enter_context(open_model(m, progress)) for m in experiment.models}
+        scoring = experiment.scoring(models, sandboxes)
+        scoring = experiment.place(scoring) if experiment.place else scoring
+        yield scoring, reflector_for(reflector, models[reflector], experiment.config.skill.policy)
