@@ -1,6 +1,7 @@
 """Every test gets a scrubbed environment, and can ask for each kind of sandbox."""
 
 import os
+import signal
 import tempfile
 from pathlib import Path
 
@@ -25,6 +26,8 @@ def pytest_configure():
             del os.environ[name]
     # Tests use only an engine that they are pointed at, never one that happens to run here.
     os.environ.setdefault("DOCKER_HOST", f"unix://{Path(tempfile.gettempdir(), 'no-engine.sock')}")
+    # A shell's background job ignores Ctrl-C, and so would every process that a test starts.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.hookimpl(wrapper=True)
