@@ -15,6 +15,7 @@ from gskill.core.text import clip, one_line
 from gskill.core.tree import File, Tree
 from gskill.engine.jobs import Job
 from gskill.forge.needs import first_unmet
+from gskill.forge.scenes import near_miss_scene, request_scene
 from gskill.forge.sources import Source
 from gskill.forge.subject import Ledger, Subject
 from gskill.forge.templates import checks_from, label, trigger_case
@@ -32,16 +33,13 @@ KINDS = {
     "error": "An error case: something is missing, malformed or contradictory in the request.",
 }
 _TRIGGERS = {
-    True: "It asks for that job to be done, about a new subject that it names.",
+    True: "It says in a few words what has happened, and then asks for that job to be done.",
     False: "A near miss: it uses some of the same words, but asks for quite another job.",
 }
 _SKILL_CHARACTERS, _PASSAGE_CHARACTERS = 40_000, 3_000
-_EARLIER, _SMALL_EARLIER = 20, 3
+_EARLIER = 20
 _SMALL_REPLY_TOKENS = 70
 _VARIED = 0.9
-# Left to itself a small model writes the assistant's answer, at length, and not a user's request.
-_OPENINGS = ("Please", "Can you", "Help me", "I need you to")
-_SHORT_REQUEST = r'^{} [a-z][^"\\.?]{{20,130}}[.?]$'
 
 
 @dataclass(frozen=True)
@@ -74,7 +72,7 @@ class Author:
         kind = _TRIGGERS[wanted]
         if number <= len(situations):
             kind += f" The situation: {one_line(plain(situations[number - 1].text))}"
-        prompt = yield from self._request(case.task.id, kind, earlier)
+        prompt = yield from self._request(case.task.id, kind, earlier, near_miss=not wanted)
         if prompt is None:
             return None
         return replace(case, task=replace(case.task, prompt=prompt), model_written=True)
@@ -95,16 +93,22 @@ class Author:
         basis = shapes[0] if shapes and source.kind != "anti_example" else source
         return Case(Task(case_id, prompt, checks=checks_from(self.subject, basis, case_id, prompt)))
 
-    def _request(self, case_id: str, kind: str, earlier: list[Case]) -> Job[str | None]:
+    def _request(
+        self, case_id: str, kind: str, earlier: list[Case], near_miss: bool = False
+    ) -> Job[str | None]:
         from gskill.forge.signatures import WriteRequest
 
-        inputs = {
-            "job": self.subject.unnamed(one_line(self.subject.description, 1024)),
-            "earlier": self._earlier(case_id, earlier),
-            "kind": kind,
-        }
-        outputs = yield from self._outputs(case_id, WriteRequest, inputs)
-        return outputs and outputs["message"].strip()  # type: ignore[return-value]
+        job, ending = self.subject.unnamed(one_line(self.subject.description, 1024)), ""
+        options: dict[str, Any] = {}
+        if self.small:
+            rng = Random(f"{self.seed} {case_id} setting")
+            scene = near_miss_scene(job, rng) if near_miss else request_scene(kind, rng)
+            inputs, ending = {"job": job, "kind": scene.wish}, scene.ending
+            options = {"max_tokens": _SMALL_REPLY_TOKENS, "patterns": {"message": scene.pattern}}
+        else:
+            inputs = {"job": job, "earlier": self._earlier(case_id, earlier), "kind": kind}
+        outputs = yield from self._outputs(case_id, WriteRequest, inputs, **options)
+        return None if outputs is None else f"{outputs['message'].strip()} {ending}".strip()
 
     def _whole_case(
         self, case_id: str, source: Source, kind: str, earlier: list[Case]
@@ -142,25 +146,17 @@ class Author:
         return Case(task, expected=answer)
 
     def _outputs(
-        self, case_id: str, signature: Any, inputs: dict[str, str]
+        self, case_id: str, signature: Any, inputs: dict[str, str], **options: Any
     ) -> Job[dict[str, Any] | None]:
-        options: dict[str, Any] = {
-            "temperature": _VARIED,
-            "seed": Random(f"{self.seed} {case_id}").getrandbits(28),
-            "max_tokens": _SMALL_REPLY_TOKENS if self.small else None,
-        }
-        if self.small:
-            opening = Random(options["seed"]).choice(_OPENINGS)
-            options["patterns"] = {"message": _SHORT_REQUEST.format(opening)}
+        seed = Random(f"{self.seed} {case_id}").getrandbits(28)
+        options |= {"temperature": _VARIED, "seed": seed}
         outputs = yield from self.ask(signature, inputs, options)
         if outputs is None:
             self.ledger.drop(case_id, "garbled", "The model's reply was garbled or cut off.")
         return outputs
 
     def _earlier(self, case_id: str, earlier: list[Case]) -> str:
-        """A small model imitates what it sees, so it sees a few, and other ones each time."""
-        size = min(len(earlier), _SMALL_EARLIER if self.small else _EARLIER)
-        shown = Random(f"{self.seed} {case_id}").sample(earlier, size)
+        shown = Random(f"{self.seed} {case_id}").sample(earlier, min(len(earlier), _EARLIER))
         return "\n".join(f"- {one_line(case.task.prompt or '', 200)}" for case in shown)
 
 

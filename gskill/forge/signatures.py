@@ -58,8 +58,8 @@ class WriteRequest(dspy.Signature):  # type: ignore[misc]
 
     job: str = dspy.InputField(desc="The assistant's job")
     earlier: str = dspy.InputField(desc="Other messages")
-    kind: str = dspy.InputField(desc="The new message")
-    message: str = dspy.OutputField(desc="the new request, with concrete details")
+    kind: str = dspy.InputField(desc="The message")
+    message: str = dspy.OutputField(desc="one or two short sentences, with concrete details")
 
 
 class DraftSkill(dspy.Signature):  # type: ignore[misc]

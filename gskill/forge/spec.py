@@ -19,6 +19,8 @@ from gskill.suites.records import Record, Value, as_list, as_text, shown
 
 _MAX_BYTES = 200_000
 _LISTS = ("inputs", "outputs", "quality_criteria", "domain_knowledge", "reference_skills")
+# A channel, a ticket or a colour, where a comment would have a space after its #.
+_LOOKS_LIKE_TEXT = re.compile(r"^[^#\w\n]*\w[^#\n]* (#\w+)", re.MULTILINE)
 _LONGEST_PURPOSE = 450  # it stands twice in a description of at most 1,024
 
 
@@ -45,7 +47,8 @@ class Spec:
 
 
 def load_spec(path: Path, ledger: Ledger) -> Spec:
-    record = parse_yaml(read_document(path, _MAX_BYTES), str(path))
+    text = read_document(path, _MAX_BYTES)
+    record = parse_yaml(text, str(path))
     if not isinstance(record, Record):
         raise InputError(f"{path} is not a spec. Give it at least `name` and `purpose`.")
     written, purpose = record.text("name").strip(), " ".join(record.text("purpose").split())
@@ -61,7 +64,10 @@ def load_spec(path: Path, ledger: Ledger) -> Spec:
         near = difflib.get_close_matches(key, _LISTS, n=1)
         hint = f" Did you mean `{near[0]}`?" if near else ""
         ledger.notes.append(f"The spec's key {shown(key)} is not used.{hint}")
-    return Spec(name, purpose, lists)
+    spec = Spec(name, purpose, lists)
+    for lost in (tag for tag in _LOOKS_LIKE_TEXT.findall(text) if tag not in str(spec)):
+        ledger.notes.append(f"YAML reads {shown(lost)} as a comment. To keep it, quote its value.")
+    return spec
 
 
 def _items(value: Value) -> list[Item]:

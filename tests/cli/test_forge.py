@@ -148,6 +148,28 @@ def test_a_spec_gives_a_skill_that_lints_clean(draft):
     assert any("quality_criteria" in note for note in done.json["notes"])
 
 
+def test_a_specs_text_that_yaml_takes_for_a_comment_is_named():
+    rules = ["Ask in #harbour  # a remark", "'Paint it #ff0000'", "Moor first # always"]
+    lines = ["#head", "name: berths", "purpose: Give berths as `B-07`", "domain_knowledge:"]
+    Path("spec.yaml").write_text("\n".join(lines + [f"  - {rule}" for rule in rules]))
+    notes = mock("--from-spec", "spec.yaml").json["notes"]
+    assert ["#harbour" in note for note in notes if "comment" in note] == [True]
+
+
+def test_a_small_models_near_misses_ask_for_another_job_than_the_skills(tmp_path):
+    page = radio(tmp_path / "radio") / "SKILL.md"
+    page.write_text(page.read_text().replace("description: ", "description: Translates. "))
+    Path("gskill.yaml").write_text("model: {name: openai/made-up, small: true}")
+    with model_server(playing()) as server:
+        run(server, "forge", "--from-skill", page.parent, "--cases", 1)
+    prompts = json.loads(page.with_name("triggers.json").read_text())
+    endings = {True: set(), False: set()}
+    for prompt in prompts:
+        endings[prompt["should_trigger"]].add(" ".join(prompt["query"].split()[7:]))
+    assert endings[True] == {""} and "" not in endings[False] and len(endings[False]) > 3
+    assert not any("Portuguese" in ending for ending in endings[False])
+
+
 def test_each_bad_case_is_dropped_alone_with_its_reason(tmp_path):
     general = [{"statement": "It acknowledges", "regex": "Roger"}]
     faults = {
