@@ -270,7 +270,6 @@ def small_model(**replies):
         "Meets": lambda prompt: {"reason": "x", "meets": "no" if buggy(prompt) else "yes"},
         "Breaks": lambda prompt: {"code_is": "buggy" if buggy(prompt) else "correct"},
         "FixLine": lines,
-        "FixCommand": {"command": "python3 scripts/cli.py 1 2 6 --digits 1"},
     }
     return Told(**usual | replies)
 
@@ -296,6 +295,54 @@ def test_a_small_model_repairs_a_helper_and_a_command_in_short_prompts():
 )
 def test_a_small_model_that_wavers_or_misquotes_edits_nothing(replies):
     assert repaired(small_model(**replies), small=True).skill == package()
+
+
+TOOL = """import argparse
+
+parser = argparse.ArgumentParser()
+commands = parser.add_subparsers(required=True)
+commands.add_parser("add").add_argument("--to", required=True)
+commands.add_parser("drop").add_argument("--to", required=True)
+parser.parse_args()
+"""
+
+
+@pytest.mark.parametrize(
+    ("wrong", "asked"),
+    [
+        ("scripts/add.py add --into 3", []),
+        ("scripts/old/add.py add --to 3", ["PickWord"]),
+        ("scripts/add.py insert --to 3", ["PickWord"]),
+        ("scripts/add.py add", ["NameValue"]),
+    ],
+)
+def test_a_small_model_corrects_a_command_by_one_word(wrong, asked):
+    def with_command(command):
+        return package(r.RIGHT, f"```sh\npython {command}\n```\n", **{"scripts/add.py": TOOL})
+
+    word = {"word": "scripts/add.py" if "old" in wrong else "add"}
+    model = small_model(PickWord=word, NameValue={"value": "3"})
+    skill = with_command(wrong.replace("scripts/old", "$SKILL_DIR/scripts/old"))
+    right = "$SKILL_DIR/" * ("old" in wrong) + "scripts/add.py add --to 3"
+    assert repaired(model, skill, small=True).skill == with_command(right)
+    assert [name for name, _ in model.asked if name in ("PickWord", "NameValue")] == asked
+
+
+def test_a_command_is_not_corrected_by_dropping_its_values():
+    wrong = package(r.RIGHT, r.PAGE.replace("--digits", "--places"))
+    for values, page in (("VALUES", None), ("1 2 6", r.PAGE)):
+        new = f"python3 scripts/cli.py {values} --digits 1"
+        line = wrong.text("SKILL.md").split("\n").index("```bash") + 2
+        result = repaired(Told(Align={"edits": [{"line": line, "new": new}]}), wrong)
+        assert result.skill == (package(r.RIGHT, page) if page else wrong)
+
+
+def test_a_command_that_the_page_has_wrong_is_no_evidence_against_the_script(process_sandboxes):
+    model = small_model(Breaks={"code_is": "buggy"})
+    skill = package(r.RIGHT, r.PAGE.replace("--digits", "--places"))
+    result = repaired(model, skill, small=True, sandboxes=process_sandboxes)
+    assert (result.skill, result.status) == (package(r.RIGHT), "repaired")
+    assert not model.prompts("FixLine")
 
 
 def test_a_small_model_corrects_a_sentence_with_the_requests_own_words():

@@ -9,6 +9,7 @@ from gskill.core.evidence import Brief
 from gskill.core.skill import Skill
 from gskill.core.text import one_line
 from gskill.proposers.repair.asking import Asker
+from gskill.proposers.repair.command_fixes import corrected
 from gskill.proposers.repair.package import Package, rejected_text
 from gskill.proposers.repair.page_edits import MOST_EDITS, PageEdit, applied, objection, old_text
 from gskill.proposers.repair.requirements import ABOUT_PAGES, Requirement, stated_in
@@ -111,19 +112,22 @@ class Aligner:
                     yield from self._fix_sentence(page, number, prose.pop(number), requirement)
 
     def _fix_command(self, mismatch: Mismatch) -> Iterator[PageEdit]:
-        command = mismatch.command
-        answer = self.asker.ask(
-            "FixCommand",
-            attempt=len(self.brief.rejected),
-            usage=self.package.usage([command.script] if command.exists else None)[:1500],
-            wrong=command.text[:600],
-            error=mismatch.message,
-        )
-        lines = self.package.pages[command.page].split("\n")[command.line - 1 : command.last_line]
+        package, command = self.package, mismatch.command
+        lines = package.pages[command.page].split("\n")[command.line - 1 : command.last_line]
         old = re.sub(r"\s*\\\n\s*", " ", "\n".join(lines))
-        if answer and command.text in old:
-            new = old.replace(command.text, one_line(answer["command"].strip("` "), 600), 1)
-            yield PageEdit(command.page, command.line, command.last_line, new, "mismatch")
+
+        def edit(text: str) -> PageEdit:
+            new = old.replace(command.text, text, 1)
+            return PageEdit(command.page, command.line, command.last_line, new, "mismatch")
+
+        def is_accepted(text: str) -> bool:
+            return not objection(package.skill, edit(text), self.request, self.unmet)
+
+        attempt = len(self.brief.rejected)
+        if command.text in old and (
+            text := corrected(self.asker, package, self.request, mismatch, attempt, is_accepted)
+        ):
+            yield edit(text)
 
     def _fix_sentence(
         self, page: str, number: int, line: str, requirement: str

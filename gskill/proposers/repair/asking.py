@@ -12,7 +12,7 @@ Answer = dict[str, Any]
 # Characters of code or of a page in one prompt. The small figure fits a context of 8,000 tokens.
 _ROOM, _SMALL_ROOM = 40_000, 5_000
 # Left to itself a small model rambles until its reply is cut off.
-_SHORT_FIELDS = {"reason": 160, "right_line": 240, "command": 240, "expected": 60}
+_SHORT_FIELDS = {"reason": 160, "right_line": 240, "command": 240, "expected": 60, "value": 60}
 _SMALL_TOKENS = 200
 _RETRY_TEMPERATURE = 0.7
 

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Literal
 
 from gskill.core.proposal import Edit, Proposal
@@ -76,7 +77,28 @@ def objection(
         return new[0].message
     if edit.ground == "mismatch" and len(mismatches(revised)) >= len(mismatches(skill)):
         return "the script would still refuse the command"
+    if edit.ground == "mismatch" and (lost := _values_lost(skill, revised, edit)):
+        return f"it drops {lost[0]}, which was not at fault"
     return None
+
+
+def _values_lost(skill: Skill, revised: Skill, edit: PageEdit) -> list[str]:
+    """Of the refused commands' arguments. A flag that is at fault may take its value with it."""
+    faults = [m for m in mismatches(skill) if m.command.page == edit.page]
+    faults = [m for m in faults if m.command.line <= edit.line <= m.command.last_line]
+    subjects = {m.subject for m in faults}
+    given = [word.text for m in faults[:1] for word in m.command.arguments]
+    first = min((m.command.line for m in faults), default=edit.line)
+    lines = range(first, edit.line + edit.new.count("\n") + 1)
+    now = [c.text for c in documented_commands(revised) if c.page == edit.page and c.line in lines]
+    return [
+        word
+        for before, word in pairwise(["", *given])
+        if not (
+            word.startswith("-") or word in subjects or (before in subjects and before[0] == "-")
+        )
+        if not any(word in text for text in now)
+    ]
 
 
 def _commands_in(skill: Skill, edit: PageEdit, text: str) -> int:

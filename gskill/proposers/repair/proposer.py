@@ -1,5 +1,6 @@
 """Requirements, then the scripts, then the pages."""
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -97,7 +98,7 @@ class Reviser:
         return second_stage.admitted(self.original, proposal, self._request)
 
     def _judged(self, package: Package, failures: Sequence[Evidence]) -> list[Requirement]:
-        failures = [*failures, *_refused_commands(package.skill, self._request)]
+        failures = _of_the_scripts(package.skill, self._request, failures)
         if self._requirements is None:
             self._requirements = discover(self.asker, self.original, self._request, failures)
         return [self._judge(package, requirement, failures) for requirement in self._requirements]
@@ -176,11 +177,16 @@ class RepairProposer:
         return format_edits(Proposal(edits, str(revision.refusal or repaired)))
 
 
-def _refused_commands(skill: Skill, request: str) -> list[Evidence]:
-    """Where the request takes the page's side, the script is what fails."""
-    return [
+def _of_the_scripts(skill: Skill, request: str, failures: Sequence[Evidence]) -> list[Evidence]:
+    """A refused command counts against its script only if the request takes the page's side."""
+    found = mismatches(skill)
+    refused = {shlex.join(m.command.argv) for m in found if m.command.argv}
+    ran = [
+        f for f in failures if f.verdict == "suite" or str(f.task).split("\n")[-1] not in refused
+    ]
+    return ran + [
         Evidence(mismatch.command.text, 0, mismatch.message)
-        for mismatch in mismatches(skill)
+        for mismatch in found
         if mismatch.kind in ("flag", "subcommand") and mismatch.subject in request
     ]
 

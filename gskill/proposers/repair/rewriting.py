@@ -56,13 +56,12 @@ def rewrite(
     return replacements
 
 
-def fix_line(asker: Asker, code: str, attempt: int, **inputs: str) -> str:
+def fix_line(asker: Asker, code: str, attempt: int, header: str = "", **inputs: str) -> str:
     """The model picks a line from those that there are, so it cannot misquote one."""
     lines = code.split("\n")
     bare = [line.strip() for line in lines]
-    unique = [
-        x for x in bare if len(x) > 2 and bare.count(x) == 1 and not x.startswith(("#", "//"))
-    ]
+    unique = [x for x in bare if len(x) > 2 and bare.count(x) == 1 and x != header]
+    unique = [x for x in unique if not x.startswith(("#", "//"))]
     if not unique:
         raise _garbled()
     choices = {"wrong_line": unique}
@@ -92,7 +91,9 @@ def _small(
     }
     attempt = len(brief.rejected)
     if attempt % 2 == 0 or len(node.text) > _SHORT_NODE:
-        return fix_line(asker, node.text, attempt, **inputs)
+        first, _, rest = node.text.partition("\n")
+        header = first.strip() if node.kind == "function" and rest else ""  # it cannot change
+        return fix_line(asker, node.text, attempt, header, **inputs)
     tokens = 100 + len(node.text) // 2
     answer = asker.ask(
         "FixNode", choices=None, attempt=attempt, tokens=tokens, code=node.text, **inputs

@@ -61,6 +61,24 @@ class FixNode(dspy.Signature):  # type: ignore[misc]
     fixed_code: str = dspy.OutputField(desc="all of the buggy code, corrected")
 
 
+class PickWord(dspy.Signature):  # type: ignore[misc]
+    """You correct one word of a command, so that it does what its writer meant."""
+
+    wrong: str = dspy.InputField(desc="Wrong command")
+    error: str = dspy.InputField(desc="Error")
+    usage: str = dspy.InputField(desc="Commands that would be accepted")
+    word: str = dspy.OutputField(desc="the right word")
+
+
+class NameValue(dspy.Signature):  # type: ignore[misc]
+    """You supply the value that a command leaves out."""
+
+    requirement: str = dspy.InputField(desc="Requirement")
+    command: str = dspy.InputField(desc="Command")
+    missing: str = dspy.InputField(desc="It lacks")
+    value: str = dspy.OutputField(desc="only the value for it")
+
+
 class FixCommand(dspy.Signature):  # type: ignore[misc]
     """You correct a command so that the script accepts it. Change as little as you can."""
 
