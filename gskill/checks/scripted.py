@@ -11,7 +11,7 @@ from gskill.core.checks import CheckResult
 from gskill.core.matching import find, glob_matches, holds
 from gskill.core.rollout import Attempt
 from gskill.core.skill import Skill
-from gskill.core.text import clip, encoding_of, one_line
+from gskill.core.text import clip, decode_leniently, one_line
 from gskill.core.transcript import Step, transcript_text
 from gskill.core.tree import File, Tree
 from gskill.skills.frontmatter import skill_name
@@ -109,7 +109,7 @@ def own_steps(steps: Sequence[Step], skill: Skill) -> list[Step]:
 
 
 def text_of(file: File) -> str:
-    return file.data.decode(encoding_of(file.data), errors="replace").replace("\r\n", "\n")
+    return decode_leniently(file.data).replace("\r\n", "\n")
 
 
 def _check_content(check: FileCheck, path: str, file: File) -> CheckResult:

@@ -44,6 +44,19 @@ def decode(data: bytes, source: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
+def text_or_nothing(data: bytes) -> str:
+    """As `decode`, but empty for what is not text."""
+    try:
+        return decode(data, "")
+    except InputError:
+        return ""
+
+
+def decode_leniently(data: bytes) -> str:
+    """Any bytes as text, with a replacement character for what cannot be read."""
+    return data.decode(encoding_of(data), errors="replace")
+
+
 def with_line_ends_of(old: str, new: str, usual: str) -> str:
     """`new`, which has LF line ends. Kept and edited lines end as in `old`, others in `usual`."""
     parts = re.split(r"(\r\n|\r|\n)", old)

@@ -8,9 +8,8 @@ from functools import cache, partial
 from pathlib import Path
 from urllib.parse import unquote
 
-from gskill.core.errors import InputError
 from gskill.core.skill import Skill
-from gskill.core.text import one_line
+from gskill.core.text import one_line, text_or_nothing
 from gskill.skills.findings import Finding
 from gskill.skills.frontmatter import read_main
 from gskill.skills.references import (
@@ -82,7 +81,7 @@ def _dated(path: str, body: str, first_line: int) -> Iterator[Finding]:
 
 
 def _broken_anchors(skill: Skill, pages: list[str]) -> Iterator[Finding]:
-    anchors_of = cache(lambda path: _anchors(_text(skill, path)))
+    anchors_of = cache(lambda path: _anchors(text_or_nothing(skill.files[path].data)))
 
     def is_broken(page: str, reference: Reference) -> bool:
         target, mark, anchor = reference.target.partition("#")
@@ -122,7 +121,7 @@ def _deep_references(skill: Skill, pages: list[str]) -> Iterator[Finding]:
     main = skill.main_path
     if len(pages) < 3 or main not in pages:
         return
-    text = _text(skill, main)
+    text = text_or_nothing(skill.files[main].data)
     names = set(_PAGE_NAME.findall(text.replace(".md.", ".md ")))
     near = [page for page in pages if page != main and posixpath.basename(page) in names]
     far = set(pages) - {main, *near}
@@ -145,10 +144,3 @@ def _page_at(skill: Skill, page: str, reference: Reference) -> str | None:
     if not is_markdown(file_part(reference.target)):
         return None
     return next((p for p in places_of(skill, page, reference) if p in skill.files), None)
-
-
-def _text(skill: Skill, path: str) -> str:
-    try:
-        return skill.text(path)
-    except InputError:
-        return ""

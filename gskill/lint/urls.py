@@ -11,9 +11,8 @@ from urllib.error import HTTPError, URLError
 from urllib.parse import quote, urlsplit
 from urllib.request import HTTPRedirectHandler, Request, build_opener
 
-from gskill.core.errors import InputError
 from gskill.core.skill import Skill
-from gskill.core.text import one_line
+from gskill.core.text import one_line, text_or_nothing
 from gskill.skills.references import inline_tokens, is_markdown
 
 TIMEOUT = 10.0
@@ -31,11 +30,7 @@ def urls_in(skill: Skill) -> Iterator[tuple[str, int, str]]:
     for path, file in skill.files.items():
         if not is_markdown(path) or file.link:
             continue
-        try:
-            text = skill.text(path)
-        except InputError:
-            continue
-        for token, line in inline_tokens(text, "http"):
+        for token, line in inline_tokens(text_or_nothing(file.data), "http"):
             urls = [str(token.attrs.get("href") or token.attrs.get("src") or "")]
             if token.type == "text":
                 urls = [_trimmed(url) for url in _BARE_URL.findall(token.content)]

@@ -6,9 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
-from gskill.core.errors import InputError
 from gskill.core.skill import SKILL_MD, Skill
-from gskill.core.text import decode
+from gskill.core.text import text_or_nothing
 from gskill.core.yaml import YamlError, load_yaml
 
 _OPENING = re.compile(r"---[ \t]*(?:\n|\Z)")
@@ -49,7 +48,7 @@ class Document:
 def read_main(skill: Skill) -> Document:
     """The skill's SKILL.md; empty if it has none that is text."""
     file = skill.files.get(skill.main_path)
-    return _read(file.data if file else b"")
+    return read_page(file.data if file else b"")
 
 
 def skill_name(skill: Skill) -> str | None:
@@ -91,11 +90,9 @@ def split_document(text: str) -> Document:
 
 
 @lru_cache(maxsize=256)
-def _read(data: bytes) -> Document:
-    try:
-        return split_document(decode(data, SKILL_MD))
-    except InputError:
-        return Document(None, "")
+def read_page(data: bytes) -> Document:
+    """Empty for what is not text."""
+    return split_document(text_or_nothing(data))
 
 
 @lru_cache(maxsize=256)

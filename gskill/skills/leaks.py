@@ -9,7 +9,7 @@ from math import ceil
 from gskill.core.proposal import Reason, Rejection
 from gskill.core.skill import Skill
 from gskill.core.task import Task
-from gskill.core.text import WORD, encoding_of
+from gskill.core.text import WORD, decode_leniently
 from gskill.skills.passages import Kind, passages
 
 # Passages are indexed as runs of this many words, end to end, and looked for at every offset.
@@ -94,7 +94,7 @@ class LeakAudit:
 
 
 def _text(path: str, data: bytes) -> str:
-    return f"{path}\n{data.decode(encoding_of(data), errors='replace')}".casefold()
+    return f"{path}\n{decode_leniently(data)}".casefold()
 
 
 def _words(text: str) -> list[str]:

@@ -9,10 +9,8 @@ from functools import cache, lru_cache, partial
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
-from gskill.core.errors import InputError
 from gskill.core.skill import Skill
-from gskill.core.text import decode
-from gskill.skills.frontmatter import Document, split_document
+from gskill.skills.frontmatter import read_page
 from gskill.skills.paths import resolve
 
 if TYPE_CHECKING:
@@ -116,17 +114,10 @@ def _holds(skill: Skill, place: str) -> bool:
     return not place or place in skill.files or any(p.startswith(f"{place}/") for p in skill.files)
 
 
-def _document(data: bytes) -> Document:
-    try:
-        return split_document(decode(data, ""))
-    except InputError:
-        return Document(None, "")
-
-
 @lru_cache(maxsize=256)
 def _scan(data: bytes) -> tuple[tuple[Reference, ...], tuple[Reference, ...]]:
     """The files that a page names in its text, and whatever in it looks like a link."""
-    document = _document(data)
+    document = read_page(data)
     text = document.body
     named = []
     for pattern, group in ((_ROOTED, 1), (_MENTIONED, 0)):
@@ -140,7 +131,7 @@ def _scan(data: bytes) -> tuple[tuple[Reference, ...], tuple[Reference, ...]]:
 
 @lru_cache(maxsize=256)
 def _links(data: bytes) -> tuple[Reference, ...]:
-    document = _document(data)
+    document = read_page(data)
     return tuple(
         Reference(str(target), document.body_line + line)
         for token, line in inline_tokens(document.body)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from gskill.core.text import encoding_of
+from gskill.core.text import decode_leniently
 from gskill.core.tree import File, Tree
 from gskill.skills.merge import hunks
 
@@ -29,5 +29,5 @@ def line_changes(before: Tree, after: Tree) -> LineChanges:
 
 
 def _lines(file: File | None) -> list[bytes]:
-    data = file.data.decode(encoding_of(file.data), "replace").encode() if file else b""
+    data = decode_leniently(file.data).encode() if file else b""
     return [line for line in map(bytes.rstrip, data.splitlines()) if line]

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from gskill.core.errors import InputError
 from gskill.core.skill import Skill
+from gskill.core.text import text_or_nothing
 from gskill.core.tree import is_safe_path
 from gskill.structure.commands_passages import SCRIPT_SUFFIX, Passage, may_name_a_script, passages
 from gskill.structure.commands_words import Simple, Word, simple_commands
@@ -68,7 +68,7 @@ def documented_commands(skill: Skill) -> list[Command]:
     for page, file in skill.files.items():
         if not page.lower().endswith((".md", ".markdown")) or file.link or SAMPLE_PAGE.search(page):
             continue
-        text = _text(skill, page)
+        text = text_or_nothing(file.data)
         if may_name_a_script(text):
             for passage in passages(text):
                 commands += _commands_in(skill, page, passage)
@@ -188,10 +188,3 @@ def _names(skill: Skill) -> set[str | None]:
     main = skill.files.get(skill.main_path)
     name = _NAME.search(main.data[:2000].decode(errors="ignore")) if main else None
     return {skill.folder_name, name and name[1]}
-
-
-def _text(skill: Skill, page: str) -> str:
-    try:
-        return skill.text(page)
-    except InputError:
-        return ""
