@@ -22,6 +22,15 @@ class InputError(GskillError, ValueError):
     exit_code = 2
 
 
+class LineError(InputError):
+    """A fault on one line of a file that a person wrote."""
+
+    def __init__(self, source: str, line: int, problem: str) -> None:
+        super().__init__(f"{source}, line {line}: {problem}")
+        self.line = line
+        self.problem = problem
+
+
 class BudgetExhausted(GskillError):
     """The budget cannot pay for the work that was asked for. It ends a search normally."""
 

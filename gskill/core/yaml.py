@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import yaml
 
-from gskill.core.errors import InputError
+from gskill.core.errors import LineError
 from gskill.core.text import one_line
 
 if TYPE_CHECKING:
@@ -16,14 +16,6 @@ else:
 
 MAX_DEPTH = 64
 MAX_ALIASED_SIZE = 1_000_000  # characters and nodes that aliases may add to a document
-
-
-class YamlError(InputError):
-    def __init__(self, source: str, line: int, problem: str) -> None:
-        super().__init__(f"{source}, line {line}: {problem}")
-        self.source = source
-        self.line = line
-        self.problem = problem
 
 
 class _Loader(_SafeLoader):
@@ -41,7 +33,7 @@ class _Loader(_SafeLoader):
 
 
 def load_yaml(text: str, source: str) -> object:
-    """The one document in `text`. Any fault is a YamlError that names `source` and the line."""
+    """The one document in `text`. Any fault is a LineError that names `source` and the line."""
     with _explained(text, source):
         return yaml.load(text, _Loader)
 
@@ -65,7 +57,7 @@ def _explained(text: str, source: str) -> Iterator[None]:
     except (yaml.reader.ReaderError, UnicodeError):
         bad = yaml.reader.Reader.NON_PRINTABLE.search(text)
         line = text.count("\n", 0, bad.start() if bad else 0) + 1
-        raise YamlError(source, line, "YAML allows no control characters. Remove it.") from None
+        raise LineError(source, line, "YAML allows no control characters. Remove it.") from None
 
 
 def _check_bounds(text: str) -> None:
@@ -117,7 +109,7 @@ def _error(problem: str, mark: Any) -> yaml.MarkedYAMLError:
     return yaml.MarkedYAMLError(problem=problem, problem_mark=mark)
 
 
-def _explain(error: yaml.MarkedYAMLError, text: str, source: str) -> YamlError:
+def _explain(error: yaml.MarkedYAMLError, text: str, source: str) -> LineError:
     mark = error.problem_mark or error.context_mark
     lines = text.rstrip("\n").split("\n")
     index = min(mark.line if mark else 0, len(lines) - 1)
@@ -132,4 +124,4 @@ def _explain(error: yaml.MarkedYAMLError, text: str, source: str) -> YamlError:
         remedy = "Check the indentation, and put a value that holds ': ' in quotes."
     else:
         remedy = "Correct the YAML there."
-    return YamlError(source, index + 1, f"{one_line(problem, 200)}. {remedy}")
+    return LineError(source, index + 1, f"{one_line(problem, 200)}. {remedy}")

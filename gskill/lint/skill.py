@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from gskill.core.errors import InputError
+from gskill.core.errors import InputError, LineError
 from gskill.core.proposal import Reason
 from gskill.core.skill import Skill
 from gskill.core.text import one_line
@@ -78,7 +78,6 @@ def _for_a_person(finding: Finding) -> Finding:
 def _eval_findings(folder: Path, skill: Skill) -> Iterator[Finding]:
     from gskill.lint.suites import suite_findings
     from gskill.suites.load import find_suites, load_suite
-    from gskill.suites.records import SuiteError
 
     paths = find_suites(folder)
     if not paths:
@@ -88,7 +87,7 @@ def _eval_findings(folder: Path, skill: Skill) -> Iterator[Finding]:
         relative = path.relative_to(folder).as_posix()
         try:
             yield from (replace(f, path=relative) for f in suite_findings(skill, load_suite(path)))
-        except SuiteError as error:
+        except LineError as error:
             problem = error.problem[0].upper() + error.problem[1:]
             yield Finding("eval-unreadable", relative, error.line, problem)
         except InputError as error:

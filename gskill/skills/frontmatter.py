@@ -6,9 +6,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
+from gskill.core.errors import LineError
 from gskill.core.skill import SKILL_MD, Skill
 from gskill.core.text import text_or_nothing
-from gskill.core.yaml import YamlError, load_yaml
+from gskill.core.yaml import load_yaml
 
 _OPENING = re.compile(r"---[ \t]*(?:\n|\Z)")
 _CLOSING = re.compile(r"^---[ \t]*(?:\n|\Z)", re.MULTILINE)
@@ -22,7 +23,7 @@ _PLAIN_NAME = re.compile(r"^name:[ \t]+(\S+)", re.MULTILINE)
 class Frontmatter:
     source: str  # the YAML, whose first line is line 2 of the file
     fields: Mapping[str, object] = field(default_factory=dict)
-    error: YamlError | None = None  # why strict YAML refuses it
+    error: LineError | None = None  # why strict YAML refuses it
     readable: bool = True  # true in spite of `error` where hosts mend it by quoting values
 
     def line_of(self, key: str) -> int:
@@ -83,7 +84,7 @@ def split_document(text: str) -> Document:
         return Document(None, text)
     closing = _CLOSING.search(text, opening.end())
     if not closing:
-        error = YamlError(SKILL_MD, 1, "the frontmatter never ends. Close it with a --- line.")
+        error = LineError(SKILL_MD, 1, "the frontmatter never ends. Close it with a --- line.")
         return Document(Frontmatter("", error=error, readable=False), text)
     frontmatter = _parse(text[opening.end() : closing.start()])
     return Document(frontmatter, text[closing.end() :], text.count("\n", 0, closing.end()) + 1)
@@ -99,10 +100,10 @@ def read_page(data: bytes) -> Document:
 def _parse(source: str) -> Frontmatter:
     try:
         return Frontmatter(source, _mapping(source))
-    except YamlError as error:
+    except LineError as error:
         try:
             return Frontmatter(source, _mapping(_ENTRY.sub(_quoted, source)), error)
-        except YamlError:
+        except LineError:
             return Frontmatter(source, error=error, readable=False)
 
 
@@ -110,7 +111,7 @@ def _mapping(source: str) -> dict[str, object]:
     # The line that stands for the opening --- makes errors name the file's own lines.
     value = load_yaml("\n" + source, SKILL_MD)
     if value is not None and not isinstance(value, dict):
-        raise YamlError(SKILL_MD, 2, "the frontmatter is not a mapping. Write `key: value` lines.")
+        raise LineError(SKILL_MD, 2, "the frontmatter is not a mapping. Write `key: value` lines.")
     fields = {str(key): item for key, item in (value or {}).items()}
     # YAML 1.1 would turn the names `no` and `007` into False and 7.
     if isinstance(fields.get("name"), int) and (written := _PLAIN_NAME.search(source)):
@@ -123,7 +124,7 @@ def _quoted(entry: re.Match[str]) -> str:
     key, value = entry.groups()
     try:
         load_yaml(entry[0], SKILL_MD)
-    except YamlError:
+    except LineError:
         if value[0] not in "|>#&":
             return f"{key}: {json.dumps(' '.join(value.split()), ensure_ascii=False)}"
     return entry[0]

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 
 import yaml
 
-from gskill.core.yaml import MAX_DEPTH, YamlError, compose_yaml
-from gskill.suites.records import Record, SuiteError, Value
+from gskill.core.errors import LineError
+from gskill.core.yaml import MAX_DEPTH, compose_yaml
+from gskill.suites.records import Record, Value
 
 MAX_OBJECTS = 100_000
 
@@ -37,7 +38,7 @@ def parse_json(text: str, source: str) -> Value:
             values.append(_whole(value))
     except json.JSONDecodeError as error:
         cause = f"{error.msg.removesuffix(' at')} at column {error.colno}"
-        raise SuiteError(source, error.lineno, f"not valid JSON ({cause}). Correct it.") from None
+        raise LineError(source, error.lineno, f"not valid JSON ({cause}). Correct it.") from None
     return values[0] if len(values) == 1 else values
 
 
@@ -45,8 +46,8 @@ def parse_yaml(text: str, source: str, first_line: int = 1) -> Value:
     """Scalars stay as they were written, so `no`, `007` and `1.10` are found in an answer."""
     try:
         node = compose_yaml(text, source)
-    except YamlError as error:
-        raise SuiteError(source, error.line + first_line - 1, error.problem) from None
+    except LineError as error:
+        raise LineError(source, error.line + first_line - 1, error.problem) from None
     return None if node is None else _value(node, source, first_line)
 
 
@@ -79,15 +80,13 @@ def _scan(text: str, source: str) -> tuple[str, Iterator[int]]:
             opened.append(line)
             if len(opened) > MAX_DEPTH:
                 problem = f"nesting is deeper than {MAX_DEPTH} levels. Flatten it."
-                raise SuiteError(source, line, problem)
+                raise LineError(source, line, problem)
         elif mark in "]}" and opened:
             start = opened.pop()
             lines += [start] if mark == "}" else []
             blanks += [comma] if comma else []
             if len(lines) > MAX_OBJECTS:
-                raise SuiteError(
-                    source, line, f"more than {MAX_OBJECTS:,} objects. Split the file."
-                )
+                raise LineError(source, line, f"more than {MAX_OBJECTS:,} objects. Split the file.")
         comma = token.span() if mark == "," else None
     return _blanked(text, sorted(blanks)), iter(lines)
 
@@ -115,5 +114,5 @@ def _value(node: yaml.Node, source: str, first_line: int) -> Value:
         elif isinstance(key, yaml.ScalarNode):
             fields[key.value] = value
         else:
-            raise SuiteError(source, line, "a value that starts with {{ must be in quotes.")
+            raise LineError(source, line, "a value that starts with {{ must be in quotes.")
     return Record(fields.items(), source, line)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import TypeAlias
 
-from gskill.core.errors import InputError
+from gskill.core.errors import LineError
 from gskill.core.text import one_line
 
 # Numbers stay text, as written: an id of 1.10 is not 1.1.
@@ -16,13 +16,6 @@ _WORD_BREAK = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|[\s-]+")
 _FLAGS = dict.fromkeys(("true", "yes", "y", "on", "1"), True) | dict.fromkeys(
     ("false", "no", "n", "off", "0"), False
 )
-
-
-class SuiteError(InputError):
-    def __init__(self, source: str, line: int, problem: str) -> None:
-        super().__init__(f"{source}, line {line}: {problem}")
-        self.line = line
-        self.problem = problem
 
 
 @lru_cache(maxsize=1024)
@@ -106,10 +99,10 @@ class Record:
                 if as_text(value) != as_text(self.fields[snake(key)]):
                     yield key
 
-    def error(self, problem: str) -> SuiteError:
-        return SuiteError(self.source, self.line, problem)
+    def error(self, problem: str) -> LineError:
+        return LineError(self.source, self.line, problem)
 
-    def _wrong(self, keys: Iterable[str], wanted: str) -> SuiteError:
+    def _wrong(self, keys: Iterable[str], wanted: str) -> LineError:
         key = self.first(keys) or ""
         return self.error(f"`{key}` must be {wanted}, not {shown(self.fields[key])}.")
 

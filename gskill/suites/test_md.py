@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator
 
 from gskill.core.cases import CaseCheck, CommandCheck, Match, Mode, RubricCheck
+from gskill.core.errors import LineError
 from gskill.core.task import Task
 from gskill.core.text import one_line
 from gskill.suites.cases import with_origin
 from gskill.suites.documents import parse_yaml
 from gskill.suites.notes import Notes
 from gskill.suites.observations import checked
-from gskill.suites.records import Record, SuiteError, as_list, as_text, shown
+from gskill.suites.records import Record, as_list, as_text, shown
 from gskill.suites.suite import Case
 
 CASE_FIELD = re.compile(
@@ -33,7 +34,7 @@ def read_test_md(text: str, source: str, notes: Notes) -> tuple[list[Case], str]
                 notes.leftovers(item)
             elif CASE_FIELD.search(block):
                 problem = "this block is not a case. Write `trigger: ...` at its top level."
-                raise SuiteError(source, line, problem)
+                raise LineError(source, line, problem)
     return cases, skill_name
 
 
