@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 
 from gskill.checks.results import home_of
 from gskill.core.tree import Changes, File, Tree
+from gskill.structure.parsing import Unparsed, parse_ast
 
 _DEFINITIONS = (ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)
 
@@ -39,8 +40,8 @@ def _module_name(path: str) -> str:
 def _examples(file: File | None, path: str) -> dict[str, list[list[str]]] | None:
     """By qualified name, each example's lines: from its prompt to the next blank line."""
     try:
-        module = ast.parse(file.data if file else b"")
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        module = parse_ast(file.data if file else b"")
+    except Unparsed:
         return None
     found: dict[str, list[list[str]]] = {}
     for name, docstring in _docstrings(module, _module_name(path)):

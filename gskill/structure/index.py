@@ -124,7 +124,7 @@ class Index:
         for node in self.nodes:
             if node.owner:
                 self._methods.setdefault(node.name.rpartition(".")[2], []).append(node)
-            self._named.setdefault((node.path, _bare(node.name)), []).append(node)
+            self._named.setdefault((node.path, unnumbered(node.name)), []).append(node)
 
     def resolve(self, reference: str) -> list[Node]:
         """The nodes that `path::name`, `file::name` or a bare name may mean."""
@@ -136,7 +136,7 @@ class Index:
             node
             for node in self.nodes
             if not path or f"/{node.path}".endswith(f"/{path}")
-            if name in (node.name, _bare(node.name), _bare(node.name).rpartition(".")[2])
+            if name in (node.name, unnumbered(node.name), unnumbered(node.name).rpartition(".")[2])
         ]
 
     def helpers(self, node: Node) -> list[Node]:
@@ -250,5 +250,5 @@ def _runs(pieces: tuple[Piece, ...]) -> Iterator[list[Piece]]:
         yield run
 
 
-def _bare(name: str) -> str:
+def unnumbered(name: str) -> str:
     return re.sub(r"#\d+$", "", name)

@@ -1,11 +1,10 @@
 """A Python script's syntax tree, indexed for the readers of its command line."""
 
 import ast
-import warnings
 from collections import defaultdict
 from typing import Any, TypeVar
 
-from gskill.structure.options_model import CannotTell
+from gskill.structure.parsing import parse_ast
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 UNKNOWN: Any = object()
@@ -15,11 +14,7 @@ _Node = TypeVar("_Node", bound=ast.AST)
 
 class Script:
     def __init__(self, data: bytes) -> None:
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                self.tree = ast.parse(data)
-        except (SyntaxError, ValueError, MemoryError):
-            raise CannotTell from None
+        self.tree = parse_ast(data)
         self.parents: dict[ast.AST, ast.AST] = {}
         self._by_type: dict[type, list[Any]] = defaultdict(list)
         pending: list[ast.AST] = [self.tree]

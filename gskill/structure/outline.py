@@ -1,12 +1,11 @@
 """A script's calls and error handlers, in one form for every language."""
 
 import ast
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from gskill.structure.parsing import Language, Unparsed, parse_tree, text_of, walk
+from gskill.structure.parsing import Language, Unparsed, parse_ast, parse_tree, text_of, walk
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -48,12 +47,10 @@ def outline_of(language: Language, data: bytes) -> Outline:
 
 
 def _python(data: bytes) -> Outline:
+    tree = parse_ast(data)
     try:
-        with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(data)
-        aliases = dict(_aliases(tree))
-        calls = tuple(_python_calls(tree, aliases, guarded=False, in_loop=False))
-    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        calls = tuple(_python_calls(tree, dict(_aliases(tree)), guarded=False, in_loop=False))
+    except (ValueError, RecursionError) as error:
         raise Unparsed(f"does not parse ({error})") from None
     swallowed = (
         handler.lineno

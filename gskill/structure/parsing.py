@@ -1,5 +1,6 @@
 """The language of a file, and its syntax tree or the reason why there is none."""
 
+import ast
 import codecs
 import posixpath
 import re
@@ -80,6 +81,15 @@ def check_python(data: bytes) -> None:
             raise bad_syntax(error.lineno or 1, error.msg) from None
     except (ValueError, RecursionError, MemoryError) as error:
         raise bad_syntax(1, str(error) or "it is nested too deeply") from None
+
+
+def parse_ast(data: bytes) -> ast.Module:
+    """For reading only. Python's warnings about someone else's code are not shown."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(data)
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        raise Unparsed(f"does not parse ({error})") from None
 
 
 @lru_cache(maxsize=64)

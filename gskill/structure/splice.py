@@ -9,7 +9,7 @@ from typing import TypeVar
 from gskill.core.proposal import Reason, Rejection
 from gskill.core.text import one_line, with_line_ends_of
 from gskill.core.tree import File, Tree
-from gskill.structure.index import Index, Node, Script, index_of, read_script
+from gskill.structure.index import Index, Node, Script, index_of, read_script, unnumbered
 from gskill.structure.parsing import Unparsed
 from gskill.structure.pieces import Piece
 
@@ -148,5 +148,5 @@ def _stands_for(node: Node, pieces: list[Piece]) -> bool:
         return False
     if node.kind not in ("function", "constant"):
         return not any(piece.kind in ("function", "header") for piece in pieces)
-    name = re.sub(r"#\d+$", "", node.name).removeprefix(f"{node.owner}.")
+    name = unnumbered(node.name).removeprefix(f"{node.owner}.")
     return [(piece.kind, piece.name) for piece in pieces] == [(node.kind, name)]
