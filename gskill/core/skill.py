@@ -1,14 +1,19 @@
 """The Skill: a file tree that a coding agent loads."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from os import PathLike
 
 from gskill.core.errors import InputError
-from gskill.core.text import decode
+from gskill.core.text import decode, decode_leniently
 from gskill.core.tree import File, Tree, is_safe_path
 
 SKILL_MD = "SKILL.md"
+# What makes a block of TEST.md a case.
+CASE_FIELD = re.compile(
+    r"^[ \t>-]*[\"']?(?:trigger|script_cmd|expected_agent_response)[\"']?[ \t]*:", re.MULTILINE
+)
 
 _EVAL_FOLDERS = {"evals"}
 _EVAL_FILES = {
@@ -24,9 +29,16 @@ _EVAL_FILES = {
 
 
 def is_eval_path(path: str) -> bool:
-    """Whether the file holds a skill's test cases, and so their answers."""
+    """Whether a skill's test cases, and so their answers, are kept at such a path."""
     top, slash, _ = path.lower().partition("/")
     return top in (_EVAL_FOLDERS if slash else _EVAL_FILES)
+
+
+def is_testing_advice(path: str, file: File) -> bool:
+    """Many skills have a tests.md that holds no case, and is a page like any other."""
+    if path.lower() not in ("test.md", "tests.md") or path.partition(".")[0].isupper():
+        return False
+    return not file.link and not CASE_FIELD.search(decode_leniently(file.data).replace("\r", "\n"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +63,11 @@ class Skill(Tree):
 
     @classmethod
     def from_tree(cls, tree: Tree) -> "Skill":
-        evals = {path: file for path, file in tree.files.items() if is_eval_path(path)}
+        evals = {
+            path: file
+            for path, file in tree.files.items()
+            if is_eval_path(path) and not is_testing_advice(path, file)
+        }
         return cls(tree.changed(dict.fromkeys(evals)).files, Tree(evals))
 
     @classmethod

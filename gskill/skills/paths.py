@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterator
 from functools import lru_cache
 
-from gskill.core.skill import is_eval_path
+from gskill.core.skill import is_eval_path, is_testing_advice
 from gskill.core.tree import Tree, is_safe_path
 
 _MAX_PATH_BYTES = 200  # leaves room for the host's folder within Windows' 260
@@ -34,7 +34,9 @@ def is_left_out(name: str) -> bool:
 
 def path_faults(tree: Tree) -> Iterator[tuple[str, str]]:
     """Each path that is unsafe, with the rest of a sentence that says why and what to do."""
-    yield from _layout_faults(tuple(tree.files))
+    for path, fault in _layout_faults(tuple(tree.files)):
+        if not is_testing_advice(path, tree.files[path]):
+            yield path, fault
     for path, file in tree.files.items():
         if file.link and resolve(tree, path) is None:
             yield path, "is a link that loops or leaves the skill. Put a copy in its place."

@@ -8,10 +8,12 @@ from pathspec import GitIgnoreSpec
 
 from gskill.core.errors import InputError
 from gskill.core.proposal import Reason, Rejection
-from gskill.core.skill import Skill
+from gskill.core.skill import Skill, is_eval_path
+from gskill.core.text import one_line
 from gskill.core.tree import Changes
 from gskill.skills.findings import Finding, find_faults
 from gskill.skills.frontmatter import skill_name
+from gskill.skills.paths import name_fault
 from gskill.skills.powers import new_powers
 from gskill.skills.references import mentioned_in
 
@@ -101,6 +103,9 @@ def check_descendant(start: Skill, skill: Skill) -> None:
 
 
 def _check_structure(start: Skill, parent: Skill, candidate: Skill) -> None:
+    # A skill may come with a tests.md of advice, but a new one could overwrite its cases on export.
+    for path in filter(is_eval_path, sorted(candidate.files.keys() - parent.files.keys())):
+        raise Rejection(Reason.UNSAFE_PATH, f"{one_line(path)!r} {name_fault(path)}")
     if finding := _first_new_fault(parent, candidate):
         raise Rejection(finding.rule, finding.message)
     expected = skill_name(start) or start.folder_name or skill_name(parent)

@@ -8,7 +8,8 @@ from itertools import count, islice
 from pathlib import Path
 
 from gskill.core.errors import InputError
-from gskill.core.skill import is_eval_path
+from gskill.core.skill import is_eval_path, is_testing_advice
+from gskill.core.tree import File
 from gskill.host.files import read_document
 from gskill.suites.cases import read_case
 from gskill.suites.documents import parse_json, parse_yaml
@@ -17,7 +18,7 @@ from gskill.suites.layouts import find_cases, has_case_list
 from gskill.suites.notes import Notes
 from gskill.suites.records import Record, Value, as_text, is_empty, shown
 from gskill.suites.suite import Case, Format, Suite
-from gskill.suites.test_md import CASE_FIELD, read_test_md
+from gskill.suites.test_md import read_test_md
 
 MAX_SUITE_BYTES = 2_000_000
 MAX_CASES = 5_000
@@ -80,11 +81,10 @@ def _entries(folder: Path) -> list[Path]:
 
 
 def _is_prose(path: Path) -> bool:
-    """Many skills have a tests.md that is advice on testing."""
-    if path.suffix.lower() != ".md" or path.stem.isupper():
+    if path.suffix.lower() != ".md":
         return False
     try:
-        return not CASE_FIELD.search(read_document(path, MAX_SUITE_BYTES))
+        return is_testing_advice(path.name, File(read_document(path, MAX_SUITE_BYTES).encode()))
     except InputError:
         return False
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from gskill.core.cases import CaseCheck, CommandCheck, Match, Mode, RubricCheck
 from gskill.core.errors import LineError
+from gskill.core.skill import CASE_FIELD
 from gskill.core.task import Task
 from gskill.core.text import one_line
 from gskill.suites.cases import with_origin
@@ -14,9 +15,6 @@ from gskill.suites.observations import checked
 from gskill.suites.records import Record, as_list, as_text, shown
 from gskill.suites.suite import Case
 
-CASE_FIELD = re.compile(
-    r"^[ \t>-]*[\"']?(?:trigger|script_cmd|expected_agent_response)[\"']?[ \t]*:", re.MULTILINE
-)
 _METADATA = re.compile(r"^skill_name[ \t]*:", re.MULTILINE)
 _CASE_KEYS = ("trigger", "script_cmd", "expected_agent_response", "expected_output")
 _MODES: dict[str, Mode] = {"contains": "contains", "regex": "regex", "exact": "exact"}

@@ -37,6 +37,16 @@ def test_load_keeps_the_skill_and_nothing_else(folder):
     assert skill == load_skill(folder / "SKILL.md") == Skill.load(str(folder))
 
 
+def test_advice_on_testing_is_a_page_like_any_other():
+    pages = {"SKILL.md": skill_md("See [tests](tests.md)."), "tests.md": "Test behaviour.\n"}
+    skill = Skill.from_files(pages | {"Test.md": "```yaml\ntrigger: Hi\n```\n"})
+    assert (list(skill.files), list(skill.set_aside.files)) == (list(pages), ["Test.md"])
+    assert not list(find_faults(skill))
+    assert verdict(skill, {"path": "tests.md", "append": "Mock little."}) == "accepted"
+    assert verdict(skill, {"path": "tests.md", "append": "trigger: Hi"}) == "unsafe-path"
+    assert verdict(skill, {"path": "Test.md", "content": "Mock little."}) == "unsafe-path"
+
+
 def test_the_folder_and_its_skill_md_may_be_links(folder):
     (folder / "SKILL.md").rename(folder / "README.md")
     (folder / "SKILL.md").symlink_to("README.md")
