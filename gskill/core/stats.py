@@ -91,7 +91,8 @@ def paired_interval(differences: Sequence[float]) -> tuple[float, float]:
 
     The added tasks keep it honest on few tasks. They move as far as the largest real difference.
     """
-    step = max(map(abs, differences)) or 1.0
+    largest = max(map(abs, differences))
+    step = largest if largest > TIE else 1.0
     padded = np.array([*differences, step, -step])
     middle, margin = float(padded.mean()), _Z * float(padded.std()) / math.sqrt(len(padded))
     low, high = max(-1.0, middle - margin), min(1.0, middle + margin)

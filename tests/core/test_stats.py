@@ -61,3 +61,8 @@ def test_students_interval():
     assert mean_interval([1.0]) is None
     assert mean_interval([1, 2, 3]) == pytest.approx((2 - 2.484, 2 + 2.484), abs=1e-3)
     assert mean_interval([0, 1] * 15)[1] == pytest.approx(0.5 + 2.045 * 0.09285, abs=1e-3)
+
+
+def test_rounding_noise_does_not_narrow_the_interval():
+    noisy = compare([("a", 0.15, 0.1), ("a", 0.15, 0.2), ("b", 1, 1)])
+    assert noisy.interval == pytest.approx(paired_interval([0, 0]))
