@@ -78,7 +78,8 @@ def _command(record: Record) -> Iterator[CaseCheck]:
     command = record.text("script_cmd").strip().replace("{REGRESSION_DIR}", "{TESTRES_DIR}")
     if not command:
         return
-    pattern = record.text("expected_output")
+    # The output is stripped, so the line end that closes a `|` block would not be found in it.
+    pattern = record.text("expected_output").rstrip("\n")
     if not pattern:
         yield CommandCheck(wording="The command succeeds", command=command)
         return

@@ -149,6 +149,11 @@ def test_test_md(tmp_path):
     assert [note.line for note in suite.notes] == [22]
 
 
+def test_expected_output_may_be_a_block(tmp_path):
+    text = "```yaml\nscript_cmd: seq 2\nexpected_output: |\n  1\n  2\n```\n"
+    assert suite_of(tmp_path, text, "TEST.md").cases[0].checks[0].match == Match("1\n2")
+
+
 def test_ids_are_unique_and_a_clash_is_named(tmp_path):
     suite = suite_of(tmp_path, [A | {"id": 2}, A, A | {"id": "2"}, A | {"id": 0}])
     assert [task.id for task in suite.tasks] == ["2", "2-2", "2-3", "0"]
