@@ -17,7 +17,7 @@ from gskill.suites.check_types import CheckType, read_type
 from gskill.suites.inputs import Inputs
 from gskill.suites.notes import Notes
 from gskill.suites.observations import PATH, Observation
-from gskill.suites.records import Record, Value, as_list, as_text, is_empty, shown, snake
+from gskill.suites.records import Record, Value, as_flag, as_list, as_text, is_empty, shown, snake
 
 _WORDING = (
     *("text", "description", "assertion", "expectation", "statement", "check", "criterion"),
@@ -25,6 +25,7 @@ _WORDING = (
 )
 _LABEL = ("name", "label", "title")
 _COMMAND = ("command", "cmd", "script", "run", "value")
+_OUTCOME = ("expected", "value", "exists")  # as in `expected: false`
 _GROUPS: dict[str, Group] = {
     **dict.fromkeys(("goal", "goals", "outcome", "task_completion"), "goal"),
     **dict.fromkeys(("instruction", "instructions", "instruction_following"), "instruction"),
@@ -134,7 +135,7 @@ class Assertions:
             yield from self._judged(spec, wording)
             return
         negate = kind.negate != _is_negated(spec)
-        if kind.action == "pytest" and (path := spec.text("test_file", *PATH)):
+        if kind.action == "pytest" and not negate and (path := spec.text("test_file", *PATH)):
             source = self.inputs.source(path, spec)
             wording = wording or f"The tests in {path} pass"
             yield PytestCheck(wording=wording, group=self.group, test_file=path, source=source)
@@ -152,9 +153,17 @@ class Assertions:
             check = loaded(expected, spec.text("skill"))
             yield replace(check, wording=wording or check.wording)
         elif kind.action in ("exists", "json", "contains", "regex", "exact"):
-            yield from Observation(self.group, self.is_judge).checks(
-                replace(kind, negate=negate), spec, snake(name), wording
-            )
+            yield from self._observed(replace(kind, negate=negate), spec, snake(name), wording)
+
+    def _observed(self, kind: CheckType, spec: Record, name: str, wording: str) -> list[CaseCheck]:
+        observation = Observation(self.group, self.is_judge)
+        checks = list(observation.checks(kind, spec, name, wording))
+        # Only a field that did not give the text to look for can say whether it should be found.
+        spare = (k for k in spec.unread() if k in _OUTCOME and as_flag(spec.fields[k]) is not None)
+        if checks and (key := next(spare, None)) and not spec.flag(key):
+            reverse = replace(kind, negate=not kind.negate)
+            return list(observation.checks(reverse, spec, name, wording))
+        return checks
 
     def _judged(self, spec: Record, wording: str) -> Iterator[CaseCheck]:
         if wanted := as_text(spec.take("value", "expected", "expect")):

@@ -102,9 +102,8 @@ class Observation:
         flags = spec.text("flags")
         inline = "".join(flag for flag in "ms" if flag in flags) if mode == "regex" else ""
         ignore_case = self._ignores_case(spec) or kind.ignore_case or "i" in flags.lower()
-        if kind.any_of and not kind.negate and len(patterns) > 1 and mode != "exact":
-            parts = patterns if mode == "regex" else map(re.escape, patterns)
-            patterns, mode = ["|".join(parts)], "regex"
+        if kind.any_of and not kind.negate and len(patterns) > 1:
+            patterns, mode = [_any_of(patterns, mode)], "regex"
         for pattern in patterns:
             prefixed = f"(?{inline}){pattern}" if inline else pattern
             yield checked(Match(prefixed, mode, ignore_case, kind.negate), spec)
@@ -125,6 +124,13 @@ def checked(match: Match, holder: Record) -> Match:
         except InputError as error:
             raise holder.error(str(error)) from None
     return match
+
+
+def _any_of(patterns: list[str], mode: Mode) -> str:
+    """One regex for them all."""
+    if mode == "exact":
+        return rf"\A\s*(?:{'|'.join(re.escape(text.strip()) for text in patterns)})\s*\Z"
+    return "|".join(patterns if mode == "regex" else map(re.escape, patterns))
 
 
 def _asked(match: Match | None, negate: bool) -> str:

@@ -28,6 +28,19 @@ from tests.support.suites import checks_of, suite_of
         ),
         ({"text": "Says a", "contains": "a"}, "text", {"match": Match("a"), "wording": "Says a"}),
         ({"type": "valid_json"}, "text", {"valid_json": True}),
+        ({"valid_json": True}, "text", {"valid_json": True}),
+        ({"type": "file_exists", "path": "a", "expected": False}, "file", {"exists": False}),
+        (
+            {"type": "contains", "value": "a", "expected": False},
+            "text",
+            {"match": Match("a", negate=True)},
+        ),
+        ({"type": "equals", "expected": "false"}, "text", {"match": Match("false", "exact")}),
+        (
+            {"type": "equals_any", "values": ["a+", "b"]},
+            "text",
+            {"match": Match(r"\A\s*(?:a\+|b)\s*\Z", "regex")},
+        ),
         ({"type": "content_contains", "path": "a.txt", "value": "x"}, "file", {"glob": "a.txt"}),
         ({"type": "file_exists", "path": "./tests/", "pattern": None}, "file", {"glob": "tests"}),
         ({"type": "file_not_exists", "glob": "*.tmp"}, "file", {"exists": False}),
@@ -79,6 +92,8 @@ def test_the_expected_result_is_the_rubric_only_when_nothing_else_is(tmp_path):
     ("assertion", "kind"),
     [
         ({"type": "max_tool_calls", "value": 3}, "unknown"),
+        ({"type": "valid_json", "value": False}, "unknown"),
+        ({"type": "pytest", "test_file": "test_a.py", "negate": True}, "unknown"),
         ({"type": "vibe", "text": "It is upbeat"}, "rubric"),
         ({"type": "not_contains", "text": "TODO"}, "rubric"),
         ({"type": "file_contains", "value": "x"}, "unknown"),
