@@ -185,6 +185,7 @@ def _judge(checks: Sequence[CaseCheck]) -> _Json:
     elif isinstance(first, TextCheck) and first.match and first.match.ignore_case:
         matches = [check.match for check in checks if isinstance(check, TextCheck)]
         judge = {"type": first.match.mode, "expected": [m.pattern for m in matches if m]}
+        judge |= {"negate": True} if first.match.negate else {}
     else:
         judge = _assertion(first)
     return judge | {"group": first.group}
@@ -209,8 +210,10 @@ def _assertion(check: CaseCheck) -> _Json:
 
 def _in_words(check: CaseCheck) -> str:
     match = check.match if isinstance(check, TextCheck) else None
-    unsaid = match and match.pattern not in check.wording
-    return f"{check.wording} (it matches `{match.pattern}`)" if match and unsaid else check.wording
+    if match is None or match.pattern in check.wording:
+        return check.wording
+    verb = "does not match" if match.negate else "matches"
+    return f"{check.wording} (it {verb} `{match.pattern}`)"
 
 
 def _filled(fields: _Json) -> _Json:

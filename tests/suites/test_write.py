@@ -1,7 +1,7 @@
 from dataclasses import replace
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from gskill.core.cases import Match, RubricCheck, TextCheck
@@ -22,6 +22,7 @@ matches = st.builds(Match, texts, st.just("contains"), st.booleans(), st.boolean
 checks = st.builds(TextCheck, wording=texts, group=groups, match=matches) | st.builds(
     RubricCheck, wording=texts, group=groups
 )
+NO_SWEARING = TextCheck(wording="Polite", match=Match("blast", ignore_case=True, negate=True))
 
 
 def meaning(case):
@@ -31,6 +32,7 @@ def meaning(case):
 
 @pytest.mark.parametrize("layout", MAIN_FILES)
 @settings(max_examples=60, derandomize=True, deadline=None)
+@example("a", [NO_SWEARING], None)
 @given(texts, st.lists(checks, min_size=1, max_size=3), st.none() | texts)
 def test_what_is_written_is_read_back_with_the_same_meaning(
     tmp_path_factory, layout, prompt, asked, content
@@ -44,3 +46,8 @@ def test_what_is_written_is_read_back_with_the_same_meaning(
     assert [meaning(each) for each in suite.cases] == [meaning(case)] and not suite.notes
     assert losses or len(asked) == 1 or layout != "test_md"
     assert is_as_forged(data) and not is_as_forged(data + b" ")
+
+
+def test_a_negated_check_stays_negated_as_a_rubric():
+    case, _ = fitted(Case(Task("1", "a", checks=(NO_SWEARING,))), "test_md")
+    assert case.checks[0].wording == "Polite (it does not match `blast`)"
