@@ -126,7 +126,7 @@ class Inputs:
         return {prefix + name: file for name, file in self._folders[place].items()}
 
     def _folder(self, place: Path, path: str, case: Record) -> Iterator[tuple[str, File]]:
-        tree = read_skill_tree(place, lambda name: self._is_withheld(place / name))
+        tree = read_skill_tree(place, is_cache, lambda inner: self._is_withheld(place / inner))
         for name in tree.files:
             target = _real(place / name)
             if not target.is_relative_to(self._root):

@@ -32,6 +32,12 @@ def test_neither_the_answers_nor_the_authors_secrets_are_inputs(tmp_path):
     assert list(case.task.workspace.tree.files) == ["a.txt"]
 
 
+def test_a_file_is_withheld_for_its_own_path_and_not_for_its_name(tmp_path):
+    write(tmp_path, {"evals/files/evals.json": "{}", "app/fixtures/.env": "", "app/.env": ""})
+    files = case_with(tmp_path, ["evals", "app"]).task.workspace.tree.files
+    assert list(files) == ["app/fixtures/.env", "evals/files/evals.json"]
+
+
 @pytest.mark.parametrize(
     "entry",
     [
