@@ -2,6 +2,8 @@
 
 import re
 from functools import lru_cache
+from itertools import product
+from math import prod
 from typing import Any
 
 from gskill.core.cases import Match
@@ -10,6 +12,7 @@ from gskill.core.text import one_line
 
 MAX_SECONDS = 1.0
 MAX_UNROLLED = 20_000  # characters of a regex once its counted repeats are written out
+MAX_CHOICES = 256
 
 _TOKEN = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*+\]?|\{(\d{1,12})(?:,\d*)?\}|.", re.DOTALL)
 # The `regex` module would take "{e}" or "{i<=2}" for a fuzzy match, which nobody means here.
@@ -51,14 +54,19 @@ def check_regex(pattern: str) -> None:
 
 def glob_matches(glob: str, path: str) -> bool:
     """As in .gitignore: a bare name matches at any depth, and a folder matches all it holds."""
-    if choice := _CHOICE.search(glob):
-        head, tail = glob[: choice.start()], glob[choice.end() :]
-        return any(_glob_matches(head + option + tail, path) for option in choice[1].split(","))
-    return _glob_matches(glob, path)
+    return any(
+        each == path or _search(_translated(each), False, path) is not None
+        for each in _expanded(glob)
+    )
 
 
-def _glob_matches(glob: str, path: str) -> bool:
-    return glob == path or _search(_translated(glob), False, path) is not None
+def _expanded(glob: str) -> list[str]:
+    """A glob for each way of making its {a,b} choices."""
+    parts = _CHOICE.split(glob)
+    options = [part.split(",") if n % 2 else [part] for n, part in enumerate(parts)]
+    if prod(map(len, options)) > MAX_CHOICES:
+        raise InputError(f"{one_line(glob, 80)!r} has over {MAX_CHOICES} choices. Use a wildcard.")
+    return ["".join(chosen) for chosen in product(*options)]
 
 
 @lru_cache(maxsize=256)

@@ -60,12 +60,18 @@ def test_a_regex_that_cannot_be_compiled_is_refused(pattern):
         ("tests", "tests/test_a.py", True),
         ("*.{png,svg}", "a.svg", True),
         ("*.{png,svg}", "a.jpg", False),
+        ("{out,build}/*.{png,svg}", "build/a.svg", True),
         ("app/[id].tsx", "app/[id].tsx", True),
         ("#notes", "#notes", True),
     ],
 )
 def test_globs(glob, path, expected):
     assert glob_matches(glob, path) is expected
+
+
+def test_a_glob_with_endless_choices_is_refused():
+    with pytest.raises(InputError, match="choices"):
+        glob_matches("{a,b}" * 40, "a")
 
 
 @pytest.mark.parametrize(
