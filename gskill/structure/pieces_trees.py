@@ -21,7 +21,8 @@ _TYPES = (
 )
 _NO_CODE = ("comment", "hash_bang_line", "empty_statement", "decorator")
 _EXPORTS = re.compile(r"(?:module\.)?exports(?:\.(\w+))?")
-_SOURCED = re.compile(r"[\w./-]*?([\w.-]+(?:/[\w.-]+)*)[\"']?$")
+# The plain end of a path, without a variable such as $HERE before it.
+_SOURCED = re.compile(r"(?<![\w$.-])([\w.-]+(?:/[\w.-]+)*)[\"']?$")
 
 
 def read_shell(data: bytes) -> Reading:

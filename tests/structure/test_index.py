@@ -68,6 +68,12 @@ def test_shell_calls_are_followed_into_sourced_files_and_other_languages():
     assert helpers(found, "<statements>#2") == {"bin/go::run"}
 
 
+@pytest.mark.parametrize("path", ['"$HERE/lib/a.sh"', "${HERE}/lib/a.sh", "./lib/a.sh"])
+def test_a_sourced_file_is_found_below_a_variable(path):
+    found = index({"go.sh": f"source {path}\nrun() {{ log; }}\n", "lib/a.sh": "log() { :; }\n"})
+    assert helpers(found, "run") == {"lib/a.sh::log"}
+
+
 def test_a_name_that_could_mean_two_nodes_resolves_to_both():
     found = index(
         {"a.py": "def f(): pass\ndef f(): pass\ndef g(): pass\n", "b.py": "def g(): pass"}
