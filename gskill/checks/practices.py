@@ -22,6 +22,8 @@ _WRITES = {"write_text", "write_bytes", "writeFileSync", "writeFile", ">"}
 _READS = {"read_text", "read_bytes", "readFileSync", "readFile", "cat", "source", "jq"}
 _RENAMES = {"os.replace", "os.rename", "shutil.move", "mv"}
 _COPIES = {"copy", "copy2", "copyfile", "copytree", "copyFileSync", "copyFile", "cpSync", "cp"}
+# Their `open` takes a path, where a Path's own takes only a mode.
+_OPENERS = {"io", "codecs", "gzip", "bz2", "lzma", "tarfile", "wave", "aiofiles", "PIL.Image"}
 _PARSES = {"json.load", "json.loads", "yaml.safe_load", "JSON.parse"}
 
 
@@ -146,7 +148,9 @@ def _has_mode(call: Call, letters: str) -> bool:
 
 def _path(call: Call) -> str:
     on_a_path = call.receiver and call.last in ("open", *_WRITES, *_READS)
-    return call.receiver if on_a_path else next(iter(_operands(call)), "")
+    if on_a_path and call.name.removesuffix(".open") not in _OPENERS:
+        return call.receiver
+    return next(iter(_operands(call)), "")
 
 
 def _operands(call: Call) -> list[str]:

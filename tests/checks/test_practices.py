@@ -29,6 +29,11 @@ SCRIPTS = [
         "try: f()\nexcept: pass",
         {"atomic": 1, "backups": 1, "error": 0},
     ),
+    (
+        "a.py",
+        "import gzip, os\ngzip.open(t, 'wb').write(gzip.open(a).read())\nos.replace(t, b)",
+        {"atomic": 1, "error": 0},
+    ),
     ("a.js", "try { execSync(c, {timeout: 9}) } catch (e) { log(e) }", {"timeouts": 1, "error": 1}),
     ("a.ts", "fs.writeFileSync(t, x); fs.renameSync(t, p) // fetch(u)", {"atomic": 1}),
     ("a.sh", 'set -eu\ncurl -s "$u" > "$t"\nmv "$t" out', {"timeouts": 0, "atomic": 1, "error": 1}),
