@@ -75,7 +75,8 @@ def with_description(skill: Skill, description: str) -> str:
         return text
     line = f"description: {json.dumps(' '.join(description.split()), ensure_ascii=False)}\n"
     source, replaced = _DESCRIPTION.subn(lambda _: line, frontmatter.source, count=1)
-    return text.replace(frontmatter.source, source if replaced else source + line, 1)
+    opening, _, rest = text.partition("\n")
+    return f"{opening}\n{source if replaced else source + line}{rest[len(frontmatter.source) :]}"
 
 
 def split_document(text: str) -> Document:

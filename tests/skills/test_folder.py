@@ -6,7 +6,7 @@ from gskill.core.errors import InputError
 from gskill.core.skill import Skill
 from gskill.skills.findings import find_faults
 from gskill.skills.folder import MAX_SKILL_BYTES, MAX_SKILL_ENTRIES, empty_skill, load_skill
-from gskill.skills.frontmatter import body, read_main, skill_name
+from gskill.skills.frontmatter import body, read_main, skill_name, with_description
 from tests.support.skills import skill_md, verdict
 
 
@@ -135,3 +135,9 @@ def test_an_empty_skill_is_valid(description):
 def test_an_empty_skill_needs_a_name_and_a_description(name, description):
     with pytest.raises(InputError, match="Cannot start a skill"):
         empty_skill(name, description)
+
+
+@pytest.mark.parametrize("old", ["", "description: >\n  Old.\n"])
+def test_a_description_is_set_inside_the_frontmatter(old):
+    skill = Skill.from_files({"SKILL.md": f"---\n{old}---\nBody.\n"})
+    assert with_description(skill, "New.") == '---\ndescription: "New."\n---\nBody.\n'
