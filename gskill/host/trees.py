@@ -42,7 +42,8 @@ def read_tree(
             f"{folder} holds more than the limit of {max_bytes:,} bytes. Move large files out."
         ) from None
     except OSError as error:
-        where = f"{error.filename} in {folder}" if error.filename != folder else folder
+        is_inner = error.filename and str(error.filename) != str(folder)
+        where = f"{error.filename} in {folder}" if is_inner else folder
         raise InputError(f"Cannot read {where}: {error.strerror}. Check the path.") from None
     return Tree(dict(sorted(files.items())))
 

@@ -39,3 +39,9 @@ def test_a_read_only_folder_is_removed(tmp_path):
     (tmp_path / "a/b").chmod(0o500)
     remove_folder(tmp_path / "a")
     assert not any(tmp_path.iterdir())
+
+
+def test_a_missing_folder_is_named_once(tmp_path):
+    with pytest.raises(InputError) as caught:
+        read_tree(tmp_path / "gone")
+    assert str(caught.value).count("gone") == 1
