@@ -37,8 +37,11 @@ def urls_in(skill: Skill) -> Iterator[tuple[str, int, str]]:
             yield from ((path, line + 1, url) for url in urls if may_request(url))
 
 
-def may_request(url: str) -> bool:
-    """Not samples, and not the private network of whoever lints someone else's skill."""
+def may_request(url: str, *, led_from: str | None = None) -> bool:
+    """Not samples, and not the private network of whoever lints someone else's skill.
+
+    A loopback address counts where the skill gives it, but no other host may redirect to one.
+    """
     try:
         parts = urlsplit(url)
     except ValueError:
@@ -51,7 +54,8 @@ def may_request(url: str) -> bool:
     except ValueError:
         is_numeric = re.fullmatch(r"[\d.]+|0x.*", host)  # other spellings of an address
         return not is_numeric and not _NOT_PUBLIC.search(host)
-    return address.is_global or address.is_loopback
+    is_own = led_from is None or urlsplit(led_from).hostname == host
+    return address.is_global or (address.is_loopback and is_own)
 
 
 def dead_urls(urls: Iterable[str], timeout: float = TIMEOUT) -> dict[str, str]:
@@ -64,8 +68,10 @@ def dead_urls(urls: Iterable[str], timeout: float = TIMEOUT) -> dict[str, str]:
 
 
 class _GuardedRedirects(HTTPRedirectHandler):
-    def redirect_request(self, *arguments: Any) -> Request | None:
-        return super().redirect_request(*arguments) if may_request(arguments[-1]) else None
+    def redirect_request(self, request: Request, *arguments: Any) -> Request | None:
+        if not may_request(arguments[-1], led_from=request.full_url):
+            return None
+        return super().redirect_request(request, *arguments)
 
 
 def _fault(url: str, timeout: float) -> str:

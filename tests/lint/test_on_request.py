@@ -3,12 +3,13 @@
 import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.request import Request
 
 import pytest
 
 from gskill.core.errors import InputError
 from gskill.core.model import Reply
-from gskill.lint.urls import may_request
+from gskill.lint.urls import _GuardedRedirects, may_request
 from gskill.workflows.lint import Checklist, lint
 from tests.support.model_server import model_server
 from tests.support.skills import make_skill, skill_md
@@ -52,6 +53,11 @@ def test_urls_are_requested_only_on_request(tmp_path, site):
 )
 def test_samples_and_private_addresses_are_left_alone(url):
     assert not may_request(url)
+
+
+def test_no_other_host_redirects_to_this_machine(site):
+    request = Request("https://public.example/")  # never sent
+    assert _GuardedRedirects().redirect_request(request, None, 302, "", {}, site.url) is None
 
 
 def answer(has_fault, quote=""):
