@@ -37,7 +37,6 @@ class Baseline:
     failing: Mapping[str, str]  # never passed, or a file that does not load; with the message
     flaky: tuple[str, ...]  # passed in some runs only, or only in some order
     skipped: tuple[str, ...]
-    durations: Mapping[str, float]  # seconds, for the passing tests
 
 
 def measure_baseline(
@@ -64,7 +63,6 @@ def measure_baseline(
         failing=first.errors | failing,
         flaky=tuple(test for test in tried if 0 < passes[test] < runs),
         skipped=tuple(test for test, result in results.items() if result.status == "skipped"),
-        durations={test: results[test].duration for test in passing},
     )
 
 

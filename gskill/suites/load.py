@@ -16,7 +16,7 @@ from gskill.suites.documents import parse_json, parse_yaml
 from gskill.suites.inputs import Inputs
 from gskill.suites.layouts import find_cases, has_case_list
 from gskill.suites.notes import Notes
-from gskill.suites.records import Record, Value, as_text, is_empty, shown
+from gskill.suites.records import Record, Value, is_empty, shown
 from gskill.suites.suite import Case, Format, Suite
 from gskill.suites.test_md import read_test_md
 
@@ -55,10 +55,10 @@ def load_suite(path: Path, skill_folder: Path | None = None) -> Suite:
     text = read_document(path, MAX_SUITE_BYTES)
     notes = Notes()
     if _is_markdown(path, text):
-        cases, name = read_test_md(text, str(path), notes)
+        cases = read_test_md(text, str(path), notes)
         if not cases:
             raise InputError(f"{path} has no cases. Add a fenced YAML block with `trigger:`.")
-        suite = Suite(path, "test_md", tuple(cases), skill_name=name)
+        suite = Suite(path, "test_md", tuple(cases))
     else:
         folder = skill_folder or _home_of(path)
         inputs = Inputs(path, folder, notes, strict=skill_folder is not None)
@@ -119,7 +119,7 @@ def _read_document(path: Path, document: Value, notes: Notes, inputs: Inputs) ->
         document = Record([("cases", document and [document])], str(path), 1)
     if not isinstance(document, Record):
         raise _no_cases(path, document)
-    name = as_text(document.take("skill_name", "skill_id", "skill"))
+    document.take("skill_name", "skill_id", "skill")  # so that it is no leftover
     threshold = document.number("trigger_threshold", most=1)
     found = list(islice(find_cases(document, notes), MAX_CASES + 1))
     if not found:
@@ -128,7 +128,7 @@ def _read_document(path: Path, document: Value, notes: Notes, inputs: Inputs) ->
     kind: Format = "triggers" if all(case.is_trigger for case in cases) else "evals"
     if any("judge" in record for record, _ in found):
         kind = "task_suite"
-    return Suite(path, kind, cases, skill_name=name, trigger_threshold=threshold)
+    return Suite(path, kind, cases, trigger_threshold=threshold)
 
 
 def _is_case(document: Record) -> bool:

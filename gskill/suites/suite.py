@@ -48,7 +48,6 @@ class Suite:
     format: Format
     cases: tuple[Case, ...]
     notes: tuple[Note, ...] = ()
-    skill_name: str = ""
     trigger_threshold: float | None = None  # the share of runs that must load the skill
 
     @property

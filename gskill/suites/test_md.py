@@ -20,20 +20,19 @@ _CASE_KEYS = ("trigger", "script_cmd", "expected_agent_response", "expected_outp
 _MODES: dict[str, Mode] = {"contains": "contains", "regex": "regex", "exact": "exact"}
 
 
-def read_test_md(text: str, source: str, notes: Notes) -> tuple[list[Case], str]:
-    """The cases, and the skill's name if a block gives it."""
-    cases, skill_name = [], ""
+def read_test_md(text: str, source: str, notes: Notes) -> list[Case]:
+    cases = []
     for block, line in _blocks(text, notes):
         for item in as_list(parse_yaml(block, source, line)):
             if isinstance(item, Record) and any(key in item for key in _CASE_KEYS):
                 cases.append(_case(item, notes))
             elif isinstance(item, Record) and "skill_name" in item:
-                skill_name = item.text("skill_name")
+                item.text("skill_name")  # so that it is no leftover
                 notes.leftovers(item)
             elif CASE_FIELD.search(block):
                 problem = "this block is not a case. Write `trigger: ...` at its top level."
                 raise LineError(source, line, problem)
-    return cases, skill_name
+    return cases
 
 
 def _blocks(text: str, notes: Notes) -> Iterator[tuple[str, int]]:

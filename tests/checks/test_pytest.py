@@ -104,7 +104,7 @@ def test_the_baseline_sets_aside_what_cannot_be_relied_on(process_sandboxes, tmp
     def names(ids):
         return [test.removeprefix("test_x.py::test_") for test in ids]
 
-    assert names(baseline.passing) == names(baseline.durations) == ["first", "last"]
+    assert names(baseline.passing) == ["first", "last"]
     assert names(baseline.flaky) == ["needs_first", "flaky", "flaky_and_failing_at_first"]
     assert names(baseline.failing) == ["broken", "crashes"]
     assert names(baseline.skipped) == ["skipped"]

@@ -91,7 +91,7 @@ def test_a_task_suite_keeps_its_values_as_written(tmp_path):
     write(tmp_path, {"tests/fixtures/test_a.py": "def test_a(): ...\n"})
     suite = suite_of(tmp_path, TASK_SUITE, "task_suite.yaml")
     first, second, third = suite.tasks
-    assert (suite.format, suite.skill_name, suite.notes) == ("task_suite", "demo", ())
+    assert (suite.format, suite.notes) == ("task_suite", ())
     assert (first.id, first.timeout, second.prompt) == ("1.10", 30, "A")
     assert [c.match for c in first.checks] == [Match(w, ignore_case=True) for w in ("no", "007")]
     assert (second.checks[0].scored, second.checks[0].threshold) == (True, 0.7)
@@ -145,7 +145,7 @@ def test_test_md(tmp_path):
         Match("hel+o", "regex", ignore_case=True),
     )
     assert (rubric.wording, rubric.scored, rubric.threshold) == ("It greets", True, None)
-    assert (two.prompt, two.checks[0].match, suite.skill_name) == (None, None, "demo")
+    assert (two.prompt, two.checks[0].match) == (None, None)
     assert [note.line for note in suite.notes] == [22]
 
 
