@@ -11,9 +11,8 @@ from urllib.error import HTTPError, URLError
 from urllib.parse import quote, urlsplit
 from urllib.request import HTTPRedirectHandler, Request, build_opener
 
-from gskill.core.errors import InputError
 from gskill.core.skill import Skill
-from gskill.core.text import one_line
+from gskill.core.text import one_line, text_or_nothing
 from gskill.skills.references import inline_tokens, is_markdown
 
 TIMEOUT = 10.0
@@ -31,19 +30,18 @@ def urls_in(skill: Skill) -> Iterator[tuple[str, int, str]]:
     for path, file in skill.files.items():
         if not is_markdown(path) or file.link:
             continue
-        try:
-            text = skill.text(path)
-        except InputError:
-            continue
-        for token, line in inline_tokens(text, "http"):
+        for token, line in inline_tokens(text_or_nothing(file.data), "http"):
             urls = [str(token.attrs.get("href") or token.attrs.get("src") or "")]
             if token.type == "text":
                 urls = [_trimmed(url) for url in _BARE_URL.findall(token.content)]
             yield from ((path, line + 1, url) for url in urls if may_request(url))
 
 
-def may_request(url: str) -> bool:
-    """Not samples, and not the private network of whoever lints someone else's skill."""
+def may_request(url: str, *, led_from: str | None = None) -> bool:
+    """Not samples, and not the private network of whoever lints someone else's skill.
+
+    A loopback address counts where the skill gives it, but no other host may redirect to one.
+    """
     try:
         parts = urlsplit(url)
     except ValueError:
@@ -56,7 +54,8 @@ def may_request(url: str) -> bool:
     except ValueError:
         is_numeric = re.fullmatch(r"[\d.]+|0x.*", host)  # other spellings of an address
         return not is_numeric and not _NOT_PUBLIC.search(host)
-    return address.is_global or address.is_loopback
+    is_own = led_from is None or urlsplit(led_from).hostname == host
+    return address.is_global or (address.is_loopback and is_own)
 
 
 def dead_urls(urls: Iterable[str], timeout: float = TIMEOUT) -> dict[str, str]:
@@ -69,8 +68,10 @@ def dead_urls(urls: Iterable[str], timeout: float = TIMEOUT) -> dict[str, str]:
 
 
 class _GuardedRedirects(HTTPRedirectHandler):
-    def redirect_request(self, *arguments: Any) -> Request | None:
-        return super().redirect_request(*arguments) if may_request(arguments[-1]) else None
+    def redirect_request(self, request: Request, *arguments: Any) -> Request | None:
+        if not may_request(arguments[-1], led_from=request.full_url):
+            return None
+        return super().redirect_request(request, *arguments)
 
 
 def _fault(url: str, timeout: float) -> str:

@@ -4,37 +4,35 @@ import re
 from collections.abc import Iterator
 
 from gskill.core.cases import CaseCheck, CommandCheck, Match, Mode, RubricCheck
+from gskill.core.errors import LineError
+from gskill.core.skill import CASE_FIELD
 from gskill.core.task import Task
 from gskill.core.text import one_line
 from gskill.suites.cases import with_origin
 from gskill.suites.documents import parse_yaml
 from gskill.suites.notes import Notes
 from gskill.suites.observations import checked
-from gskill.suites.records import Record, SuiteError, as_list, as_text, shown
+from gskill.suites.records import Record, as_list, as_text, shown
 from gskill.suites.suite import Case
 
-CASE_FIELD = re.compile(
-    r"^[ \t>-]*[\"']?(?:trigger|script_cmd|expected_agent_response)[\"']?[ \t]*:", re.MULTILINE
-)
 _METADATA = re.compile(r"^skill_name[ \t]*:", re.MULTILINE)
 _CASE_KEYS = ("trigger", "script_cmd", "expected_agent_response", "expected_output")
 _MODES: dict[str, Mode] = {"contains": "contains", "regex": "regex", "exact": "exact"}
 
 
-def read_test_md(text: str, source: str, notes: Notes) -> tuple[list[Case], str]:
-    """The cases, and the skill's name if a block gives it."""
-    cases, skill_name = [], ""
+def read_test_md(text: str, source: str, notes: Notes) -> list[Case]:
+    cases = []
     for block, line in _blocks(text, notes):
         for item in as_list(parse_yaml(block, source, line)):
             if isinstance(item, Record) and any(key in item for key in _CASE_KEYS):
                 cases.append(_case(item, notes))
             elif isinstance(item, Record) and "skill_name" in item:
-                skill_name = item.text("skill_name")
+                item.text("skill_name")  # so that it is no leftover
                 notes.leftovers(item)
             elif CASE_FIELD.search(block):
                 problem = "this block is not a case. Write `trigger: ...` at its top level."
-                raise SuiteError(source, line, problem)
-    return cases, skill_name
+                raise LineError(source, line, problem)
+    return cases
 
 
 def _blocks(text: str, notes: Notes) -> Iterator[tuple[str, int]]:
@@ -79,7 +77,8 @@ def _command(record: Record) -> Iterator[CaseCheck]:
     command = record.text("script_cmd").strip().replace("{REGRESSION_DIR}", "{TESTRES_DIR}")
     if not command:
         return
-    pattern = record.text("expected_output")
+    # The output is stripped, so the line end that closes a `|` block would not be found in it.
+    pattern = record.text("expected_output").rstrip("\n")
     if not pattern:
         yield CommandCheck(wording="The command succeeds", command=command)
         return

@@ -6,7 +6,7 @@ from gskill.core.errors import InputError
 from gskill.core.skill import Skill
 from gskill.skills.findings import find_faults
 from gskill.skills.folder import MAX_SKILL_BYTES, MAX_SKILL_ENTRIES, empty_skill, load_skill
-from gskill.skills.frontmatter import body, read_main, skill_name
+from gskill.skills.frontmatter import body, read_main, skill_name, with_description
 from tests.support.skills import skill_md, verdict
 
 
@@ -35,6 +35,16 @@ def test_load_keeps_the_skill_and_nothing_else(folder):
     }
     assert set(skill.set_aside.files) == {"evals/evals.json", "TEST.md"}
     assert skill == load_skill(folder / "SKILL.md") == Skill.load(str(folder))
+
+
+def test_advice_on_testing_is_a_page_like_any_other():
+    pages = {"SKILL.md": skill_md("See [tests](tests.md)."), "tests.md": "Test behaviour.\n"}
+    skill = Skill.from_files(pages | {"Test.md": "```yaml\ntrigger: Hi\n```\n"})
+    assert (list(skill.files), list(skill.set_aside.files)) == (list(pages), ["Test.md"])
+    assert not list(find_faults(skill))
+    assert verdict(skill, {"path": "tests.md", "append": "Mock little."}) == "accepted"
+    assert verdict(skill, {"path": "tests.md", "append": "trigger: Hi"}) == "unsafe-path"
+    assert verdict(skill, {"path": "Test.md", "content": "Mock little."}) == "unsafe-path"
 
 
 def test_the_folder_and_its_skill_md_may_be_links(folder):
@@ -125,3 +135,9 @@ def test_an_empty_skill_is_valid(description):
 def test_an_empty_skill_needs_a_name_and_a_description(name, description):
     with pytest.raises(InputError, match="Cannot start a skill"):
         empty_skill(name, description)
+
+
+@pytest.mark.parametrize("old", ["", "description: >\n  Old.\n"])
+def test_a_description_is_set_inside_the_frontmatter(old):
+    skill = Skill.from_files({"SKILL.md": f"---\n{old}---\nBody.\n"})
+    assert with_description(skill, "New.") == '---\ndescription: "New."\n---\nBody.\n'
