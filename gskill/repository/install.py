@@ -41,6 +41,7 @@ _SET_MODULES_ASIDE = f"""
 done
 """
 _ADVICE = (
+    (r"(?i)no space left on device", "Free space on the disk"),
     (
         r"CERTIFICATE_VERIFY|x509|SELF_SIGNED|local issuer",
         "Name your CA file in `repository.ca_bundle`",

@@ -29,7 +29,8 @@ from gskill.sandbox.base import (
     down,
 )
 from gskill.sandbox.channels import StreamChannel
-from gskill.sandbox.engine import LABEL, Stream, connect, engine_faults
+from gskill.sandbox.disk import LEAST_ROOM
+from gskill.sandbox.engine import LABEL, Stream, connect, engine_faults, full_disk
 from gskill.sandbox.makers import MAKER, maker_label
 
 LIFETIME_SECONDS = 12 * 3600
@@ -246,11 +247,19 @@ class Container:
             raise down("The sandbox is gone (it was closed). Try again.")
 
     def _check_alive(self) -> None:
-        """Tells a command that was killed from a container that was."""
+        """Tells a command that was killed from a container that was, and from a full disk."""
         self._check_open()
-        self._api.exec_start(self._api.exec_create(self.id, ["true"])["Id"])
+        # Why a command could not start comes as its output, not as an error.
+        said = self._api.exec_start(self._api.exec_create(self.id, ["true"])["Id"])
+        if (outage := full_disk(said.decode(errors="replace"))) and not self._filled_the_disk():
+            raise outage
         if not self._api.inspect_container(self.id)["State"]["Running"]:
             raise down("The container died. Run `gskill doctor`, then try again.")
+
+    def _filled_the_disk(self) -> bool:
+        """Then that is its attempt's own failure, and waiting would not help."""
+        listed = self._api.containers(size=True, filters={"id": self.id})
+        return any(found.get("SizeRw", 0) >= LEAST_ROOM for found in listed)
 
 
 def _read_until(

@@ -9,7 +9,7 @@ from gskill.core.errors import Fault
 from gskill.sandbox.base import down, unreachable
 
 # A command that met a full disk has often removed its temporary files by the time it ends.
-_LEAST_ROOM = 16 * 2**20
+LEAST_ROOM = 16 * 2**20
 _ADVICE = "Free space, or set TMPDIR."
 
 
@@ -22,7 +22,7 @@ def check_room(folder: Path) -> None:
     """A sandbox that filled the disk by itself is let be: that is its attempt's own failure."""
     disk = os.statvfs(folder)
     room = (disk.f_bavail if os.geteuid() else disk.f_bfree) * disk.f_frsize
-    if disk.f_blocks and room < _LEAST_ROOM and not _holds(folder, _LEAST_ROOM - room):
+    if disk.f_blocks and room < LEAST_ROOM and not _holds(folder, LEAST_ROOM - room):
         raise unreachable(f"The disk of {folder.parent} is full. {_ADVICE}")
 
 

@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from gskill.core.errors import GskillError, InputError
+from gskill.core.errors import Fault, GskillError, InputError
 from gskill.core.text import one_line
 from gskill.sandbox.base import down, unreachable
 
@@ -65,8 +65,10 @@ def engine_faults() -> Iterator[None]:
     except GskillError:
         raise
     except APIError as error:
-        cause = one_line(str(error.explanation or error), 200)
-        raise down(f"Docker refused ({cause}). Run `gskill doctor`, then try again.") from None
+        said = str(error.explanation or error)
+        raise full_disk(said) or down(
+            f"Docker refused ({one_line(said, 200)}). Run `gskill doctor`, then try again."
+        ) from None
     except (DockerException, HTTPError, OSError) as error:
         denied = "Permission denied" in str(error)
         raise (down if denied else unreachable)(
@@ -74,6 +76,16 @@ def engine_faults() -> Iterator[None]:
             + ("denies access. Join its group" if denied else "does not answer. Start it")
             + ", or choose another --sandbox."
         ) from None
+
+
+def full_disk(said: str) -> Fault | None:
+    """The outage, if that is what the engine's words report."""
+    if "no space left on device" not in said.lower():
+        return None
+    return unreachable(
+        f"The Docker engine has no space left ({one_line(said[-200:])}). "
+        "Free some: `docker system df` shows what takes it."
+    )
 
 
 def engine_version() -> str:
@@ -115,7 +127,7 @@ def pin_image(name: str) -> str:
             cause = str(error.explanation)
     if found := find_image(name):
         return found
-    raise InputError(
+    raise full_disk(cause) or InputError(
         f"Cannot pull the image {name} ({one_line(cause, 160)}). "
         "Name one that the engine has with --image, or choose another --sandbox."
     )

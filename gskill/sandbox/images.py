@@ -16,7 +16,7 @@ from gskill.core.tree import File, Tree
 from gskill.sandbox.archive import pack
 from gskill.sandbox.base import SCRATCH, WORKDIR
 from gskill.sandbox.container import SHIMS, Container
-from gskill.sandbox.engine import connect, describe_image, engine_faults, pin_image
+from gskill.sandbox.engine import connect, describe_image, engine_faults, full_disk, pin_image
 from gskill.sandbox.installing import INSTALL_SECONDS, install_variables, read_ca_bundle
 
 REPOSITORY = "gskill-environment"
@@ -76,7 +76,7 @@ def build_dockerfile(context: Tree, dockerfile: str) -> str:
         except APIError as error:
             log = str(error.explanation)
     if not image:
-        raise InputError(
+        raise full_disk(log) or InputError(
             f"{dockerfile} does not build ({one_line(log)}). Correct it, or use `image`."
         )
     return image
