@@ -42,7 +42,8 @@ def changed_section(text: str, changes: Mapping[str, object]) -> str:
     for key, value in changes.items():
         document: Any = yaml.compose(text)
         section = next(node for name, node in document.value if name.value == "repository")
-        if section.flow_style or not isinstance(section, yaml.MappingNode):
+        empty = isinstance(section, yaml.ScalarNode) and not section.value
+        if not empty and (not isinstance(section, yaml.MappingNode) or section.flow_style):
             raise InputError(f"gskill cannot edit this config. Set `repository.{key}` by hand.")
         entry = "" if value is None else _entry(key, value)
         if old := [pair for pair in section.value if pair[0].value == key]:
@@ -55,7 +56,8 @@ def changed_section(text: str, changes: Mapping[str, object]) -> str:
             end = len(text[: last.end_mark.index].rstrip())
             text = text[: name.start_mark.index] + entry + text[end:]
         elif entry:
-            indent = " " * section.start_mark.column
+            indent = " " * (2 if empty else section.start_mark.column)
+            text = text if text.endswith("\n") else f"{text}\n"
             line = re.search(r"(?m)^[\"']?repository\b.*\n", text)
             start = line.end() if line else section.start_mark.index - len(indent)
             text = f"{text[:start]}{indent}{entry}\n{text[start:]}"
