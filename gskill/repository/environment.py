@@ -13,11 +13,12 @@ from gskill.core.tree import Tree
 from gskill.repository.builders import building_here
 from gskill.repository.copies import installed_copies
 from gskill.repository.credentials import Credentials
+from gskill.repository.git import ask_git
 from gskill.repository.install import Installation
 from gskill.repository.languages import LANGUAGES
 from gskill.repository.languages.base import Recipe, Site
 from gskill.repository.settings import RepositorySettings
-from gskill.repository.snapshot import git, take_snapshot
+from gskill.repository.snapshot import take_snapshot
 from gskill.repository.sources import build_inputs
 from gskill.repository.store import FORMAT, Built, Entry
 from gskill.sandbox.engine import find_image, pin_image
@@ -138,7 +139,7 @@ class Blueprint:
             return Built(replace(environment, image=builder.commit(entry.key)), generated)
 
     def _version(self) -> str:
-        tag = re.search(r"\d+(\.\d+)+", git(self.root, "describe", "--tags", "--abbrev=0") or "")
+        tag = re.search(r"\d+(\.\d+)+", ask_git(self.root, "describe", "--tags", "--abbrev=0"))
         return tag[0] if tag else "0.0.0"
 
     def _completed(self, built: Built) -> Built:

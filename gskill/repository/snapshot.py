@@ -1,8 +1,7 @@
 """The files of a repository that sandboxes may see: not what is ignored, and no secrets."""
 
-import os
 import re
-import subprocess
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path, PurePosixPath
@@ -13,6 +12,7 @@ from gskill.core.errors import InputError
 from gskill.core.tree import File, Tree
 from gskill.host.files import read_document
 from gskill.host.trees import read_tree
+from gskill.repository.git import ask_git
 from gskill.repository.settings import RepositorySettings
 
 MAX_SNAPSHOT_BYTES = 500_000_000
@@ -45,13 +45,18 @@ class Snapshot:
     secrets: tuple[str, ...]  # files that were left out for looking like one
 
 
-def take_snapshot(root: Path, settings: RepositorySettings) -> Snapshot:
-    """The working tree as it is now, uncommitted changes included."""
+def take_snapshot(
+    root: Path, settings: RepositorySettings, tracked: Collection[str] = ()
+) -> Snapshot:
+    """The working tree as it is now, uncommitted changes included.
+
+    `tracked` stands in for git's list of files, where `root` is only a copy of a commit.
+    """
     if not root.is_dir():
         raise InputError(f"{root} is not a folder. Correct `repository.path` in the config.")
     included = [pattern for pattern in settings.include if not pattern.startswith("../")]
     include, exclude = _patterns(included, "include"), _patterns(settings.exclude, "exclude")
-    ignored = _IgnoreRules(root)
+    ignored = _IgnoreRules(root, tracked or _git_files(root))
 
     def skip(path: str) -> bool:
         if _NEVER.match_file(path) or exclude.match_file(path):
@@ -71,17 +76,6 @@ def take_snapshot(root: Path, settings: RepositorySettings) -> Snapshot:
     named = {pattern.lstrip("/") for pattern in included}
     secrets = [p for p, file in tree.files.items() if _is_secret(p, file) and p not in named]
     return Snapshot(tree.changed(dict.fromkeys(secrets)), tuple(secrets))
-
-
-def git(root: Path, *arguments: str) -> str | None:
-    """What git prints, or None if it is missing or fails."""
-    command = ["git", "-c", "core.fsmonitor=false", "--no-optional-locks", *arguments]
-    try:
-        return os.fsdecode(
-            subprocess.run(command, cwd=root, capture_output=True, check=True).stdout
-        )
-    except (OSError, subprocess.CalledProcessError):
-        return None
 
 
 def _patterns(patterns: list[str] | tuple[str, ...], key: str) -> GitIgnoreSpec:
@@ -112,11 +106,9 @@ def _is_secret(path: str, file: File) -> bool:
 class _IgnoreRules:
     """Git's own answer where there is one, and else that of the .gitignore files."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, listed: Collection[str]) -> None:
         self._root = root
-        self._known = {
-            path[: end.end()] for path in _git_files(root) for end in re.finditer("/|$", path)
-        }
+        self._known = {path[: end.end()] for path in listed for end in re.finditer("/|$", path)}
         self._rules_in = cache(self._read_rules)
 
     def __call__(self, path: str) -> bool:
@@ -146,7 +138,7 @@ def _is_pattern(line: str) -> bool:
 
 
 def _git_files(root: Path) -> list[str]:
-    listing = git(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard") or ""
+    listing = ask_git(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
     files = []
     for path in filter(None, listing.split("\0")):
         inner = root / path
@@ -158,6 +150,6 @@ def _git_files(root: Path) -> list[str]:
 
 
 def empty_submodules(root: Path) -> list[str]:
-    listing = (git(root, "ls-files", "-z", "--stage") or "").split("\0")
+    listing = ask_git(root, "ls-files", "-z", "--stage").split("\0")
     paths = [entry.partition("\t")[2] for entry in listing if entry.startswith("160000")]
     return [path for path in paths if not (root / path / ".git").exists()]

@@ -1,38 +1,25 @@
-"""The git program, for applying diffs and for reading a repository's history."""
+"""Applying diffs, and reading the files of a past commit."""
 
 import os
 import re
-import subprocess
 import tempfile
 from collections.abc import Iterable
 from itertools import product
 from pathlib import Path
 
 from gskill.core.errors import InputError
-from gskill.core.text import decode, encoding_of, one_line
+from gskill.core.text import decode, encoding_of
 from gskill.core.tree import Changes, File, Tree
 from gskill.host.trees import read_tree, write_changes
+from gskill.repository.git import git
 
 _MODES = {b"100644": (False, False), b"100755": (True, False), b"120000": (False, True)}
-
-
-def git(folder: Path, *arguments: str, given: bytes = b"", **variables: str) -> bytes:
-    """Its output. A failure is an InputError in git's own words."""
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-    try:
-        result = subprocess.run(
-            ["git", "-C", str(folder), *arguments],
-            input=given,
-            capture_output=True,
-            env=inherited | {"LC_ALL": "C", "GIT_OPTIONAL_LOCKS": "0"} | variables,
-            check=False,
-        )
-    except FileNotFoundError:
-        raise InputError("This needs the program `git`. Install it.") from None
-    if result.returncode:
-        said = result.stderr.decode(errors="replace").replace("error: ", "").replace("fatal: ", "")
-        raise InputError(one_line("; ".join(said.strip().splitlines()[:2]), 200).rstrip("."))
-    return result.stdout
+_NO_CONFIG = {
+    "GIT_CONFIG_NOSYSTEM": "1",
+    "GIT_CONFIG_GLOBAL": os.devnull,
+    "GIT_CONFIG_COUNT": "0",
+    "GIT_CONFIG_PARAMETERS": "",
+}
 
 
 def apply_diff(tree: Tree, diff: bytes, *options: str) -> Changes:
@@ -62,8 +49,7 @@ def apply_diff(tree: Tree, diff: bytes, *options: str) -> Changes:
 def _apply(tree: Tree, diff: bytes, *options: str) -> Changes:
     with tempfile.TemporaryDirectory(prefix="gskill-diff-") as name:
         folder = Path(name).resolve()
-        alone = {"GIT_CEILING_DIRECTORIES": str(folder.parent), "GIT_CONFIG_NOSYSTEM": "1"}
-        alone["GIT_CONFIG_GLOBAL"] = os.devnull
+        alone = {"GIT_CEILING_DIRECTORIES": str(folder.parent), **_NO_CONFIG}
 
         def run(*more: str) -> bytes:
             return git(folder, "apply", "--whitespace=nowarn", *options, *more, given=diff, **alone)

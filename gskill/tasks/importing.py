@@ -118,7 +118,7 @@ class Importer:
             ) from None
         with tempfile.TemporaryDirectory(prefix="gskill-commit-") as folder:
             write_changes(Path(folder), files)
-            past = take_snapshot(Path(folder), repository.settings).tree
+            past = take_snapshot(Path(folder), repository.settings, tracked=files).tree
         tree = self._today.snapshot.changed(dict.fromkeys(now)).changed(past.files)
         return without_answers(replace(self._today, snapshot=self._share(tree)))
 

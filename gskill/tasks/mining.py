@@ -8,8 +8,9 @@ from pathlib import Path
 
 from gskill.checks.protect import is_protected
 from gskill.core.errors import InputError
+from gskill.repository.git import git
 from gskill.tasks.bug import Candidate, Lead
-from gskill.tasks.git import apply_diff, git
+from gskill.tasks.git import apply_diff
 from gskill.tasks.trials.plain import Subject
 
 _COMMITS = 5000

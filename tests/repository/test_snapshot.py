@@ -58,6 +58,12 @@ def test_a_subfolder_follows_its_repositorys_rules_and_shows_uncommitted_work(tm
     assert paths(tmp_path / "vendor/unpacked") == {"a.py"}
 
 
+def test_the_variables_of_a_git_hook_change_nothing(tmp_path, monkeypatch):
+    committed(tmp_path, {".gitignore": "*.log", "app/a.py": "", "app/run.log": ""})
+    monkeypatch.setenv("GIT_DIR", str(tmp_path / ".git"))
+    assert paths(tmp_path / "app") == {"a.py"}
+
+
 def test_submodules_come_without_their_history(tmp_path):
     committed(tmp_path / "library", {"lib.py": "", ".gitignore": "*.tmp"})
     app = committed(tmp_path / "app", {"app.py": ""})
