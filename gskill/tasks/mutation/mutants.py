@@ -38,8 +38,9 @@ class Mutant:
     def id(self) -> str:
         """The same after a change elsewhere in the file, so that no bug is added twice."""
         start, end, text = self.edit
-        around = self.file.data[max(start - 200, 0) : end + 200]
-        return f"{self.kind}-{digest_json([self.path, around.hex(), text.hex()])[:8]}"
+        data = self.file.data
+        parts = (data[max(start - 200, 0) : start], data[start:end], data[end : end + 200], text)
+        return f"{self.kind}-{digest_json([self.path, *map(bytes.hex, parts)])[:8]}"
 
     @property
     def parses(self) -> bool:

@@ -168,3 +168,8 @@ def test_a_bugs_site_is_its_function(path, site):
     clean = Tree({path: File(SOURCES[path].encode())})
     bug = {path: File(SOURCES[path].replace("missed", "lost").encode())}
     assert sites_of(clean, bug) == (f"{path}::{site}",)
+
+
+def test_like_edits_in_a_short_file_have_ids_of_their_own():
+    mutants = list(mutants_of("a.py", File(b"def f(a, b):\n    return [a + 2, b + 2]\n")))
+    assert len({mutant.id for mutant in mutants}) == len(mutants) == 4
