@@ -11,7 +11,9 @@ from gskill.core.skill import Skill
 from gskill.core.task import Task
 from gskill.core.text import clip, fenced
 from gskill.core.tree import File
+from gskill.skills.findings import is_text
 from gskill.skills.frontmatter import body
+from gskill.skills.references import is_markdown
 
 _SYSTEM = "You are a careful programmer who fixes bugs with the smallest correct change."
 _ASK_FOR_DEFINITIONS = "Reply with only the corrected function, in one code block."
@@ -72,8 +74,8 @@ def advice(skill: Skill) -> str:
     """This agent cannot open files, so the skill's other pages come with it."""
     pages = [
         f"{path}:\n{skill.text(path)}"
-        for path in sorted(skill.files)
-        if path != skill.main_path and path.endswith(".md")
+        for path, file in sorted(skill.files.items())
+        if path != skill.main_path and is_markdown(path) and not file.link and is_text(file.data)
     ]
     return f"{body(skill).strip()}\n\n{clip(chr(10).join(pages), _REFERENCE_CHARACTERS)}".strip()
 

@@ -20,7 +20,7 @@ def splice(source: bytes, answer: str) -> bytes | None:
     if not any(_name(s) or _is_import(s) for s in new.body):
         return None
     if _is_whole_file(old, new):
-        return new.with_changes(default_newline=old.default_newline, encoding=old.encoding).bytes
+        return _encoded(new.with_changes(default_newline=old.default_newline), old.encoding)
     body = list(old.body)
     for statement in new.body:
         if _is_import(statement):
@@ -28,7 +28,7 @@ def splice(source: bytes, answer: str) -> bytes | None:
         elif _name(statement):
             _place(body, statement)
         # Anything else is a usage example that came with the answer.
-    return old.with_changes(body=body).bytes
+    return _encoded(old.with_changes(body=body), old.encoding)
 
 
 def defined_names(source: bytes | str) -> set[str]:
@@ -41,6 +41,10 @@ def _parse(source: bytes | str) -> cst.Module | None:
         return cst.parse_module(source)
     except (cst.ParserSyntaxError, SyntaxError, UnicodeError, RecursionError):
         return None
+
+
+def _encoded(module: cst.Module, encoding: str) -> bytes:
+    return module.code.encode(encoding, errors="backslashreplace")
 
 
 def _name(statement: cst.CSTNode) -> str | None:

@@ -59,3 +59,9 @@ def test_several_files_each_keep_their_line_ends():
 @pytest.mark.parametrize("reply", ["```python\ndef a():\n    return 1", "def a():\n    return 1"])
 def test_a_reply_that_was_cut_off_is_no_patch(reply):
     assert attempt(reply, cut_off=True)[0] == {}
+
+
+def test_it_is_given_every_page_that_is_text():
+    pages = {"NOTES.MD": "A page.", "broken.md": b"\0\0"}
+    _, prompt = attempt("", skill=Skill.from_files({"SKILL.md": toy.HEADER} | pages))
+    assert "A page." in prompt and "broken.md" not in prompt

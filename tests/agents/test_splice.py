@@ -68,3 +68,8 @@ def test_line_ends_and_tabs_follow_the_file():
 @pytest.mark.parametrize("answer", ["", "I cannot help.", "def first(:\n", "print(1)", "(" * 500])
 def test_an_answer_with_no_definition_changes_nothing(answer):
     assert splice(SOURCE, answer) is None
+
+
+def test_a_character_that_the_files_encoding_lacks_is_escaped():
+    source = b"# coding: latin-1\ndef a():\n    return '\xe9'\ndef b(): pass\n"
+    assert splice(source, "def a():\n    return '→'\n") == source.replace(b"\xe9", rb"\u2192")
