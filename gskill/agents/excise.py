@@ -2,6 +2,7 @@
 
 import ast
 import re
+import warnings
 from collections.abc import Collection, Iterator
 from typing import Any
 
@@ -33,7 +34,8 @@ def _cut(source: bytes, spans: Collection[Span]) -> bytes:
 
 def _from_python(source: bytes, names: Collection[str]) -> bytes | None:
     try:
-        module = ast.parse(source)
+        with warnings.catch_warnings(action="ignore"):
+            module = ast.parse(source)
     except (SyntaxError, ValueError, RecursionError):
         return None
     doomed: set[ast.stmt] = set()

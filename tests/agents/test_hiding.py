@@ -145,3 +145,8 @@ def test_javascript(path):
     left = shown({path: source}, hidden, "jest")[path].data.decode()
     assert "SECRET" not in left and left.count('it("placeholder", () => {});') == 2
     assert left.endswith(source.splitlines(keepends=True)[-1])
+
+
+def test_an_odd_escape_in_a_test_file_is_not_gskills_to_warn_of(recwarn):
+    left = shown({"test_a.py": 'DIGIT = "\\d"\ndef test_a(): pass\n'}, ["test_a.py::test_a"])
+    assert left["test_a.py"].data == b'DIGIT = "\\d"\n' and not recwarn
