@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import groupby
 
 from gskill.core.skill import Skill
@@ -12,6 +12,7 @@ from gskill.skills.frontmatter import split_document
 
 TRACE_CHARACTERS = 3000
 
+_TELLING_LENGTH = 16  # shorter lines are alike by chance
 _WORD = re.compile(r"[\w@+./-]+")
 _COMPLAINT = re.compile(
     r"error|exception|fail|not found|no such|denied|timed out|cannot|invalid|panic", re.IGNORECASE
@@ -43,8 +44,12 @@ def skill_files_read(skill: Skill, name: str, steps: Sequence[Step]) -> tuple[st
 def _is_shown(content: bytes, outputs: Sequence[str]) -> bool:
     """Whether one output holds most of the file's opening lines, apart from any frontmatter."""
     lines = split_document(content[:4000].decode(errors="replace")).body.splitlines()
-    marks = [line.strip() for line in lines if len(line.strip()) >= 16]
-    return any(2 * sum(mark in output for mark in marks) > len(marks) for output in outputs)
+    return any(holds_most_of(output, lines) for output in outputs)
+
+
+def holds_most_of(text: str, lines: Iterable[str]) -> bool:
+    marks = [line for line in map(str.strip, lines) if len(line) >= _TELLING_LENGTH]
+    return 2 * sum(mark in text for mark in marks) > len(marks)
 
 
 def condense(

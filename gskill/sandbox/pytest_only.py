@@ -19,22 +19,22 @@ def pytest_environment(kind: str, image: str | None = None) -> Environment:
     `auto` downloads no image where bubblewrap works.
     """
     if kind == "docker" or (image and kind == "auto"):
-        return Environment(image=pin_image(image) if image else _pytest_image(PYTHON_IMAGE))
+        return Environment(image=pin_image(image) if image else _pytest_image())
     if kind == "auto" and not missing_socket():
         with suppress(GskillError):
             if find_image(f"{REPOSITORY}:{_KEY}") or not works("bubblewrap"):
-                return Environment(image=_pytest_image(PYTHON_IMAGE))
+                return Environment(image=_pytest_image())
     return Environment()
 
 
-def _pytest_image(base: str) -> str:
+def _pytest_image() -> str:
     if built := find_image(f"{REPOSITORY}:{_KEY}"):
         return built
-    with building_on(base) as builder:
+    with building_on(PYTHON_IMAGE) as builder:
         result = builder.install("python -m pytest --version || python -m pip install 'pytest>=8'")
         if result.exit_code:
             raise InputError(
-                f"Cannot install pytest into {base} ({one_line(result.output[-200:])}). "
+                f"Cannot install pytest into {PYTHON_IMAGE} ({one_line(result.output[-200:])}). "
                 "Name an image that has it with --image, or choose another --sandbox."
             )
         return builder.commit(_KEY)

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from gskill.agents.installed.program import tool_input
 from gskill.agents.limits import LimitedMeter
+from gskill.agents.traces import holds_most_of
 from gskill.agents.workplace import folder_name
 from gskill.core.errors import Failure, Fault
 from gskill.core.model import Reply, Request
@@ -15,7 +16,6 @@ from gskill.core.transcript import Step
 from gskill.llm.relay.wire import arguments_of
 from gskill.skills.frontmatter import body, read_main, skill_name, text_field
 
-_TELLING_LENGTH = 16  # shorter lines are alike by chance
 # A tool's result has no field for failure, so this goes by how programs word one.
 _FAILED = re.compile(
     r'\A\s*(error\b|\{\s*"status": "error")|exit(ed with)? (code|status):? [1-9]\d*\W*\Z', re.I
@@ -70,6 +70,5 @@ def is_quoted(skill: Skill, prompt: str) -> bool:
     if not skill.files:
         return False
     description = text_field(read_main(skill).fields, "description")
-    lines = [line.strip() for line in body(skill).splitlines() if line.strip() not in description]
-    marks = [line for line in lines if len(line) >= _TELLING_LENGTH]
-    return 2 * sum(mark in prompt for mark in marks) > len(marks)
+    lines = [line for line in body(skill).splitlines() if line.strip() not in description]
+    return holds_most_of(prompt, lines)
