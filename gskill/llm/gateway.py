@@ -52,7 +52,7 @@ class Gateway:
         replies: list[Reply] = []
 
         def ask_for_something() -> Reply:
-            replies.append(with_retries(lambda: self._ask_in_turn(request, meter), retries, meter))
+            replies.append(self._traffic.retrying(self._ask_in_turn, request, retries, meter))
             reply = replies[-1]
             if not (reply.text.strip() or reply.tool_calls or reply.cut_off or self._embedded):
                 raise Fault(Failure.EMPTY_REPLY, f"The model {self._settings.name} said nothing.")

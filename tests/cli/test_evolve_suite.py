@@ -1,11 +1,12 @@
 import json
 from pathlib import Path
 
+from gskill.core import retry
 from gskill.journal.journal import read_journal
 from tests.support.cli import gskill
 from tests.support.evals import RULE, _at_home, blocks, case, radio, text_of  # noqa: F401
 from tests.support.forging import playing, run, without_the_rule, words
-from tests.support.model_server import model_server
+from tests.support.model_server import error, model_server
 
 
 def cases(number, start=0, **more):
@@ -110,3 +111,20 @@ def test_a_persons_remarks_reach_the_reflector(tmp_path):
     assert any(
         "Too curt" in text_of(body) for body in server.requests if "You maintain" in text_of(body)
     )
+
+
+def test_a_case_that_the_provider_always_fails_is_left_unscored(tmp_path, monkeypatch):
+    monkeypatch.setattr(retry, "_LONGEST_PAUSE", 0)
+    Path("gskill.yaml").write_text("max_outage: 20s")
+    folder, usual = without_the_rule(radio(tmp_path / "radio", cases(30))), playing()
+    seen = []
+
+    def answer(body):
+        if text_of(body).startswith("You are a helpful"):
+            seen.append(body["messages"][-1])
+        cursed = seen[1:] and body["messages"][-1] == seen[1]
+        return error(500) if cursed else usual(body)
+
+    with model_server(answer) as server:
+        done = run(server, "evolve", "--skill", folder, "--max-rollouts", 60)
+    assert done.json["verdict"] == "improved" and done.json["unscored_rollouts"]

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -35,13 +36,36 @@ def gateway(server):
     return Gateway(ModelSettings(name="openai/made-up", api_base=server.url, retries=1))
 
 
+def is_probe(body):
+    return body["messages"][0]["content"] == "Say OK."
+
+
 @pytest.mark.parametrize("failure", [error(503), error(429)])
 def test_an_outage_is_waited_out_with_back_off_and_costs_the_agent_nothing(failure):
-    with model_server(["Hi", *[failure] * 9, "Back"]) as server:
+    replies = iter(["Hi", *[failure] * 9, "Back"])
+    with model_server(lambda body: failure if is_probe(body) else next(replies)) as server:
         model, wallet = gateway(server), HastyWallet()
         meter = LimitedMeter(wallet, AgentSettings(max_steps=2))
         assert [model.ask(HELLO, meter).text for _ in range(2)] == ["Hi", "Back"]
-    assert wallet.pauses == [0.5, 1, 2, 4, 8, 16, 32, 60, 60]
+    assert [*filter(None, wallet.pauses)] == [0.5, 1, 2, 4, 8, 16, 32, 60, 60]
+
+
+def test_a_request_that_always_fails_is_given_up_unless_only_probes_get_through():
+    cursed = Request([{"role": "user", "content": "Cursed"}])
+
+    def failure_of(request):
+        with pytest.raises(Fault) as caught:
+            model.ask(request, LimitedMeter(wallet, AgentSettings(max_steps=1)))
+        return caught.value.kind
+
+    with model_server(lambda body: error(500) if "Cursed" in str(body) else "Hi") as server:
+        model, wallet = gateway(server), HastyWallet()
+        wallet.patience = lambda _: 3600 * (sum(map(is_probe, server.requests)) < 10)
+        model.ask(HELLO, wallet)
+        assert failure_of(cursed) is Failure.UNKNOWN
+        assert Counter(map(is_probe, server.requests[1:])) == {False: 12, True: 4}
+        model._traffic._given_up = 4
+        assert failure_of(cursed) is Failure.PROVIDER_DOWN
 
 
 @pytest.mark.parametrize(("first", "max_outage"), [(error(503), 3600), ("Hi", 0.05)])
