@@ -10,6 +10,7 @@ from gskill.core.digest import digest_bytes
 from gskill.core.errors import InputError
 from gskill.core.model import Usage
 from gskill.core.rollout import UNGRADED, Evaluator, Outcome, Rollout
+from gskill.core.sandbox import Sandboxes
 from gskill.core.skill import Skill
 from gskill.core.task import Task
 from gskill.core.text import clip, one_line
@@ -30,6 +31,7 @@ class Scoring:
     evaluate: Evaluator
     settings: str = ""  # a digest of whatever else changes an attempt
     deterministic: bool = False  # a repeat could only be a copy, so none is paid for
+    sandboxes: Sandboxes | None = None  # like the agent's, for trying a changed script
 
 
 def rollout_from(event: Event) -> Rollout:

@@ -5,11 +5,9 @@ from dataclasses import dataclass
 from gskill.core.cases import CommandCheck
 from gskill.core.digest import digest_json
 from gskill.core.proposal import Reason, Rejection
-from gskill.core.rollout import Evaluator
 from gskill.core.sandbox import Sandboxes, Workspace
 from gskill.core.skill import Skill
 from gskill.core.text import one_line
-from gskill.engine.rollout import AgentEvaluator
 from gskill.engine.smoke import run_checks, start_check
 from gskill.journal.journal import Journal
 from gskill.proposers.repair.page_edits import new_mismatches
@@ -26,14 +24,6 @@ class ScriptAudit:
     sandboxes: Sandboxes | None
     workspace: Workspace
     journal: Journal
-
-    @classmethod
-    def beside(
-        cls, evaluator: Evaluator, start: Skill, workspace: Workspace, journal: Journal
-    ) -> "ScriptAudit":
-        """Scripts are tried where the agent will run them."""
-        sandboxes = evaluator.sandboxes if isinstance(evaluator, AgentEvaluator) else None
-        return cls(start, sandboxes, workspace, journal)
 
     def __call__(self, parent: Skill, candidate: Skill) -> None:
         changed = {

@@ -82,7 +82,7 @@ class _Legs:
         self._spent_before = 0
         audit = LeakAudit(task for _, task in splits)
         workspace = splits.train[0].workspace
-        scripts = ScriptAudit.beside(search.scoring.evaluate, search.start, workspace, journal)
+        scripts = ScriptAudit(search.start, search.scoring.sandboxes, workspace, journal)
         validator = Validator(search.start, search.policy, [audit, scripts])
         self._run = SearchRun(
             start=search.start,

@@ -22,6 +22,7 @@ from gskill.core.task import Task
 from gskill.engine.attempts import Scoring
 from gskill.engine.rollout import AgentEvaluator
 from gskill.llm.settings import ModelSettings
+from gskill.proposers.scripts import scripts_are_editable
 from gskill.sandbox.interpreter import find_interpreter
 from gskill.sandbox.pytest_only import pytest_environment
 from gskill.workflows.config import Config
@@ -104,10 +105,14 @@ class Crew:
             if task.prompt is not None
         )
 
-    def uses_sandboxes(self, tasks: Sequence[Task] | None = None) -> bool:
-        tasks = self.tasks if tasks is None else tasks
+    def uses_sandboxes(self, tasks: Sequence[Task]) -> bool:
         checks = (check for task in tasks for check in task.checks)
         return self.runs_commands(tasks) or any(map(needs_sandbox, checks))
+
+    def evolves_in_sandboxes(self, skill: Skill) -> bool:
+        """A search runs each script that it changes, whatever the cases need."""
+        editable = scripts_are_editable(skill, self.config.skill.policy)
+        return editable or self.uses_sandboxes(self.tasks)
 
     @property
     def _prompts(self) -> list[Task]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -182,6 +182,6 @@ def open_models(
     reflector = experiment.reflection_model
     with ExitStack() as stack:
         models = {m: stack.enter_context(open_model(m, progress)) for m in experiment.models}
-        scoring = experiment.scoring(models, sandboxes)
+        scoring = replace(experiment.scoring(models, sandboxes), sandboxes=sandboxes)
         scoring = experiment.place(scoring) if experiment.place else scoring
         yield scoring, reflector_for(reflector, models[reflector], experiment.config.skill.policy)

@@ -58,7 +58,7 @@ class SuiteExperiment(Experiment):
 
     @property
     def environment(self) -> Environment | None:
-        return super().environment if self.crew.uses_sandboxes() else None
+        return super().environment if self.crew.evolves_in_sandboxes(self.start) else None
 
     @property
     def runs_commands(self) -> bool:
@@ -126,7 +126,8 @@ class SuiteSource:
         if lacking := self._nursery.lacking():
             progress.say(f"Warning: the suite has only {ENOUGH_CASES - lacking} independent cases.")
         self._nursery.dealt(save=True)
-        environment = environment_for_cases(config) if crew.uses_sandboxes() else Environment()
+        sandboxed = crew.evolves_in_sandboxes(self.start)
+        environment = environment_for_cases(config) if sandboxed else Environment()
         experiment = self._experiment(config, environment, growth)
         if not experiment.splits.train or not experiment.splits.val:
             raise InputError("There are too few cases to hold any out. Add some, or change model.")

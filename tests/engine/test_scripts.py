@@ -9,7 +9,6 @@ from gskill.core.evidence import Brief, Evidence
 from gskill.core.rollout import AgentOutcome
 from gskill.engine.attempts import Scoring
 from gskill.engine.budget import Budget
-from gskill.engine.rollout import AgentEvaluator
 from gskill.engine.search import Search, begin, run_search
 from gskill.journal.journal import Journal
 from gskill.llm.settings import ModelSettings
@@ -31,9 +30,8 @@ TRACE = (
 )
 
 
-class WantsAHelper(AgentEvaluator):
-    def __call__(self, skill, task, repeat, meter):
-        return AgentOutcome(float("scripts/new.py" in skill.files), trace=TRACE)
+def wants_a_helper(skill, task, repeat, meter):
+    return AgentOutcome(float("scripts/new.py" in skill.files), trace=TRACE)
 
 
 def searched(proposer, sandboxes):
@@ -43,7 +41,7 @@ def searched(proposer, sandboxes):
 
     start, journal = r.package(**{"scripts/x.rb": "puts 1\n"}), Journal()
     splits = splits_of(toy.tasks("train", 2), toy.tasks("val", 2), [])
-    scoring = Scoring(WantsAHelper(None, None, sandboxes))
+    scoring = Scoring(wants_a_helper, sandboxes=sandboxes)
     begin(journal, start, splits, 1)
     run_search(Search(start, splits, scoring, proposer, optimizer, Budget(20, 1), POLICY), journal)
     return Summary(journal)
