@@ -14,6 +14,7 @@ from gskill.cli.runs import resumable
 
 if TYPE_CHECKING:
     from gskill.workflows.evals.request import Request
+    from gskill.workflows.evals.variables import Variables
 
 _GO_ON = "the same command and --run-dir {}"
 
@@ -110,6 +111,7 @@ def evaluate(
         _list(skill, suite or [], as_json)
         return
     from gskill.workflows.evals.request import Request
+    from gskill.workflows.evals.variables import Variables
 
     flag.model_overrides(model[0] if model else None, provider, api_base)  # refuses a lone provider
     prefix = f"{provider}/" if provider else ""
@@ -144,9 +146,10 @@ def evaluate(
         max_time=max_time,
         max_tokens=max_tokens,
     )
+    variables = Variables()
     if not dry_run:
-        _offer_a_suite(request, cases, error_cases, yes)
-    _run(request, dry_run, yes, as_json)
+        _offer_a_suite(request, variables, cases, error_cases, yes)
+    _run(request, variables, dry_run, yes, as_json)
 
 
 def _list(skill: Path | None, paths: list[Path], as_json: bool) -> None:
@@ -157,20 +160,24 @@ def _list(skill: Path | None, paths: list[Path], as_json: bool) -> None:
     show(listing_of(suites), "\n\n".join(map(describe, suites)), as_json)
 
 
-def _offer_a_suite(request: "Request", cases: int | None, errors: int | None, yes: bool) -> None:
+def _offer_a_suite(
+    request: "Request", variables: "Variables", cases: int | None, errors: int | None, yes: bool
+) -> None:
     """For a skill with none: on a terminal, or when its size is given."""
     asked = cases is not None or errors is not None
     if not (asked or eval_setup.can_ask()):
         return
     from gskill.workflows.evals.offer import order_for
 
-    order = order_for(request, cases, errors)
+    order = order_for(request, variables, cases, errors)
     if order and (asked or eval_setup.agrees(f"{order.from_skill} has no suite. Forge one?")):
         with Terminal() as terminal:
             terminal.say("\n".join(described(carry_out(order, yes, terminal))))
 
 
-def _run(request: "Request", dry_run: bool, yes: bool, as_json: bool) -> None:
+def _run(
+    request: "Request", variables: "Variables", dry_run: bool, yes: bool, as_json: bool
+) -> None:
     from gskill.report.evals.document import as_json as document_of
     from gskill.report.evals.text import describe
     from gskill.report.evals.verdict import exit_code
@@ -178,9 +185,7 @@ def _run(request: "Request", dry_run: bool, yes: bool, as_json: bool) -> None:
     from gskill.workflows.evals.estimate import make_estimate
     from gskill.workflows.evals.plan import NoModel, make_plan
     from gskill.workflows.evals.run import run_plan
-    from gskill.workflows.evals.variables import Variables
 
-    variables = Variables()
     try:
         plan = make_plan(request, variables)
     except NoModel:

@@ -153,6 +153,8 @@ def test_the_saved_key_goes_only_to_the_saved_address(tmp_path, server):
         ):
             make(tmp_path, files)
             assert "another address" in gskill("eval", skill, "--yes").complaint
+            # As on a terminal, this first looks for a suite, and so plans twice.
+            assert "another address" in gskill("eval", skill, "--yes", "--cases", 1).complaint
     assert not server.requests and not own.requests
 
 

@@ -10,9 +10,10 @@ from gskill.workflows.evals.variables import Variables
 from gskill.workflows.forge.request import DEFAULT_CASES, Order
 
 
-def order_for(request: Request, cases: int | None, errors: int | None) -> Order | None:
+def order_for(
+    request: Request, variables: Variables, cases: int | None, errors: int | None
+) -> Order | None:
     """None if the evaluation has cases already."""
-    variables = Variables()
     try:
         make_plan(request, variables)
     except NoModel:

@@ -53,7 +53,7 @@ def save(chosen: Mapping[str, str]) -> Path:
 
 
 class Variables:
-    """Make one before any config is loaded, since that copies .env into the environment."""
+    """Make one, once, before planning: that copies .env and the saved key into the environment."""
 
     def __init__(self) -> None:
         self.inherited = dict(os.environ)
