@@ -7,6 +7,7 @@ from typing import Any
 
 from gskill.agents.registry import agent_obstacles
 from gskill.agents.settings import AgentSettings
+from gskill.core.cases import RubricCheck
 from gskill.core.errors import InputError
 from gskill.core.model import Usage
 from gskill.core.stats import FEWEST_FOR_A_VERDICT
@@ -21,7 +22,9 @@ from gskill.sandbox.select import missing_for
 from gskill.skills.findings import find_faults
 from gskill.skills.frontmatter import skill_name
 from gskill.workflows.config import Config
-from gskill.workflows.experiment import Experiment
+from gskill.workflows.experiment import Experiment, beside_solver
+
+JUDGEMENT = Usage(input_tokens=1200, output_tokens=100)
 
 _REFLECTION = Usage(input_tokens=4000, output_tokens=400)
 _ROLLOUTS_PER_PROPOSAL = 6
@@ -108,19 +111,32 @@ def _caps(experiment: Experiment) -> str:
 
 def _likely(cost: float | None) -> str:
     if cost is None:
-        return "unknown, because the model has no known price"
+        return "unknown, because a model has no known price"
     return f"about {dollars(cost)} if the whole budget is used" if cost else "nothing"
 
 
 def _cost_per_rollout(experiment: Experiment) -> float | None:
     solver, reflector = prices_of(experiment.model), prices_of(experiment.reflection_model)
-    if solver is None or reflector is None:
+    judging = _cost_of_judging(experiment)
+    if solver is None or reflector is None or judging is None:
         return None
     usages = map(experiment.agent.likely_usage, experiment.splits.train[:_TASKS_SAMPLED])
     skill_tokens = len(experiment.start.text("SKILL.md")) // 4
     attempt = fmean(solver.of(u.input_tokens + skill_tokens, u.output_tokens) for u in usages)
     reflection = reflector.of(_REFLECTION.input_tokens + skill_tokens, _REFLECTION.output_tokens)
-    return attempt + reflection / _ROLLOUTS_PER_PROPOSAL
+    return attempt + judging + reflection / _ROLLOUTS_PER_PROPOSAL
+
+
+def _cost_of_judging(experiment: Experiment) -> float | None:
+    """For one rollout. A case that is yet to be written is taken to need one judgement."""
+    tasks = [task for _, task in experiment.splits]
+    rubrics = sum(isinstance(check, RubricCheck) for task in tasks for check in task.checks)
+    if not (judgements := (rubrics + experiment.writes) / len(tasks)):
+        return 0.0
+    prices = prices_of(beside_solver(experiment.config.judge_model, experiment.model))
+    if prices is None:
+        return None
+    return judgements * prices.of(JUDGEMENT.input_tokens, JUDGEMENT.output_tokens)
 
 
 def _sends(experiment: Experiment) -> list[dict[str, str]]:

@@ -165,3 +165,13 @@ def test_scripts_that_may_change_take_the_chosen_sandbox_though_no_case_does(tmp
     assert "Sandbox:" not in gskill(*words, "--max-rollouts", 12).err
     Path("gskill.yaml").write_text("skill: {editable: ['*.md', 'scripts/**']}")
     assert "Sandbox:" in gskill(*words, "--max-rollouts", 12).err
+
+
+def test_a_paid_judge_beside_a_free_agent_is_in_the_cost_and_needs_a_yes(tmp_path):
+    folder = radio(tmp_path / "radio", cases(30, goal=["It acknowledges"]))
+    words = ["evolve", "--skill", folder, "--model", "scripted", "--json"]
+    with model_server(playing()) as server:
+        judge = {"name": "openai/x", "api_base": server.url, "prices": {"input": 1, "output": 1}}
+        Path("gskill.yaml").write_text(json.dumps({"judge_model": judge}))
+        assert gskill(*words, "--dry-run").json["likely_cost"] > 0
+        assert "--yes" in gskill(*words).complaint and not server.requests

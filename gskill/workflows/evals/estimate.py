@@ -17,9 +17,7 @@ from gskill.workflows.evals import parts
 from gskill.workflows.evals.earlier import Earlier
 from gskill.workflows.evals.plan import Plan
 from gskill.workflows.evals.variables import KEY, TARGET_AGENT, Variables
-from gskill.workflows.plan import endpoint_of, model_problems
-
-_JUDGEMENT = Usage(input_tokens=1200, output_tokens=100)
+from gskill.workflows.plan import JUDGEMENT, endpoint_of, model_problems
 
 
 @dataclass(frozen=True)
@@ -135,7 +133,7 @@ def _likely_cost(plan: Plan) -> float | None:
         solver = solvers[order.model]
         for model, usage, times in (
             (solver, _likely_usage(plan, order, solver), len(order.arms)),
-            (plan.judge or solver, _JUDGEMENT, judgements),
+            (plan.judge or solver, JUDGEMENT, judgements),
         ):
             if (price := prices[model]) is None:
                 return None
