@@ -131,17 +131,22 @@ class _Legs:
         digests = {arm: skill.digest for arm, skill in arms.items()}
         dispatcher.journal.note("unseal", leg=dispatcher.leg, skills=digests)
         scored: list[str] = []
-        jobs = (self._score(task, arms, scored) for task in self._sealed[: self._test_size()])
+        size = self._test_size()
+        # Beyond this leg's share, what an earlier leg has scored still counts.
+        tasks = self._sealed[:size] + [t for t in self._sealed[size:] if not self._price(t, arms)]
+        jobs = (self._score(task, arms, scored) for task in tasks)
         with suppress(BudgetExhausted):
             self._scheduler.run_all(jobs)
         dispatcher.drain()
         dispatcher.journal.note("finish", leg=dispatcher.leg, skills=digests, tasks=sorted(scored))
 
+    def _price(self, task: Task, arms: Mapping[str, Skill]) -> int:
+        """A skill is scored on a test task once, however many arms or legs it stands in."""
+        return sum(self._attempts.price(skill, task, reuse=True) for skill in set(arms.values()))
+
     def _score(self, task: Task, arms: Mapping[str, Skill], scored: list[str]) -> Job[None]:
-        # A skill is scored on a test task once, however many arms or legs it stands in.
-        skills = list(dict.fromkeys(arms.values()))
-        price = sum(self._attempts.price(skill, task, reuse=True) for skill in skills)
-        cap = self._search.budget.max_rollouts
-        if cap is None or self._dispatcher.spent("rollout") + price <= cap:
+        price, cap = self._price(task, arms), self._search.budget.max_rollouts
+        if not price or cap is None or self._dispatcher.spent("rollout") + price <= cap:
+            skills = dict.fromkeys(arms.values())
             yield from self._attempts.make([(skill, task) for skill in skills], reuse=True)
             scored.append(task.id)

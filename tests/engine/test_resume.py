@@ -69,6 +69,19 @@ def test_a_larger_budget_extends_a_finished_run_as_a_second_look(tmp_path):
     assert toy.optimize(evaluate=lambda *_: 1 / 0, run_dir=tmp_path, max_rollouts=300) == second
 
 
+def test_an_extension_too_small_to_find_anything_keeps_the_verdict(tmp_path):
+    def spendthrift(run, rng):
+        for task in run.train[:4]:
+            if child := run.propose(run.best, run.evaluate(run.best, [task])):
+                run.gate(child)
+        while True:
+            run.evaluate(run.best, run.train[:1])
+
+    first = toy.optimize(optimizer=spendthrift, run_dir=tmp_path, max_proposals=4)
+    second = toy.optimize(optimizer=spendthrift, run_dir=tmp_path, max_proposals=5)
+    assert first.verdict == "improved" and second == first
+
+
 def test_a_larger_budget_takes_effect_where_a_stopped_run_left_off(tmp_path):
     toy.optimize(run_dir=tmp_path / "whole", max_proposals=2)
     cut_copy(tmp_path / "whole", tmp_path / "cut", 0.15)
