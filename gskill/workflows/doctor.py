@@ -21,6 +21,7 @@ from gskill.sandbox.engine import engine_version
 from gskill.sandbox.select import start_sandboxes
 from gskill.workflows.config import Config
 from gskill.workflows.config_file import Overrides, load_config
+from gskill.workflows.experiment import beside_solver
 from gskill.workflows.repository import open_project
 
 
@@ -43,8 +44,9 @@ def diagnose(
     findings += _repository(config, progress)
     if not config.model:
         findings.append(Finding("model", "warning", "None is chosen. Set `model` in the config."))
-    for check, model in (("model", config.model), ("reflection_model", config.reflection_model)):
-        if model:
+    for check in ("model", "reflection_model", "judge_model"):
+        if model := getattr(config, check):
+            model = beside_solver(model, config.model) if config.model else model
             try:
                 findings += _model(check, model, progress, may_spend)
             except GskillError as error:
