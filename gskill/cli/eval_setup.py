@@ -30,6 +30,7 @@ def can_ask() -> bool:
 
 
 def ask() -> None:
+    from gskill.workflows.config import is_builtin
     from gskill.workflows.evals import variables
 
     sys.stderr.write(
@@ -37,7 +38,7 @@ def ask() -> None:
         "OpenAI-style server.\n"
     )
     chosen = {variables.MODEL: _answer("Model", "local")}
-    if not variables.is_builtin(chosen[variables.MODEL]):
+    if not is_builtin(chosen[variables.MODEL]):
         chosen[variables.BASE_URL] = _answer("The server's address", variables.USUAL_ADDRESS)
         try:
             chosen[variables.KEY] = getpass("Its key (not shown; leave empty for none): ").strip()

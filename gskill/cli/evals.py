@@ -121,7 +121,7 @@ def evaluate(
         test_split=test_split,
         models=model and [prefix + name for name in model],
         api_base=api_base,
-        judge_model=judge_model and ("" if "/" in judge_model else prefix) + judge_model,
+        judge_model=flag.of_provider(provider, judge_model),
         agent=agent,
         backend=backend,
         runs=runs,

@@ -81,15 +81,22 @@ def model_overrides(
 ) -> dict[str, object]:
     if provider and not model:
         raise InputError("--provider needs --model. Pass both, or --model PROVIDER/MODEL.")
-    if provider and reflection_model and "/" not in reflection_model:
-        reflection_model = f"{provider}/{reflection_model}"
     return {
         "model.name": f"{provider}/{model}" if provider else model,
         "model.api_base": api_base,
         "model.max_tokens": max_tokens,
-        "reflection_model.name": reflection_model,
+        "reflection_model.name": of_provider(provider, reflection_model),
         "reflection_model.max_tokens": max_tokens if reflection_model else None,
     }
+
+
+def of_provider(provider: str | None, name: str | None) -> str | None:
+    """A second model is --provider's too, unless it names a provider or needs none."""
+    from gskill.workflows.config import is_builtin
+
+    if provider and name and "/" not in name and not is_builtin(name):
+        return f"{provider}/{name}"
+    return name
 
 
 def budget_overrides(

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from gskill.agents.settings import AgentSettings
 from gskill.core.units import as_dollars, as_seconds
 from gskill.engine.budget import MAX_OUTAGE
-from gskill.llm.settings import ModelSettings
+from gskill.llm.settings import LOCAL, SCRIPTED, ModelSettings
 from gskill.repository.settings import RepositorySettings
 from gskill.skills.validate import EditPolicy
 
@@ -16,6 +16,10 @@ CONFIG_FORMAT = 1
 CONFIG_NAME = "gskill.yaml"
 DEFAULT_ROLLOUTS = 300
 MOST_WORKERS = 1024
+
+
+def is_builtin(model: str) -> bool:
+    return model in (LOCAL, SCRIPTED) or model.lower().endswith(".gguf")
 
 
 def _listed(value: Any) -> Any:

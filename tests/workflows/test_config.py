@@ -3,6 +3,7 @@ from unittest import mock
 
 import pytest
 
+from gskill.cli.options import model_overrides
 from gskill.core.errors import InputError
 from gskill.host.files import bundled
 from gskill.workflows.config_file import load_config
@@ -84,3 +85,8 @@ def test_paths_in_the_file_start_at_its_folder(load, tmp_path):
 )
 def test_the_shipped_configs_load(path):
     assert load_config(path, {}).model
+
+
+@pytest.mark.parametrize(("given", "meant"), [("b", "p/b"), ("q/b", "q/b"), ("local", "local")])
+def test_provider_covers_a_second_model_that_needs_one(given, meant):
+    assert model_overrides("a", "p", None, None, given)["reflection_model.name"] == meant

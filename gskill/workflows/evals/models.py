@@ -5,17 +5,10 @@ from pathlib import Path
 
 from gskill.core.errors import InputError
 from gskill.llm.settings import ModelSettings
-from gskill.workflows.config import Config
+from gskill.workflows.config import Config, is_builtin
 from gskill.workflows.config_file import load_dotenv, load_optional_config, overridden
 from gskill.workflows.evals.request import Request
-from gskill.workflows.evals.variables import (
-    BASE_URL,
-    KEY,
-    MODEL,
-    USUAL_ADDRESS,
-    Variables,
-    is_builtin,
-)
+from gskill.workflows.evals.variables import BASE_URL, KEY, MODEL, USUAL_ADDRESS, Variables
 from gskill.workflows.experiment import beside_solver
 
 

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 
 from gskill.core.errors import InputError
 from gskill.host.files import read_document, write_atomically
-from gskill.llm.settings import LOCAL, SCRIPTED, ModelSettings
+from gskill.llm.settings import ModelSettings
 
 MODEL, BASE_URL, KEY = "SR_LLM_MODEL", "SR_LLM_BASE_URL", "SR_LLM_API_KEY"
 TARGET_AGENT, HOOK = "SR_TARGET_AGENT", "SR_REPORT_UPLOAD_HOOK"
@@ -26,10 +26,6 @@ _MAX_BYTES = 1_000_000
 
 def saved_path() -> Path:
     return _config_home() / "gskill" / "eval.env"
-
-
-def is_builtin(name: str) -> bool:
-    return name in (LOCAL, SCRIPTED) or name.lower().endswith(".gguf")
 
 
 def save(chosen: Mapping[str, str]) -> Path:
