@@ -140,7 +140,7 @@ def line_for(event: Event) -> str | None:
         case "gate":
             return _gate(event)
         case "retry":
-            return f"Trying again in {event['seconds']:.2g}s. {event['reason']}"
+            return f"Trying again in {duration(event['seconds'])}. {event['reason']}"
         case "rollout" | "proposal" if "error" in event:
             return f"A {event['event']} failed: {event['error']}"
         case "unseal":

@@ -142,6 +142,18 @@ def test_flags_beat_the_environment_which_beats_dotenv_and_the_saved(tmp_path, s
     assert used("--model", "openai/flag") == ("flag", "another-made-up-key")
 
 
+def test_one_models_drop_is_not_laid_on_another(tmp_path):
+    def solver(body):
+        return "Roger that." + " OVER" * (body["model"] == "steady" or RULE in str(body))
+
+    old, new = radio(tmp_path / "old"), radio(tmp_path / "new", [case("a")])
+    (new / "SKILL.md").write_text(SKILL_MD.replace(RULE, "Be brief."))
+    with model_server(playing(solver=solver)) as server:
+        done = evaluate(server, new, "--against", old, "--model", "openai/steady")
+    assert [model["verdict"] for model in done.json["models"]] == ["ship", "iterate"]
+    assert (done.code, done.json["dropped"]) == (1, ["a"])
+
+
 def test_the_saved_key_goes_only_to_the_saved_address(tmp_path, server):
     skill = radio(tmp_path / "radio", [case("a")])
     with model_server(playing()) as own:

@@ -7,7 +7,7 @@ from pathlib import Path
 from gskill.cli.output import Terminal
 from gskill.core.model import Usage
 from gskill.journal.journal import Journal, read_journal
-from gskill.report.live import Standing, narrate
+from gskill.report.live import Standing, line_for, narrate
 from tests.support.cli import COMMAND
 
 DEMO = ["demo", "--model", "scripted", "--sandbox", "process", "--candidates", "1"]
@@ -27,6 +27,10 @@ def test_time_left_is_to_the_nearer_cap():
     assert standing().seconds_left == 90 * 60
     assert standing(max_time=3600).seconds_left == 50 * 60
     assert standing(max_time=500).seconds_left == 0
+
+
+def test_a_long_pause_is_told_in_minutes():
+    assert "in 2m 0s." in line_for({"event": "retry", "seconds": 120.0, "reason": "Busy."})
 
 
 def test_spend_stands_against_its_cap():

@@ -7,7 +7,7 @@ from statistics import fmean, stdev
 from typing import Literal
 
 from gskill.core.stats import ALPHA, TIE, Comparison, compare, sign_flip_p_value
-from gskill.engine.evaluation import OLD_SKILL, WITH_SKILL
+from gskill.engine.evaluation import NO_MODEL, OLD_SKILL, WITH_SKILL
 from gskill.report.evals.results import Part, Results, Trial
 
 Triage = Literal[
@@ -157,18 +157,20 @@ def triggers_of(parts: Sequence[Part]) -> Triggers | None:
     )
 
 
-def dropped(results: Results) -> list[str]:
+def dropped(results: Results, model: str | None = None) -> list[str]:
     """The ids of the cases that do worse than with the older skill or in the earlier run."""
+    models = results.models if model is None else [model]
     ids = [
         part.id
         for part in results.parts()
+        if part.model in (NO_MODEL, *models)
         for index in range(len(part.checks))
         if (before := part.rate(OLD_SKILL, index)) is not None
         and (after := part.rate(WITH_SKILL, index)) is not None
         and before - after >= _DROP - TIE
     ]
-    for model in results.models:
-        scores = Scores(results.parts("prompt", model), OLD_SKILL)
+    for each in models:
+        scores = Scores(results.parts("prompt", each), OLD_SKILL)
         if scores.comparison and scores.lower_beyond_chance:
             ids += scores.comparison.broken
     return list(dict.fromkeys(ids))

@@ -27,7 +27,7 @@ def verdict_for(results: Results, model: str) -> Verdict:
     others = [*results.parts("script", NO_MODEL), *results.parts("trigger", model)]
     failing = list(dict.fromkeys(part.id for part in others if part.status == "fail"))
     comparison = scores.comparison
-    if results.baseline == OLD_SKILL and (drops := dropped(results)):
+    if results.baseline == OLD_SKILL and (drops := dropped(results, model)):
         return Verdict("iterate", f"It dropped on {some(drops)}.")
     if comparison is None and not failing:
         return Verdict(None, "No prompt was graded in both arms, so nothing shows what it adds.")

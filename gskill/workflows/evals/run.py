@@ -31,6 +31,7 @@ from gskill.journal.journal import EVENTS_FILE, FORMAT, Event, Journal, open_jou
 from gskill.llm.models import open_model
 from gskill.llm.settings import ModelSettings
 from gskill.report.evals.results import Results
+from gskill.report.live import line_for
 from gskill.workflows.crew import environment_for_cases, placed
 from gskill.workflows.evals import advice, parts
 from gskill.workflows.evals.earlier import Earlier
@@ -160,7 +161,7 @@ def _narrator(plan: Plan, progress: Progress) -> Callable[[Event], None]:
         if event["event"] == "trial":
             done += 1
             progress.advance("Evaluating", done, total, f"{done} of {total} rollouts")
-        elif event["event"] == "retry":
-            progress.say(f"Trying again in {event['seconds']:.2g}s. {event['reason']}")
+        elif event["event"] == "retry" and (line := line_for(event)):
+            progress.say(line)
 
     return listen
