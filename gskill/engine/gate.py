@@ -41,10 +41,6 @@ class Gate:
     def hopeless(self) -> bool:
         return bool(self._lead < -_HOPELESS * self._spread**0.5)
 
-    @property
-    def pairs_to_start(self) -> int:
-        return len(self._to_start)
-
     def next_job(self) -> Job[None] | None:
         if self._to_start and not self._settled():
             task = self._to_start.pop()

@@ -20,11 +20,11 @@ class Wallet:
     def __init__(self, journal: Journal, budget: Budget, max_outage: float = 0) -> None:
         self.budget = budget
         self.stopping = threading.Event()
-        self.dollars = sum(event["dollars"] for event in journal.of_kind("spend"))
+        self.dollars = journal.dollars
         self.largest_hold = 0.0
         self._journal = journal
         self._max_outage = max_outage
-        self._answered = any(Usage(**event["usage"]).tokens for event in journal.of_kind("spend"))
+        self._answered = bool(journal.usage.tokens)
         self._pausing: set[str] = set()
         self._held: list[float] = []
         self._settled = threading.Condition()

@@ -48,12 +48,12 @@ def _verdict(summary: Summary) -> list[str]:
         return ["The run has not finished, so the test split is still sealed."]
     lines = [f"Verdict: {summary.verdict}" + (" (a second look)" if summary.looks > 1 else "")]
     if summary.passed_gate and test:
-        lines.append(f"On the sealed test tasks: {_difference(test)}.")
+        lines.append(f"On the sealed test tasks: {difference(test)}.")
         lines.append(f"Fixed: {some(test.fixed) or 'none'}. Broken: {some(test.broken) or 'none'}.")
     elif summary.passed_gate:
         lines.append("No test task was scored, so the gain is not confirmed.")
     if summary.passed_gate and (control := summary.control):
-        lines.append(f"Against generic advice ({percent(control.before)}): {_difference(control)}.")
+        lines.append(f"Against generic advice ({percent(control.before)}): {difference(control)}.")
     return lines + caveats(summary)
 
 
@@ -72,7 +72,7 @@ def caveats(summary: Summary) -> list[str]:
     return lines
 
 
-def _difference(scores: Comparison) -> str:
+def difference(scores: Comparison) -> str:
     low, high = scores.interval
     return (
         f"{points(scores.after - scores.before)} points (95% interval {points(low)} to "

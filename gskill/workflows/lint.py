@@ -140,13 +140,9 @@ def _checklist_rows(
     from gskill.lint.checklist import QUESTIONS, checklist_findings
     from gskill.llm.catalog import may_cost_money
     from gskill.llm.models import open_model
-    from gskill.workflows.config import CONFIG_NAME
-    from gskill.workflows.config_file import load_config
+    from gskill.workflows.config_file import load_optional_config
 
-    if checklist.config or Path(CONFIG_NAME).exists():
-        config = load_config(checklist.config, checklist.overrides)
-    else:
-        config = load_config(Path(os.devnull), checklist.overrides, folder=Path.cwd())
+    config = load_optional_config(checklist.config, checklist.overrides)
     if config.model is None:
         raise InputError("--checklist needs a model. Pass --model, such as --model local.")
     if may_cost_money(config.model):

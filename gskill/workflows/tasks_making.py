@@ -14,7 +14,7 @@ from gskill.engine.budget import Budget
 from gskill.engine.wallet import Wallet
 from gskill.journal.journal import Journal
 from gskill.llm.catalog import may_cost_money, prices_of
-from gskill.llm.models import obstacles, open_model
+from gskill.llm.models import open_model
 from gskill.repository.project import Project, Repository
 from gskill.tasks.author import Author
 from gskill.tasks.bug import Lead
@@ -26,6 +26,7 @@ from gskill.tasks.synthesis import synthetic_leads
 from gskill.tasks.trials.plain import Subject
 from gskill.tasks.trials.trials import Trials
 from gskill.workflows.config import Config
+from gskill.workflows.plan import model_problems
 from gskill.workflows.repository import open_project
 from gskill.workflows.tasks import Document, describe, thread_pool, workers_of
 
@@ -104,14 +105,10 @@ def _author(
     if settings is None:
         yield None
         return
-    for obstacle in obstacles(settings):
-        raise InputError(obstacle)
-    prices = prices_of(settings)
-    if prices is None and config.budget.max_cost is not None:
-        raise InputError(
-            f"--max-cost needs the prices of {settings.name}. Give `model.prices` in the config."
-        )
+    for problem in model_problems(config, [settings]):
+        raise InputError(problem)
     if may_cost_money(settings):
+        prices = prices_of(settings)
         cost = f"about ${tasks * prices.of(*_TOKENS_PER_TASK):.2f}" if prices else "an unknown sum"
         confirm(
             f"For {tasks} tasks, source code and test output go to "

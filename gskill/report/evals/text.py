@@ -9,7 +9,8 @@ from gskill.report.evals import scores as figures
 from gskill.report.evals.results import Part, Results
 from gskill.report.evals.scores import Arm, Scores, Spread
 from gskill.report.evals.verdict import model_suggestions, price, suggestions, verdict_for
-from gskill.report.words import count, dollars, duration, percent, points, some, table
+from gskill.report.text import difference
+from gskill.report.words import count, dollars, duration, percent, some, table
 
 ARM_NAMES = {WITH_SKILL: "with the skill", WITHOUT_SKILL: "without it", OLD_SKILL: "before"}
 _MOST_CASES_SHOWN = 10
@@ -93,12 +94,7 @@ def findings(results: Results, model: str) -> list[str]:
     scores = Scores(results.parts("prompt", model), results.baseline)
     lines = []
     if comparison := scores.comparison:
-        low, high = comparison.interval
-        lines.append(
-            f"Difference on {count(comparison.tasks, 'case')}: "
-            f"{points(comparison.after - comparison.before)} points (95% interval {points(low)} "
-            f"to {points(high)}; exact paired p = {comparison.p_value:.2g})."
-        )
+        lines.append(f"Difference on {count(comparison.tasks, 'case')}: {difference(comparison)}.")
         better, worse = (some(ids) or "none" for ids in (comparison.fixed, comparison.broken))
         lines.append(f"Better: {better}. Worse: {worse}.")
     kinds = Counter(
