@@ -155,7 +155,9 @@ def test_on_a_cluster_the_result_is_that_of_threads(tmp_path):
             dask.add_worker(OPENAI_API_KEY="worker-key")
             assert result("--scheduler", dask.address) == on_threads
     assert on_threads[0]["skill-script-fails"] and RULE in on_threads[1][0]["text"]
-    on_worker = {role_of(b) for b, k in zip(server.requests, server.keys, strict=True) if "work" in k}
+    on_worker = {
+        role_of(b) for b, k in zip(server.requests, server.keys, strict=True) if "work" in k
+    }
     assert on_worker == {"solver", "judge"}
 
 
