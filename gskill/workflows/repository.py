@@ -15,31 +15,21 @@ from gskill.workflows.config import Config
 
 
 @contextmanager
-def open_project(
-    config: Config,
-    progress: Progress,
-    *,
-    owner: str = "",
-    needs_isolation: bool = False,
-    build: bool = True,
-) -> Iterator[Project]:
+def open_project(config: Config, progress: Progress, *, build: bool = True) -> Iterator[Project]:
     """The working tree as it is now. Its environment is built if need be, unless not `build`."""
-    project = Repository.at(config.folder, config.repository).prepare(
-        config.sandbox, progress, owner=owner, needs_isolation=needs_isolation, build=build
-    )
+    repository = Repository.at(config.folder, config.repository)
+    project = repository.prepare(config.sandbox, progress, build=build)
     with closing(project.sandboxes):
         yield project
 
 
 def sandboxes_for(
-    config: Config, environment: Environment, *, owner: str = "", needs_isolation: bool = False
+    config: Config, environment: Environment, *, needs_isolation: bool = False
 ) -> BaseSandboxes:
     """For tasks that pin their environment. Close it afterwards."""
     kind, needs = config.sandbox, "docker" if environment.image else "bubblewrap or process"
     if kind == "auto" and environment.image:
-        kind = (
-            "docker"  # anywhere else, its dependencies would be missing and every test would fail
-        )
+        kind = "docker"  # anywhere else its dependencies are missing, and every test would fail
     if kind != "auto" and kind not in needs:
         raise InputError(
             f"These tasks were verified in an environment for {needs}. Use that --sandbox, or move "
@@ -50,11 +40,7 @@ def sandboxes_for(
             f"The tasks' environment {lost[0]} is gone. Run `gskill init` to build it."
         )
     return choose_sandboxes(
-        kind,
-        environment,
-        limits=config.repository.limits,
-        owner=owner,
-        needs_isolation=needs_isolation,
+        kind, environment, limits=config.repository.limits, needs_isolation=needs_isolation
     )
 
 

@@ -32,7 +32,6 @@ class Sweep:
     def __init__(self, bench: Bench, combiner: Combiner, lineage: Lineage) -> None:
         self._bench = bench
         self._combiner = combiner
-        self._lineage = lineage
         self._whole = lineage.skill
         self._variants: dict[tuple[Lesson, ...], Skill | None] = {}
         self._suspects: list[Lesson] = []
