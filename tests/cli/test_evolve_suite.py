@@ -4,9 +4,8 @@ from pathlib import Path
 from gskill.core import retry
 from gskill.journal.journal import read_journal
 from tests.support.cli import gskill
-from tests.support.clusters import loopback_cluster
-from tests.support.evals import RULE, _at_home, blocks, case, radio, role_of, text_of  # noqa: F401
-from tests.support.forging import adding_the_rule, playing, run, without_the_rule, words
+from tests.support.evals import RULE, _at_home, blocks, case, radio, text_of  # noqa: F401
+from tests.support.forging import playing, run, without_the_rule, words
 from tests.support.model_server import error, model_server
 
 
@@ -129,36 +128,6 @@ def test_a_case_that_the_provider_always_fails_is_left_unscored(tmp_path, monkey
     with model_server(answer) as server:
         done = run(server, "evolve", "--skill", folder, "--max-rollouts", 60)
     assert done.json["verdict"] == "improved" and done.json["unscored_rollouts"]
-
-
-def test_on_a_cluster_the_result_is_that_of_threads(tmp_path):
-    Path("gskill.yaml").write_text("skill: {editable: ['*.md', 'scripts/**']}")
-    folder = without_the_rule(radio(tmp_path / "radio"))
-    rows = [{"trigger": c["prompt"], "expected_agent_response": "Signs off"} for c in cases(30)]
-    Path("TEST.md").write_text(blocks(*rows, {"script_cmd": "test -f SKILL.md"}))
-
-    def reflector(body):
-        if "skill-script-fails" in text_of(body):
-            return adding_the_rule(body)
-        edit = {"path": "scripts/new.py", "content": "import not_installed\n"}
-        return json.dumps({"rationale": "A helper.", "edits": [edit]})
-
-    def result(*more):
-        options = ["--suite", "TEST.md", "--max-rollouts", 50, "--workers", 2, *more]
-        done = run(server, "evolve", "--skill", folder, *options)
-        assert done.code == 0, done.err
-        return [done.json[name] for name in ("structural_rejections", "rules", "rollouts", "test")]
-
-    with model_server(playing(reflector=reflector)) as server:
-        on_threads = result()
-        with loopback_cluster(tmp_path / "cluster") as dask:
-            dask.add_worker(OPENAI_API_KEY="worker-key")
-            assert result("--scheduler", dask.address) == on_threads
-    assert on_threads[0]["skill-script-fails"] and RULE in on_threads[1][0]["text"]
-    on_worker = {
-        role_of(b) for b, k in zip(server.requests, server.keys, strict=True) if "work" in k
-    }
-    assert on_worker == {"solver", "judge"}
 
 
 def test_scripts_that_may_change_take_the_chosen_sandbox_though_no_case_does(tmp_path):

@@ -1,5 +1,6 @@
 """Real Dask processes on loopback."""
 
+import json
 import signal
 import threading
 import time
@@ -22,10 +23,10 @@ from gskill.engine.cluster import driver, worker
 from gskill.engine.wallet import Wallet
 from gskill.journal.journal import Journal
 from gskill.sandbox.process import ProcessSandboxes
-from tests.support import toy
+from tests.support import evals, forging, toy
 from tests.support.cli import gskill
 from tests.support.clusters import loopback_cluster
-from tests.support.model_server import stand_in
+from tests.support.model_server import model_server, stand_in
 from tests.support.nights import KEY, night
 from tests.support.processes import traces_of, until
 
@@ -66,6 +67,37 @@ def test_a_worker_is_killed_mid_run_and_the_result_is_that_of_threads(dask, tmp_
     assert len(spent) - len(lost) <= len(run.server.requests)
     files = [path for path in tmp_path.rglob("*") if path.is_file()]
     assert not [path for path in files if b"worker-key" in path.read_bytes()]
+
+
+def test_on_a_suite_the_result_is_that_of_threads(dask, tmp_path, monkeypatch):
+    dask.add_worker(OPENAI_API_KEY="worker-key")
+    monkeypatch.chdir(tmp_path)
+    Path("gskill.yaml").write_text("skill: {editable: ['*.md', 'scripts/**']}")
+    folder = forging.without_the_rule(evals.radio(tmp_path / "radio"))
+    prompts = [f"Call station {forging.words(1000 + n)}" for n in range(30)]
+    rows = [{"trigger": prompt, "expected_agent_response": "Signs off"} for prompt in prompts]
+    Path("TEST.md").write_text(evals.blocks(*rows, {"script_cmd": "test -f SKILL.md"}))
+
+    def reflector(body):
+        if "skill-script-fails" in evals.text_of(body):
+            return forging.adding_the_rule(body)
+        edit = {"path": "scripts/new.py", "content": "import not_installed\n"}
+        return json.dumps({"rationale": "A helper.", "edits": [edit]})
+
+    def result(*more):
+        search = ["--optimizer", "greedy", "--candidates", 2, "--max-rollouts", 56, "--workers", 2]
+        done = forging.run(
+            server, "evolve", "--skill", folder, "--suite", "TEST.md", *search, *more
+        )
+        assert done.code == 0, done.err
+        return [done.json[name] for name in ("structural_rejections", "rules", "rollouts", "test")]
+
+    with model_server(forging.playing(reflector=reflector)) as server:
+        on_threads = result()
+        assert result("--scheduler", dask.address) == on_threads
+    assert on_threads[0]["skill-script-fails"] and evals.RULE in on_threads[1][0]["text"]
+    calls = zip(map(evals.role_of, server.requests), server.keys, strict=True)
+    assert {role for role, key in calls if key == "worker-key"} == {"solver", "judge"}
 
 
 def recipe_of(evaluate):
