@@ -26,11 +26,12 @@ def corrected(
 ) -> str | None:
     """The command's new text. `is_accepted` says whether the script would take one."""
     text, subject = mismatch.command.text, mismatch.subject
-    inputs = {"wrong": text[:600], "error": mismatch.message}
+    shown, error = text[:600], mismatch.message
     if mismatch.kind == "argument":
         flag = subject.split()[0] if subject.startswith("-") and subject not in text else ""
-        wanted = {"requirement": request[:800], "missing": subject}
-        answer = asker.ask("NameValue", attempt=attempt, command=inputs["wrong"], **wanted)
+        answer = asker.ask(
+            "NameValue", attempt=attempt, command=shown, requirement=request[:800], missing=subject
+        )
         value = shlex.quote(one_line(answer["value"])) if answer else ""
         if value and is_accepted(longer := " ".join(filter(None, [text, flag, value]))):
             return longer
@@ -40,10 +41,12 @@ def corrected(
             return fitting[names[0]]
         offered = {"word": names[:_MOST_OFFERED]}
         usage = "\n".join(fitting[name] for name in offered["word"])
-        answer = asker.ask("PickWord", choices=offered, attempt=attempt, usage=usage, **inputs)
+        answer = asker.ask(
+            "PickWord", choices=offered, attempt=attempt, usage=usage, wrong=shown, error=error
+        )
         return fitting[answer["word"]] if answer else None
     usage = package.usage([mismatch.command.script] if mismatch.command.exists else None)[:1500]
-    answer = asker.ask("FixCommand", attempt=attempt, usage=usage, **inputs)
+    answer = asker.ask("FixCommand", attempt=attempt, usage=usage, wrong=shown, error=error)
     return one_line(answer["command"].strip("` "), 600) if answer else None
 
 
