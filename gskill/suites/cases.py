@@ -64,7 +64,7 @@ def read_case(record: Record, triggers: bool | None, notes: Notes, inputs: Input
     name = as_text(record.take("name", "eval_name", "title"))
     script = [] if has_prompt(record) else list(_script(record))
     prompt = None if script else _prompt(record, case_id or name, notes)
-    loading = list(_loading(record, triggers))
+    loading = list(_loading(record, triggers, notes))
     structured = record.take(*(k for k in _EXPECTED if isinstance(record.fields.get(k), list)))
     expected = as_text(record.take(*(k for k in record.unread() if k in _EXPECTED))).strip()
     reader = Assertions(record, notes, inputs, reference=expected)
@@ -142,14 +142,14 @@ def _script(record: Record) -> Iterator[CaseCheck]:
             yield CommandCheck(wording=f'It prints "{text}"', command=command, match=Match(text))
 
 
-def _loading(record: Record, triggers: bool | None) -> Iterator[SkillLoadedCheck]:
+def _loading(record: Record, triggers: bool | None, notes: Notes) -> Iterator[SkillLoadedCheck]:
     """A field that says yes or no beats the case's list, and both beat a skill's mere name."""
     key = next((key for key in record.unread() if trigger_field(key) is not None), None)
     if key and isinstance(record.fields[key], str | bool):
         triggers = record.flag(key) == trigger_field(key)
     elif _polarity(record.fields.get("trigger")) is not None:
         triggers = _polarity(record.take("trigger"))
-    implied, skill = _expected_skill(record)
+    implied, skill = _expected_skill(record, notes)
     triggers = implied if triggers is None else triggers
     if triggers is not None:
         if not skill and _is_name(record.fields.get("skill")):
@@ -157,7 +157,7 @@ def _loading(record: Record, triggers: bool | None) -> Iterator[SkillLoadedCheck
         yield loaded(triggers, skill)
 
 
-def _expected_skill(record: Record) -> tuple[bool | None, str]:
+def _expected_skill(record: Record, notes: Notes) -> tuple[bool | None, str]:
     keys = ["expected_skill", "expect"]
     # Elsewhere `expected: true` is the answer to a question.
     in_trigger_set = "trigger" in record.source.lower().rpartition("/")[2]
@@ -168,6 +168,12 @@ def _expected_skill(record: Record) -> tuple[bool | None, str]:
         polarity = False if value is None else _polarity(value)
         if polarity is not None or _is_name(value):
             record.take(key)
+            if key == "expect" and polarity is None and not in_trigger_set:
+                message = (
+                    "`expect` is read as the skill that should load. Write `expected_skill` for "
+                    "that, or `expected_output` for an answer."
+                )
+                notes.add("ambiguous-field", record.line, message)
             return (True, as_text(value)) if polarity is None else (polarity, "")
     return None, ""
 

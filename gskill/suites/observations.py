@@ -41,6 +41,8 @@ class Observation:
         if globs is None or (kind.action == "json" and kind.negate):
             return
         if kind.action in ("exists", "json"):
+            if kind.any_of and not kind.negate and len(globs) > 1:
+                return  # a check has one path, and a check for each would ask for them all
             matches: list[Match | None] = [None]
         else:
             matches = [*self._matches(kind, spec, name)]

@@ -69,6 +69,12 @@ def test_an_expected_answer_is_not_a_trigger(tmp_path, fields):
     assert [check.kind for check in checks_of(tmp_path, **fields)[0]] == ["rubric"]
 
 
+def test_a_word_that_could_be_an_answer_or_a_skill_is_not_read_in_silence(tmp_path):
+    suite = suite_of(tmp_path, [{"prompt": "The capital of France?", "expect": "paris"}])
+    assert [check.kind for check in suite.cases[0].checks] == ["skill_loaded"]
+    assert [note.rule for note in suite.notes] == ["ambiguous-field"]
+
+
 def test_groups(tmp_path):
     groups = {"goal": ["A"], "instruction": ["B", {"type": "regex", "pattern": "c"}]}
     checks, _ = checks_of(tmp_path, assertions=groups)
@@ -98,6 +104,7 @@ def test_the_expected_result_is_the_rubric_only_when_nothing_else_is(tmp_path):
         ({"type": "not_contains", "text": "TODO"}, "rubric"),
         ({"type": "file_contains", "value": "x"}, "unknown"),
         ({"type": "file_not_exists", "path": "../x"}, "unknown"),
+        ({"type": "any_file_exists", "path": ["a.png", "a.svg"]}, "unknown"),
         ({"type": "regex", "pattern": "x", "target": "tool_calls"}, "unknown"),
     ],
 )
