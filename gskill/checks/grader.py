@@ -26,10 +26,6 @@ def is_script(check: Check) -> bool:
     return is_command or isinstance(check, cases.PracticeCheck)
 
 
-def is_trigger(task: Task) -> bool:
-    return bool(task.checks) and all(isinstance(c, cases.SkillLoadedCheck) for c in task.checks)
-
-
 def needs_sandbox(check: Check) -> bool:
     return isinstance(check, TestsCheck | cases.CommandCheck | cases.PytestCheck)
 

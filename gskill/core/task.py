@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any
 
+from gskill.core.cases import SkillLoadedCheck
 from gskill.core.checks import Check, TestsCheck
 from gskill.core.digest import digest_json
 from gskill.core.errors import InputError
@@ -23,6 +24,11 @@ class Task:
     value: Any = None  # the caller's own JSON value, for tasks given to `gskill.optimize`
     sites: tuple[str, ...] = ()  # as path::function; tasks that share one share a split
     timeout: float | None = None  # seconds for the agent, where the task sets its own
+
+    @property
+    def is_trigger(self) -> bool:
+        """Whether all it asks is that the skill be loaded, or not."""
+        return bool(self.checks) and all(isinstance(c, SkillLoadedCheck) for c in self.checks)
 
     @cached_property
     def digest(self) -> str:

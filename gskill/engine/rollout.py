@@ -6,7 +6,7 @@ from functools import partial
 from statistics import fmean
 from typing import Any
 
-from gskill.checks.grader import Grader, is_trigger, wording_of
+from gskill.checks.grader import Grader, wording_of
 from gskill.checks.scripted import GRADER_FAILED, ungraded
 from gskill.core.cases import RubricCheck, TextCheck
 from gskill.core.checks import CheckResult, TestsCheck
@@ -58,7 +58,7 @@ class AgentEvaluator:
     def _attempt(self, skill: Skill, task: Task, repeat: int, meter: Meter) -> Attempt:
         if task.prompt is None:
             return Attempt({}, "")
-        trigger = is_trigger(task)
+        trigger = task.is_trigger
         agent = self.router if trigger and self.router else self.agent
         if agent is None or self.model is None:
             raise InputError(f"Task {task.id} has a prompt, so it needs a model. Pass --model.")
@@ -71,10 +71,10 @@ class AgentEvaluator:
             return Attempt({}, str(fault), stopped=fault.kind)
 
     def _grade(self, skill: Skill, task: Task, attempt: Attempt, meter: Meter) -> list[CheckResult]:
-        if attempt.forfeited and is_trigger(task) and not attempt.skill_loaded:
+        if attempt.forfeited and task.is_trigger and not attempt.skill_loaded:
             # It might yet have loaded the skill, so this is not "did not trigger".
             return [ungraded(GRADER_FAILED, _cut_short(attempt))] * len(task.checks)
-        if attempt.forfeited and not is_trigger(task):
+        if attempt.forfeited and not task.is_trigger:
             failed = CheckResult("fail", str(attempt.stopped), _cut_short(attempt))
             return [failed] * len(task.checks)
         results = {}

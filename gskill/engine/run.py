@@ -7,7 +7,6 @@ from itertools import cycle, islice, takewhile
 from random import Random
 from typing import Any
 
-from gskill.checks.grader import is_trigger
 from gskill.core.cases import SkillLoadedCheck
 from gskill.core.digest import digest_json
 from gskill.core.errors import BudgetExhausted, InputError
@@ -212,7 +211,7 @@ class SearchRun:
     def _watching_loads(self, attempts: Job[list[Rollout]]) -> Job[list[Rollout]]:
         rollouts = yield from attempts
         training = [
-            r for r in rollouts if r.task in self._train and not is_trigger(self._train[r.task])
+            r for r in rollouts if r.task in self._train and not self._train[r.task].is_trigger
         ]
         self._loads.extend(r.skill_loaded for r in training if r.skill_loaded is not None)
         return rollouts

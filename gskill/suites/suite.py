@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Literal
 
-from gskill.core.cases import CaseCheck, SkillLoadedCheck
+from gskill.core.cases import CaseCheck
 from gskill.core.task import Task
 
 Format = Literal["evals", "triggers", "test_md", "task_suite"]
@@ -28,9 +28,7 @@ class Case:
 
     @property
     def is_trigger(self) -> bool:
-        """Whether all it asks is that the skill be loaded, or not."""
-        checks = self.task.checks
-        return bool(checks) and all(isinstance(check, SkillLoadedCheck) for check in checks)
+        return self.task.is_trigger
 
 
 @dataclass(frozen=True)

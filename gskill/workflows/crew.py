@@ -10,7 +10,7 @@ from gskill.agents.decoys import decoys_for
 from gskill.agents.registry import agent_for
 from gskill.agents.router import RouterAgent
 from gskill.agents.settings import AgentSettings, InstalledName
-from gskill.checks.grader import Grader, is_trigger, needs_sandbox
+from gskill.checks.grader import Grader, needs_sandbox
 from gskill.checks.judge import Judge
 from gskill.core.cases import CommandCheck, FileCheck, TranscriptCheck
 from gskill.core.digest import digest_json
@@ -100,7 +100,7 @@ class Crew:
     def runs_commands(self, tasks: Iterable[Task] | None = None) -> bool:
         """Whether a model's own commands will be run, which takes real isolation."""
         return any(
-            self.on_a_host if is_trigger(task) else self.settings.name != "one-call"
+            self.on_a_host if task.is_trigger else self.settings.name != "one-call"
             for task in (self.tasks if tasks is None else tasks)
             if task.prompt is not None
         )
@@ -116,7 +116,7 @@ class Crew:
 
     @property
     def _prompts(self) -> list[Task]:
-        return [task for task in self.tasks if task.prompt is not None and not is_trigger(task)]
+        return [task for task in self.tasks if task.prompt is not None and not task.is_trigger]
 
 
 def environment_for_cases(config: Config, in_image: bool = False) -> Environment:

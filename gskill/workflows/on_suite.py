@@ -6,7 +6,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from gskill.checks.grader import is_trigger
 from gskill.core.cases import PracticeCheck, RubricCheck
 from gskill.core.errors import InputError
 from gskill.core.evidence import Proposer
@@ -176,4 +175,4 @@ class SuiteSource:
 
 def _usable(case: Case) -> bool:
     gradable = any(check.kind != "unknown" for check in case.checks)
-    return gradable and (is_trigger(case.task) or not case.missing_files)
+    return gradable and (case.is_trigger or not case.missing_files)
