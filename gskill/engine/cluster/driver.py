@@ -72,6 +72,8 @@ def open_cluster(address: str, recipe: worker.Recipe, progress: Progress) -> Ite
         raise GskillError(
             f"No Dask scheduler answers at {address}. Start one with `dask scheduler`."
         ) from None
+    # Giving up on a lost result leaves a task on the client's own loop, and asyncio would print it.
+    client.loop.asyncio_loop.set_exception_handler(lambda *_: None)
     cluster = Cluster(client, address, recipe, progress)
     try:
         cluster.check_workers()

@@ -1,12 +1,13 @@
 """Real Dask processes on loopback."""
 
+import gc
 import json
 import signal
 import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
@@ -146,6 +147,19 @@ def test_all_workers_draw_on_one_budget_and_errors_keep_their_kind(dask):
         assert refusal.value.kind is Failure.REFUSAL
         with pytest.raises(RuntimeError, match="KeyError"):
             attempt("crash")
+
+
+def test_a_result_that_is_given_up_on_leaves_no_traceback(dask, caplog):
+    dask.add_worker(1)
+    with driver.open_cluster(dask.address, recipe_of(None), Progress()) as cluster:
+        client = cluster._client
+        never = client.submit(int, workers=["absent"])
+        with suppress(TimeoutError):  # pytest.raises would keep the abandoned task alive
+            client.sync(client._gather, [never], callback_timeout=0.5)
+        never.cancel()
+        client.nthreads()
+    gc.collect()
+    assert not [record.getMessage() for record in caplog.records if record.name == "asyncio"]
 
 
 def test_a_worker_whose_key_is_refused_is_set_aside_unless_it_is_the_last(dask):
