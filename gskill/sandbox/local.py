@@ -65,11 +65,9 @@ class LocalSandbox:
     def __init__(self, owner: str, limits: Limits) -> None:
         self._limits = limits
         try:
-            self.folder = Path(tempfile.mkdtemp(prefix=f"{FOLDER_PREFIX}{owner}-")).resolve()
+            self.folder, self._claim = _claimed_folder(owner)
         except OSError as error:
             raise disk_fault(error) from None
-        self._claim = os.open(self.folder, os.O_RDONLY)
-        fcntl.flock(self._claim, fcntl.LOCK_EX)  # tells a sweep that the folder is in use
         self._control, self._far_end = socket.socketpair()
         self._process: subprocess.Popen[bytes] | None = None
         self._lock = threading.Lock()
@@ -265,6 +263,18 @@ def _supervisor() -> str:
     return Path(__file__).with_name("supervisor.py").read_text()
 
 
+def _claimed_folder(owner: str) -> tuple[Path, int]:
+    """A new folder, and the lock that tells a sweep that it is in use."""
+    while True:  # a sweep may take it before it is locked
+        folder = Path(tempfile.mkdtemp(prefix=f"{FOLDER_PREFIX}{owner}-")).resolve()
+        with suppress(FileNotFoundError):
+            claim = os.open(folder, os.O_RDONLY)
+            fcntl.flock(claim, fcntl.LOCK_EX)
+            if folder.exists():
+                return folder, claim
+            os.close(claim)
+
+
 def sweep_folders() -> list[str]:
     """Remove the folders of sandboxes whose gskill is gone, and name them."""
     removed = []
@@ -272,11 +282,9 @@ def sweep_folders() -> list[str]:
         with suppress(OSError):
             claim = os.open(folder, os.O_RDONLY | os.O_NOFOLLOW)
             try:
-                # An empty folder may be so new that it is not claimed yet.
-                if any(folder.iterdir()) or time.time() - folder.stat().st_mtime > 60:
-                    fcntl.flock(claim, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                    remove_folder(folder)
-                    removed.append(str(folder))
+                fcntl.flock(claim, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                remove_folder(folder)
+                removed.append(str(folder))
             finally:
                 os.close(claim)
     return removed

@@ -1,6 +1,7 @@
 """Nothing outlives its sandbox, or the gskill that opened it."""
 
 import os
+import pkgutil
 import subprocess
 import sys
 import time
@@ -11,10 +12,10 @@ from pathlib import Path
 import pytest
 
 from gskill.core.errors import Failure, Fault
-from gskill.core.sandbox import Workspace
+from gskill.core.sandbox import Limits, Workspace
 from gskill.sandbox.base import owner_label
 from gskill.sandbox.engine import LABEL, connect
-from gskill.sandbox.local import FOLDER_PREFIX, sweep_folders
+from gskill.sandbox.local import FOLDER_PREFIX, LocalSandbox, sweep_folders
 from gskill.sandbox.makers import MAKER, maker_label
 from gskill.sandbox.select import sweep
 from tests.support.sandboxes import IMAGE, sandboxes_of
@@ -66,13 +67,32 @@ def test_nothing_is_left(sandbox_kind, sandboxes, ending, tmp_path):
     assert not leftovers(sandbox_kind, owner, tmp_path)
 
 
-def test_a_sweep_takes_abandoned_folders_and_spares_live_ones(tmp_path, monkeypatch):
+@pytest.mark.parametrize("inside", ["workspace", "."])
+def test_a_sweep_takes_abandoned_folders_and_spares_live_ones(tmp_path, monkeypatch, inside):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     abandoned = tmp_path / f"{FOLDER_PREFIX}old"
-    (abandoned / "workspace").mkdir(parents=True)
+    (abandoned / inside).mkdir(parents=True)
     with sandboxes_of("process") as sandboxes, sandboxes.open(Workspace()) as box:
         assert sweep_folders() == [str(abandoned)]
         assert Path(box.workdir).exists() and not abandoned.exists()
+
+
+@pytest.mark.parametrize("step", ["os.open", "fcntl.flock"])
+def test_a_sandbox_starts_though_a_sweep_takes_its_new_folder(tmp_path, monkeypatch, step):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    swept = []
+
+    def after_a_sweep(*arguments):
+        interruption.undo()
+        swept.extend(sweep_folders())
+        return pkgutil.resolve_name(step)(*arguments)
+
+    with pytest.MonkeyPatch.context() as interruption:
+        interruption.setattr(step, after_a_sweep)
+        box = LocalSandbox("owner", Limits())
+    assert len(swept) == 1 and list(tmp_path.iterdir()) == [box.folder]
+    assert not sweep_folders()
+    box.close()
 
 
 @pytest.mark.docker
