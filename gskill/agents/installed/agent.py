@@ -111,7 +111,8 @@ class _Session:
         if not stopped and (status or report.error):
             stopped = relay.unanswered or self._crash(status, report.error or complaint)
         answer = report.answer or report.error
-        return self._place.finish(self._steps(report), answer, stopped, preloaded=self._preloads)
+        steps = self._steps(report, cut_off=stopped is not None)
+        return self._place.finish(steps, answer, stopped, preloaded=self._preloads)
 
     def _setting(self, folders: Mapping[str, str], relay: str) -> Setting:
         model = self._agent.model
@@ -148,9 +149,12 @@ class _Session:
         except (InputError, AttributeError, KeyError, TypeError):
             return Report(), ""  # the agent's commands can reach these files
 
-    def _steps(self, report: Report) -> list[Step]:
+    def _steps(self, report: Report, cut_off: bool) -> list[Step]:
         skill = self._place.skill
-        steps = list(self._calls.steps if report.steps is None else report.steps)
+        steps = list(report.steps or ())
+        # A program that is cut off may not have printed its last steps yet.
+        if report.steps is None or cut_off:
+            steps += self._calls.steps[len(steps) :]
         if not self._preloads and is_quoted(skill, self._calls.opening):
             steps.insert(0, Step("skill", folder_name(skill), "The program put it in the prompt."))
         return steps

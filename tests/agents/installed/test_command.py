@@ -10,11 +10,12 @@ from gskill.agents.installed import agent as installed
 from gskill.agents.installed import versions
 from gskill.agents.installed.command import program_for
 from gskill.agents.installed.packages import NODE
-from gskill.agents.installed.program import Program
+from gskill.agents.installed.program import Program, Report
 from gskill.agents.registry import agent_for
 from gskill.agents.settings import AgentSettings
 from gskill.core.errors import BudgetExhausted, Failure, Fault, InputError
 from gskill.core.task import Task
+from gskill.core.transcript import Step
 from gskill.engine.budget import Budget
 from gskill.engine.rollout import AgentEvaluator
 from gskill.llm.settings import ModelSettings
@@ -191,6 +192,17 @@ def test_a_sandbox_that_dies_is_not_the_agents_failure(sandboxes, environment):
     with rigged(close_it, **python(STUBBORN)) as rig, pytest.raises(Fault) as fault:
         rig.attempt(kvtools_tasks(environment)[0], sandboxes)
     assert fault.value.kind is Failure.SANDBOX_DOWN
+
+
+def test_steps_that_a_stopped_program_has_not_printed_are_kept(bubblewrap_sandboxes, monkeypatch):
+    loop = program_for(python(LOOP)["command"])
+    printed = Report("", [Step("bash", "echo one", "printed")])
+    slow = Program("Codex", [], loop.skills, loop.launch, lambda _: printed)
+    monkeypatch.setitem(installed.PROGRAMS, "codex", slow)
+    with rigged([bash("echo one"), bash("echo two")], name="codex", max_steps=2) as rig:
+        attempt = rig.attempt(CHAT, bubblewrap_sandboxes)
+    assert attempt.stopped is Failure.STEP_LIMIT
+    assert [step.output.split()[0] for step in attempt.transcript] == ["printed", "two"]
 
 
 def test_a_host_that_passes_over_the_skill_is_caught_before_paying(
