@@ -1,6 +1,7 @@
 """The demo's tasks, which load without a sandbox."""
 
 import ast
+from dataclasses import replace
 from fnmatch import fnmatch
 
 from gskill.core.checks import TestSuite
@@ -16,7 +17,9 @@ from gskill.tasks.splits import split
 def bundled_splits(environment: Environment, seed: int) -> Splits:
     folder = bundled("fixtures/kvtools")
     tree = read_tree(folder, skip=_is_litter)
-    workspace = Workspace(tree, environment=environment)
+    # Its tests may run on gskill's own interpreter, whose pytest plugins would double their time.
+    variables = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", **environment.variables}
+    workspace = Workspace(tree, environment=replace(environment, variables=variables))
     return split(load_bugs(folder / "bugs.json", workspace, TestSuite(), _test_ids(tree)), seed)
 
 

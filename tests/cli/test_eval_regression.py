@@ -239,7 +239,7 @@ def test_the_example_workflows_commands_work(tmp_path, monkeypatch):
 
 
 def test_transfer_scores_the_test_split_and_counts_as_a_look(tmp_path):
-    splits = bundled_splits(Environment(variables={"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}), 0)
+    splits = bundled_splits(Environment(), 0)
     with TaskFile(tmp_path).editing() as contents:
         contents.splits = splits
     rules = "Ranges are half-open. Raise ConfigError. A missing value is None. Round up."
