@@ -6,6 +6,8 @@ import warnings
 from collections.abc import Collection, Iterator
 from typing import Any
 
+from gskill.core.python_syntax import python_ast
+
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _SCRIPT = re.compile(r"\.[cm]?[jt]sx?$")
 _TEST_CALL = re.compile(rb"(\w+\.)?(test|it|describe|suite)(\.\w+)*")
@@ -35,7 +37,7 @@ def _cut(source: bytes, spans: Collection[Span]) -> bytes:
 def _from_python(source: bytes, names: Collection[str]) -> bytes | None:
     try:
         with warnings.catch_warnings(action="ignore"):
-            module = ast.parse(source)
+            module = python_ast(source)
     except (SyntaxError, ValueError, RecursionError):
         return None
     doomed: set[ast.stmt] = set()

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Literal
 
+from gskill.core.python_syntax import python_ast
 from gskill.core.text import one_line
 from gskill.core.tree import File
 
@@ -87,7 +88,7 @@ def parse_ast(data: bytes) -> ast.Module:
     """For reading only. Python's warnings about someone else's code are not shown."""
     try:
         with warnings.catch_warnings(action="ignore"):
-            return ast.parse(data)
+            return python_ast(data)
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         raise Unparsed(f"does not parse ({error})") from None
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from fnmatch import fnmatch
 
 from gskill.core.checks import TestSuite
+from gskill.core.python_syntax import python_ast
 from gskill.core.sandbox import Environment, Workspace
 from gskill.core.task import Splits
 from gskill.core.tree import Tree
@@ -34,6 +35,6 @@ def _test_ids(tree: Tree) -> list[str]:
         f"{path}::{node.name}"
         for path, file in tree.files.items()
         if fnmatch(path, "tests/test_*.py")
-        for node in ast.parse(file.data).body
+        for node in python_ast(file.data).body
         if isinstance(node, ast.FunctionDef) and node.name.startswith("test")
     ]

@@ -7,6 +7,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
+from gskill.core.python_syntax import python_ast
 from gskill.core.tree import Changes, Tree
 from gskill.tasks.mutation.syntax import Node, language_of, parse
 
@@ -74,7 +75,7 @@ def functions(path: str, source: bytes) -> tuple[Function, ...]:
         return tuple(_other_functions(root, "")) if root else ()
     try:  # ast, which is many times faster than libcst
         with warnings.catch_warnings(action="ignore"):
-            return tuple(_python_functions(ast.parse(source), ""))
+            return tuple(_python_functions(python_ast(source), ""))
     except (SyntaxError, ValueError, RecursionError):
         return ()
 

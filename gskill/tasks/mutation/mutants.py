@@ -1,11 +1,11 @@
 """Every mutant of a source file."""
 
-import ast
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from gskill.core.digest import digest_json
+from gskill.core.python_syntax import python_ast
 from gskill.core.tree import Changes, File
 from gskill.tasks.bug import Span
 from gskill.tasks.mutation.edits import Edit
@@ -89,7 +89,7 @@ def _reach(node: Node, edit: Edit, *, structural: bool) -> Node | None:
 def _is_python(source: bytes) -> bool:
     try:
         with warnings.catch_warnings(action="ignore"):
-            ast.parse(source)
+            python_ast(source)
     except (SyntaxError, ValueError, RecursionError):
         return False
     return True
