@@ -1,4 +1,4 @@
-# `gskill demo`: twelve bugs in fixtures/kvtools, sized for the embedded model on a laptop.
+# `gskill demo`: 28 bugs in fixtures/kvtools, sized for the embedded model on a laptop.
 version: 1
 skill:
   name: kvtools-fixer
@@ -8,5 +8,5 @@ model:
   name: local
   max_tokens: 400
 budget:
-  max_rollouts: 56
+  max_rollouts: 96
   candidates: 8

@@ -33,6 +33,10 @@ class LimitedMeter:
     def seconds_left(self) -> float:
         return self._deadline - time.monotonic()
 
+    @property
+    def calls(self) -> int:
+        return self._calls
+
     def check_time(self) -> None:
         if self.seconds_left <= 0:
             limit = f"{self._settings.max_time:g} s"

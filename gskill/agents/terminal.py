@@ -31,10 +31,11 @@ class Terminal:
             output += f"\n(timed out after {seconds:.0f} s)"
         elif result.exit_code:
             output += f"\n(exit code {result.exit_code})"
-        self.steps.append(Step("bash", command, output.lstrip("\n"), result.exit_code != 0, said))
+        shown, failed = output.lstrip("\n"), result.exit_code != 0
+        self.steps.append(Step("bash", command, shown, failed, said, self.meter.calls))
         self.meter.check_time()
         return result
 
     def refuse(self, command: str, problem: str, said: str = "") -> None:
         """Record a step that was lost because the model asked for it wrongly."""
-        self.steps.append(Step("no command", command, problem, True, said))
+        self.steps.append(Step("no command", command, problem, True, said, self.meter.calls))

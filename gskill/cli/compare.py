@@ -29,6 +29,7 @@ def compare(
     api_base: flag.ApiBase = None,
     reflection_model: flag.ReflectionModel = None,
     agent: flag.AgentName = None,
+    objective: flag.Objective = None,
     skill: flag.SkillPath = None,
     workers: flag.Workers = None,
     scheduler: flag.Scheduler = None,
@@ -54,11 +55,14 @@ def compare(
     if on == "simulation":
         if any((model, reflection_model, agent, skill, max_cost, dry_run, run_dir, scheduler)):
             raise InputError(
-                "A simulation takes only --max-rollouts and --candidates. Drop the rest."
+                "A simulation takes only --objective, --max-rollouts and --candidates."
             )
         rollouts = DEFAULT_ROLLOUTS if max_rollouts is None else max_rollouts
         with Terminal() as terminal:
-            rows = workflow.compare_in_simulation(names, seeds, rollouts, candidates, terminal)
+            shape = workflow.shape_for(objective)
+            rows = workflow.compare_in_simulation(
+                names, seeds, rollouts, candidates, terminal, shape
+            )
         document = {"rows": [asdict(row) for row in rows], "simulated": True}
         show(document, f"{describe_rows(rows, True)}\n\n{_SIMULATED}", as_json)
         return
@@ -66,6 +70,7 @@ def compare(
         **flag.model_overrides(model, provider, api_base, None, reflection_model),
         **flag.budget_overrides(max_rollouts, candidates, max_cost, None),
         "agent.name": agent,
+        "objective": objective,
         "skill.path": skill,
         "workers": workers,
         "sandbox": sandbox,
@@ -77,7 +82,7 @@ def compare(
     # A rollout that another arm has made takes no time, so a cap on time would be unfair.
     untimed = experiment.config.budget.model_copy(update={"max_time": None})
     experiment = replace(
-        experiment, config=experiment.config.model_copy(update={"budget": untimed})
+        experiment, config=experiment.config.model_copy(update={"budget": untimed, "versus": None})
     )
     plan = make_plan(experiment, runs=seeds * len(names))
     if dry_run:

@@ -17,6 +17,10 @@ def optimizers() -> list[str]:
     return _of_config("optimizer")
 
 
+def objectives() -> list[str]:
+    return _of_config("objective")
+
+
 def agents() -> list[str]:
     from gskill.agents.settings import AgentName
 

@@ -29,6 +29,7 @@ def evolve(
             autocompletion=completion.optimizers,
         ),
     ] = None,
+    objective: flag.Objective = None,
     skill: flag.SkillPath = None,
     suite: Annotated[
         list[Path] | None,
@@ -49,6 +50,10 @@ def evolve(
     control: Annotated[
         bool, Option("--control", help="Also score a skill of generic advice on the test split.")
     ] = False,
+    versus: Annotated[
+        str | None,
+        Option(metavar="MODEL", help="Also score this model, with no skill, on the test split."),
+    ] = None,
     run_dir: flag.RunDir = None,
     export_skill: Annotated[
         Path | None, Option(metavar="DIR", help="Write the best skill to DIR/.claude/skills/.")
@@ -66,6 +71,8 @@ def evolve(
         **flag.budget_overrides(max_rollouts, candidates, max_cost, max_time),
         "agent.name": agent,
         "optimizer": optimizer,
+        "objective": objective,
+        "versus.name": flag.of_provider(provider, versus),
         "skill.path": skill,
         "workers": workers,
         "seed": seed,

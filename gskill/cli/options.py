@@ -54,6 +54,15 @@ AgentName = Annotated[
         "--agent", metavar="NAME", help="Who attempts the tasks.", autocompletion=completion.agents
     ),
 ]
+Objective = Annotated[
+    str | None,
+    Option(
+        "--objective",
+        metavar="NAME",
+        help="score, cost, time or auto. [default: score]",
+        autocompletion=completion.objectives,
+    ),
+]
 SkillPath = Annotated[
     Path | None,
     Option("--skill", metavar="DIR", help="The starting skill. [default: an empty one]"),

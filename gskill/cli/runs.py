@@ -25,6 +25,9 @@ def resume(
     max_rollouts: flag.MaxRollouts = None,
     max_cost: flag.MaxCost = None,
     max_time: flag.MaxTime = None,
+    wrap_up: Annotated[
+        bool, Option("--wrap-up", help="Learn no more: gate what there is, and give the verdict.")
+    ] = False,
     # The budget was agreed to at the start, so nothing is asked; scripts may pass it all the same.
     yes: Annotated[bool, Option("--yes", "-y", hidden=True)] = False,
     as_json: flag.Json = False,
@@ -34,7 +37,7 @@ def resume(
 
     budget = flag.budget_overrides(max_rollouts, candidates, max_cost, max_time)
     with Terminal() as terminal, resumable(run, terminal, scheduler=scheduler):
-        summary = evolve.resume(run, {**budget, "workers": workers}, terminal, scheduler)
+        summary = evolve.resume(run, {**budget, "workers": workers}, terminal, scheduler, wrap_up)
     show_result(summary, run, as_json, export=True)
 
 
@@ -110,6 +113,7 @@ def show_result(summary: "Summary", folder: Path, as_json: bool, export: bool = 
     document, lines = report.as_json(), [report.text(), f"Run: {folder}"]
     if not summary.finish and not report.running and "config" in summary.header:
         lines.append(f"To go on: gskill resume {shlex.quote(str(folder))}")
+        lines.append("To gate what it has and end there, add --wrap-up.")
     lines.append(f"To read more: gskill report {shlex.quote(str(folder))}")
     root = summary.header.get("export_to") if export else None
     path = export_best(summary, folder, Path(root)) if root and summary.passed_gate else None

@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
+from gskill.core.effort import Unit
 from gskill.core.model import Meter
 from gskill.core.skill import Skill
+from gskill.core.transcript import Step
 
 Goal = Literal["improve", "consolidate"]
 
@@ -20,6 +22,9 @@ class Evidence:
     fix: str = ""  # the reference fix, as a unified diff
     should_load: bool | None = None  # set for a trigger case, which only the description decides
     wanted: tuple[str, ...] = ()  # texts that failed checks looked for in the answer
+    cost: float | None = None  # in the brief's unit
+    steps: tuple[Step, ...] = ()
+    lacked: tuple[str, ...] = ()  # lines of the skill that this attempt was made without
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,7 @@ class Brief:
     seed: int = 0
     seldom_loaded: bool = False  # the host mostly did not open the skill
     note: str = ""  # more for a reflector to know
+    saves: Unit | None = None  # what to spend less of, where the objective is not the score
 
 
 class Proposer(Protocol):

@@ -54,6 +54,8 @@ class Reply:
     tool_calls: tuple[ToolCall, ...] = ()
     # For the next request. It carries the signed reasoning that some providers want back.
     message: Mapping[str, Any] = field(default_factory=dict)
+    cached_tokens: int = 0  # of the input, those read from the provider's cache
+    cache_discount: float = 0.0  # the dollars that each of them saved
 
 
 class Meter(Protocol):

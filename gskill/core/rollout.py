@@ -1,10 +1,13 @@
 """One attempt at one task: what comes back, and what is remembered of it."""
 
+import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from decimal import Decimal
 from numbers import Real
 from typing import Any, Protocol
 
+from gskill.core.effort import Effort
 from gskill.core.errors import POLICIES, Failure, InputError
 from gskill.core.model import Meter, Model, Usage
 from gskill.core.sandbox import Sandboxes
@@ -22,14 +25,25 @@ class Outcome:
 
     score: float
     feedback: str = ""
+    cost: float | None = field(default=None, kw_only=True)  # in dollars
 
     def __post_init__(self) -> None:
-        score = self.score.item() if hasattr(self.score, "item") else self.score  # numpy's scalars
+        score, cost = _plain(self.score), _plain(self.cost)
+        is_amount = isinstance(cost, Real) and not isinstance(cost, bool)
+        if cost is not None and not (is_amount and 0 <= float(cost) < math.inf):
+            raise InputError(f"An Outcome's cost must be a number from 0 up, not {cost!r:.60}.")
         if not isinstance(score, Real) or not 0 <= float(score) <= 1:
             raise InputError(f"An Outcome's score must be a number from 0 to 1, not {score!r}.")
         if not isinstance(self.feedback, str):
             raise InputError(f"An Outcome's feedback must be text, not {self.feedback!r:.60}.")
         object.__setattr__(self, "score", float(score))
+        object.__setattr__(self, "cost", None if cost is None else float(cost))
+
+
+def _plain(number: Any) -> Any:
+    if isinstance(number, Decimal):
+        return float(number)
+    return number.item() if hasattr(number, "item") else number  # numpy's scalars
 
 
 @dataclass(frozen=True)
@@ -42,6 +56,8 @@ class AgentOutcome(Outcome):
     steps: int = 0
     record: Mapping[str, Any] | None = None  # JSON for an evaluation's report: each check, and more
     outputs: Changes | None = None  # the files that go with the record
+    effort: Effort | None = None
+    transcript: tuple[Step, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -56,6 +72,7 @@ class Rollout:
     details: str  # the digest of a blob with the feedback, the trace and the patch
     steps: int = 0
     skill_loaded: bool | None = None
+    cost: float | None = None  # the agent's own, in the unit of the run's objective
 
 
 class Evaluator(Protocol):

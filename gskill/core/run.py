@@ -40,7 +40,7 @@ class Run(Protocol):
         """An edited skill prompted by training rollouts, or None if no valid edit came."""
 
     def gate(self, challenger: Skill) -> bool:
-        """Make `challenger` the best if it scores strictly higher on the same held-out tasks."""
+        """Make `challenger` the best if it does strictly better on the same held-out tasks."""
 
 
 Optimizer = Callable[[Run, Random], object]

@@ -13,6 +13,7 @@ ALPHA = 0.05
 # The fewest tasks on which the exact test can reach ALPHA: all of them fixed, 1 in 2**5.
 FEWEST_FOR_A_VERDICT = math.ceil(-math.log2(ALPHA))
 TIE = 1e-9  # sums of fractional scores that differ by less are equal
+NEARLY_ALL = 0.9  # from this pass rate up, the score has little left to say
 
 _Z = 1.959964
 _RANK_STEPS = 100

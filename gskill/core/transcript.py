@@ -1,7 +1,9 @@
 """What an agent did, in a form that is the same for every agent."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+from gskill.core.effort import Effort
 
 
 @dataclass(frozen=True)
@@ -13,6 +15,9 @@ class Step:
     output: str = ""
     failed: bool = False
     said: str = ""  # the agent's own words before it
+    call: int = field(default=0, compare=False)  # the model call that asked for it, counted from 1
+    effort: Effort | None = None  # its share of that call
+    length: int = 0  # of the output, where that has been shortened for keeping
 
 
 def transcript_text(steps: Sequence[Step], answer: str = "") -> str:

@@ -1,26 +1,25 @@
 """Rollouts, keyed by the content of skill, task and settings, and by their repeat number."""
 
-import json
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from gskill.core.digest import digest_bytes
+from gskill.core.effort import Effort, Unit
 from gskill.core.errors import InputError
 from gskill.core.model import Usage
-from gskill.core.rollout import UNGRADED, Evaluator, Outcome, Rollout
+from gskill.core.rollout import UNGRADED, AgentOutcome, Evaluator, Outcome, Rollout
 from gskill.core.sandbox import Sandboxes
 from gskill.core.skill import Skill
 from gskill.core.task import Task
-from gskill.core.text import clip, one_line
-from gskill.core.tree import store_files
+from gskill.core.text import one_line
+from gskill.engine.details import store_details
 from gskill.engine.dispatch import Dispatcher, Ticket
 from gskill.engine.jobs import Job
 from gskill.engine.wallet import Tab
 from gskill.journal.journal import Event
 
-_LONGEST_DETAIL = 100_000
 _MEASURES = ("steps", "skill_loaded")
 
 
@@ -34,7 +33,15 @@ class Scoring:
     sandboxes: Sandboxes | None = None  # like the agent's, for trying a changed script
 
 
-def rollout_from(event: Event) -> Rollout:
+def effort_in(event: Event) -> Effort:
+    """Where a rollout has no measure of the agent alone, all that it used stands in."""
+    if "effort" in event:
+        return Effort(**event["effort"])
+    usage = Usage(**event["usage"])
+    return Effort(usage.cost, usage.tokens, event["seconds"])
+
+
+def rollout_from(event: Event, unit: Unit = "dollars") -> Rollout:
     return Rollout(
         skill=event["skill"],
         task=event["task"],
@@ -46,12 +53,15 @@ def rollout_from(event: Event) -> Rollout:
         details=event.get("details", ""),
         steps=event.get("steps", 0),
         skill_loaded=event.get("skill_loaded"),
+        cost=effort_in(event).amount(unit),
     )
 
 
 class Attempts:
-    def __init__(self, dispatcher: Dispatcher, scoring: Scoring) -> None:
-        self.deterministic = scoring.deterministic
+    def __init__(self, dispatcher: Dispatcher, scoring: Scoring, unit: Unit = "dollars") -> None:
+        self.deterministic = scoring.deterministic and unit != "seconds"
+        self.unit = unit
+        self.needs_cost = False
         self._dispatcher = dispatcher
         self._scoring = scoring
         self._tickets: dict[tuple[str, str], list[Ticket]] = defaultdict(list)
@@ -69,7 +79,15 @@ class Attempts:
             for skill, task in wanted
         ]
         yield tickets
-        return [rollout_from(self._dispatcher.answer(ticket)) for ticket in tickets]
+        return [rollout_from(self._dispatcher.answer(ticket), self.unit) for ticket in tickets]
+
+    def in_turn(
+        self, skills: Sequence[Skill], task: Task, turn: int, reuse: bool = False
+    ) -> Job[list[Rollout]]:
+        """Each skill's attempt at `task`. Which starts first moves on with `turn`."""
+        first = turn % len(skills)
+        made = yield from self.make([(s, task) for s in (*skills[first:], *skills[:first])], reuse)
+        return [*made[-first:], *made[:-first]] if first else made
 
     def _earlier(self, skill: Skill, task: Task) -> list[Ticket]:
         if self._leg != self._dispatcher.leg:
@@ -95,16 +113,16 @@ class Attempts:
         outcome = self._scoring.evaluate(skill, task, repeat, tab)
         if not isinstance(outcome, Outcome):
             raise InputError(f"evaluate must return a gskill.Outcome, not {outcome!r:.60}.")
-        fields = dict(vars(outcome))
-        score, verdict = fields.pop("score"), fields.pop("verdict", "")
-        measures: dict[str, Any] = {n: fields.pop(n) for n in _MEASURES if n in fields}
-        record, outputs = fields.pop("record", None), fields.pop("outputs", None)
-        details: dict[str, Any] = {n: clip(str(t), _LONGEST_DETAIL) for n, t in fields.items() if t}
-        if record:
-            files = store_files(outputs or {}, self._dispatcher.journal.blobs)
-            details["record"] = {**record, "outputs": files}
-        blob = self._dispatcher.journal.blobs.put(json.dumps(details).encode()) if details else ""
-        if verdict == UNGRADED:
+        if self.needs_cost and outcome.cost is None and not isinstance(outcome, AgentOutcome):
+            raise InputError(
+                f"The objective is cost, but evaluate gave no cost for {task.id}. "
+                "Return gskill.Outcome(score, feedback, cost=DOLLARS)."
+            )
+        fields, blob = vars(outcome), store_details(outcome, self._dispatcher.journal.blobs)
+        if (verdict := fields.get("verdict", "")) == UNGRADED:
             why = one_line(outcome.feedback)
             return {"score": None, "verdict": verdict, "details": blob, "error": why}
-        return {"score": score, "verdict": verdict, "details": blob, **measures}
+        measures = {name: fields[name] for name in _MEASURES if name in fields}
+        effort = fields.get("effort") or Effort(outcome.cost, tab.usage.tokens, tab.seconds)
+        measures["effort"] = vars(effort)
+        return {"score": outcome.score, "verdict": verdict, "details": blob, **measures}

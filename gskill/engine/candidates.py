@@ -13,19 +13,26 @@ from gskill.skills.validate import Validator
 
 class Candidates:
     def __init__(self, start: Skill, validator: Validator, journal: Journal) -> None:
+        self.may_edit = validator.may_edit
         self._validator = validator
         self._journal = journal
         self._valid = {start.digest}
+        self._variants: set[str] = set()
 
     def __contains__(self, skill: Skill) -> bool:
         return skill.digest in self._valid
 
-    def from_reply(self, parent: Skill, reply: str, origin: str) -> Skill | Rejection:
+    def from_reply(
+        self, parent: Skill, reply: str, origin: str, may_decline: bool
+    ) -> Skill | Rejection | None:
+        """None if the proposer may decline to edit, and did."""
         try:
             proposal = parse_edits(reply)
             candidate = apply_edits(parent, proposal)
         except Rejection as rejection:
             return self._reject(rejection, parent, origin)
+        if may_decline and candidate == parent:
+            return None
         return self.admit(candidate, [parent], origin, proposal.rationale)
 
     def admit(
@@ -45,6 +52,19 @@ class Candidates:
                 rationale=one_line(rationale, 1000),
             )
         return candidate
+
+    def try_out(self, variant: Skill, parent: Skill) -> bool:
+        """Whether a skill that is only part of an experiment is valid. It joins no lineage."""
+        if variant not in self and variant.digest not in self._variants:
+            try:
+                self._validator.check(parent, variant)
+            except Rejection:
+                return False
+            self._variants.add(store_files(variant.files, self._journal.blobs))
+        return True
+
+    def is_variant(self, skill: Skill) -> bool:
+        return skill.digest in self._variants
 
     def _reject(self, rejection: Rejection, parent: Skill, origin: str) -> Rejection:
         why = {"reason": rejection.reason, "detail": one_line(rejection.detail)}

@@ -28,6 +28,13 @@ class Ticket:
     position: int | None = None
 
 
+def ask_to_wrap_up(journal: Journal) -> None:
+    """The next sitting replays what was done, learns no more, and goes on to gate and verdict."""
+    leg = max((event["leg"] for event in journal.of_kind("allowance")), default=1)
+    tick = max((event["tick"] for event in journal.events if "key" in event), default=0)
+    journal.append("wrap_up", leg=leg, tick=tick)
+
+
 class Dispatcher:
     """Used from the driving thread alone; only `_perform` runs on the executor's."""
 
@@ -54,6 +61,12 @@ class Dispatcher:
             if "key" in event:
                 self._history[event["tick"]] = position
         self._replay_until = max(self._history, default=0)
+        self._wrap_ups = {e["leg"]: e["tick"] for e in reversed(journal.of_kind("wrap_up"))}
+
+    @property
+    def wrapping_up(self) -> bool:
+        """Whether the user has asked, at this point of the run, to gate what there is."""
+        return self.leg in self._wrap_ups and self._tick >= self._wrap_ups[self.leg]
 
     @property
     def replaying(self) -> bool:

@@ -2,31 +2,24 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
+from gskill.core.objective import Match, Objective
 from gskill.core.rollout import Rollout
-from gskill.core.stats import TIE, Pair, compare
 from gskill.engine.jobs import Job
-
-# A gate this small is never passed early, so that the rates it reports are of the whole split.
-_SMALL_GATE = 12
-# A challenger this many standard errors behind is not worth the rest of its gate.
-_HOPELESS = 2.5
 
 
 class Gate:
-    """Scores incumbent and challenger on the same tasks, until the outcome is settled.
-
-    A pass is settled only when no result on the remaining tasks could undo it. So stopping early
-    never admits a challenger that the whole gate would have turned away.
-    """
+    """Scores incumbent and challenger on the same tasks, until the objective calls it settled."""
 
     def __init__(
         self,
+        objective: Objective,
         tasks: Sequence[str],
         score_both: Callable[[str], Job[list[Rollout]] | None],
-        decide: Callable[[bool, list[Pair]], bool],
+        decide: Callable[[bool, list[Match]], bool],
         last_checks: Iterable[Job[None]] = (),
     ) -> None:
         self.passed: bool | None = None
+        self._objective = objective
         self._to_start = list(reversed(tasks))
         self._planned = len(tasks)
         self._running = 0
@@ -34,28 +27,26 @@ class Gate:
         self._decide = decide
         self._last_checks = iter(last_checks)  # run only for a challenger that is ahead
         self._checking = 0
-        self._pairs: list[Pair] = []
-        self._lead = self._spread = 0.0
+        self._matches: list[Match] = []
 
     @property
     def hopeless(self) -> bool:
-        return bool(self._lead < -_HOPELESS * self._spread**0.5)
+        return self._objective.hopeless(self._matches)
 
     def next_job(self) -> Job[None] | None:
         if self._to_start and not self._settled():
             task = self._to_start.pop()
             if scoring := self._score_both(task):
                 self._running += 1
-                return self._add_pair(task, scoring)
+                return self._add_match(task, scoring)
         self._to_start.clear()
         if not self._running and self.passed is None:
-            comparison = compare(self._pairs)
-            higher = bool(comparison and comparison.higher and self._lead > TIE)
-            if higher and (check := next(self._last_checks, None)):
+            wins = self._objective.wins(self._matches)
+            if wins and (check := next(self._last_checks, None)):
                 self._checking += 1
                 return self._check(check)
             if not self._checking:
-                self.passed = self._decide(higher, self._pairs)
+                self.passed = self._decide(wins, self._matches)
         return None
 
     def _check(self, check: Job[None]) -> Job[None]:
@@ -63,15 +54,11 @@ class Gate:
         self._checking -= 1
 
     def _settled(self) -> bool:
-        open_pairs = len(self._to_start) + self._running
-        if self._lead > open_pairs + TIE:
-            return self._planned > _SMALL_GATE
-        return self._lead + open_pairs <= TIE or self.hopeless
+        to_come = len(self._to_start) + self._running
+        return self._objective.settled(self._matches, self._planned, to_come)
 
-    def _add_pair(self, task: str, scoring: Job[list[Rollout]]) -> Job[None]:
+    def _add_match(self, task: str, scoring: Job[list[Rollout]]) -> Job[None]:
         before, after = yield from scoring
         self._running -= 1
-        if before.score is not None and after.score is not None:
-            self._pairs.append((task, before.score, after.score))
-            self._lead += after.score - before.score
-            self._spread += (after.score - before.score) ** 2
+        if match := self._objective.match(before, after):
+            self._matches.append(match._replace(task=task))

@@ -20,6 +20,7 @@ MOST_WORKERS_IN_ORDER = 4
 class Scheduler:
     def __init__(self, dispatcher: Dispatcher, width: int) -> None:
         self._dispatcher = dispatcher
+        self.width = width
         self.in_order = width <= MOST_WORKERS_IN_ORDER
         # Answers that wait their turn hold a place, so in order there must be places to spare.
         self._places = 2 * width - 1 if self.in_order else width

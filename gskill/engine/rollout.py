@@ -10,6 +10,7 @@ from gskill.checks.grader import Grader, wording_of
 from gskill.checks.scripted import GRADER_FAILED, ungraded
 from gskill.core.cases import RubricCheck, TextCheck
 from gskill.core.checks import CheckResult, TestsCheck
+from gskill.core.effort import Effort
 from gskill.core.errors import Fault, InputError
 from gskill.core.matching import literal_in
 from gskill.core.model import Meter, Model
@@ -21,6 +22,7 @@ from gskill.core.task import Task
 from gskill.core.text import clip
 from gskill.core.transcript import transcript_text
 from gskill.core.tree import unified_diff
+from gskill.engine.metering import MeasuredModel
 from gskill.engine.wallet import Tab
 
 _SANDBOX_RETRIES = 3
@@ -46,29 +48,40 @@ class AgentEvaluator:
 
     def __call__(self, skill: Skill, task: Task, repeat: int, meter: Meter) -> AgentOutcome:
         own = Tab(meter)  # the judge's use is left out
-        attempt = self._attempt(skill, task, repeat, own)
+        attempt, effort = self._attempt(skill, task, repeat, own)
         seconds = own.seconds
         results = self._grade(skill, task, attempt, meter)
-        outcome = self._outcome(task, attempt, results)
+        outcome = replace(self._outcome(task, attempt, results), effort=effort)
         if not self.keeps_records:
             return outcome
         record = _record(attempt, results) | {"usage": vars(own.usage), "seconds": seconds}
         return replace(outcome, record=record, outputs=attempt.changes)
 
-    def _attempt(self, skill: Skill, task: Task, repeat: int, meter: Meter) -> Attempt:
+    def _attempt(
+        self, skill: Skill, task: Task, repeat: int, meter: Meter
+    ) -> tuple[Attempt, Effort]:
         if task.prompt is None:
-            return Attempt({}, "")
+            return Attempt({}, ""), Effort(0, 0)
         trigger = task.is_trigger
         agent = self.router if trigger and self.router else self.agent
         if agent is None or self.model is None:
             raise InputError(f"Task {task.id} has a prompt, so it needs a model. Pass --model.")
-        bench = Workbench(self.model, meter, self.sandboxes, repeat, self.decoys if trigger else ())
+        model, decoys = self.model, self.decoys if trigger else ()
+        measured = MeasuredModel(model)
+
+        def try_once() -> Attempt:
+            nonlocal measured
+            measured = MeasuredModel(model)  # a try that its sandbox ended is not the agent's
+            bench = Workbench(measured, meter, self.sandboxes, repeat, decoys)
+            return agent.attempt(skill, task, bench)
+
         try:
-            return with_retries(lambda: agent.attempt(skill, task, bench), _SANDBOX_RETRIES, meter)
+            attempt = with_retries(try_once, _SANDBOX_RETRIES, meter)
         except Fault as fault:
             if not fault.policy.fails_task:
                 raise
-            return Attempt({}, str(fault), stopped=fault.kind)
+            attempt = Attempt({}, str(fault), stopped=fault.kind)
+        return replace(attempt, transcript=measured.itemized(attempt.transcript)), measured.effort()
 
     def _grade(self, skill: Skill, task: Task, attempt: Attempt, meter: Meter) -> list[CheckResult]:
         if attempt.forfeited and task.is_trigger and not attempt.skill_loaded:
@@ -104,6 +117,7 @@ class AgentEvaluator:
             wanted="\n".join(_wanted(task, results)),
             skill_loaded=attempt.skill_loaded,
             steps=attempt.steps,
+            transcript=attempt.transcript,
         )
 
 

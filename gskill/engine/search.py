@@ -1,32 +1,37 @@
 """A whole search: the optimizer, then the sealed test split. Resuming is running it again."""
 
-from collections.abc import Callable, Mapping, Sequence
+import math
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from random import Random
 from statistics import fmean
 from typing import Any
 
-from gskill.core.errors import BudgetExhausted
+from gskill.core.effort import Unit
+from gskill.core.errors import BudgetExhausted, InputError
 from gskill.core.evidence import Proposer
+from gskill.core.objective import objective_for
 from gskill.core.skill import Skill
+from gskill.core.stats import NEARLY_ALL
 from gskill.core.task import Splits, Task
 from gskill.core.tree import store_files
+from gskill.engine import budget as shares
 from gskill.engine.attempts import Attempts, Scoring
-from gskill.engine.budget import MAX_OUTAGE, Budget, test_tasks_within
+from gskill.engine.budget import MAX_OUTAGE, Budget
 from gskill.engine.candidates import Candidates
 from gskill.engine.dispatch import Dispatcher
 from gskill.engine.jobs import Job, Scheduler
 from gskill.engine.run import SearchRun
 from gskill.engine.scripts import ScriptAudit
+from gskill.engine.sealed import SealedTest
 from gskill.engine.session import dispatching
 from gskill.journal.journal import FORMAT, Journal
+from gskill.skills.answers import HeldOutAnswers
 from gskill.skills.leaks import LeakAudit
 from gskill.skills.validate import EditPolicy, Validator
 
 SearchFunction = Callable[[SearchRun, Random], object]
-
-_OPENING_TASKS = 12
 
 
 @dataclass(frozen=True)
@@ -39,14 +44,26 @@ class Search:
     budget: Budget
     policy: EditPolicy = field(default_factory=EditPolicy)
     control: Skill | None = None  # also scored on the test split, for comparison
-    opening: bool = False  # measure the starting skill on a few training tasks first
+    # With another model, `scoring` gives it the attempts that have no skill at all. This is what
+    # one of them weighs in the budget, in rollouts.
+    versus: float = 0
+    opening: bool = False  # measure the starting skill first, as any objective but `score` does
+    always_unseals: bool = False  # score the test split even where there is nothing to confirm
     guarded: Sequence[Task] = ()  # those of them that the start passes must still pass
     seed: int = 0
     workers: int = 1
     max_outage: float = MAX_OUTAGE
 
 
-def begin(journal: Journal, start: Skill, splits: Splits, workers: int, **about: Any) -> None:
+def begin(
+    journal: Journal,
+    start: Skill,
+    splits: Splits,
+    workers: int,
+    objective: str = "score",
+    priced: bool = True,
+    **about: Any,
+) -> None:
     """Write a new run's first event. `about` is whatever its workflow needs to resume it."""
     journal.append(
         "start",
@@ -57,8 +74,14 @@ def begin(journal: Journal, start: Skill, splits: Splits, workers: int, **about:
         splits={name: [task.id for task in tasks] for name, tasks in vars(splits).items()},
         # A search's path depends on how much it does at once, so a resume keeps this width.
         width=workers,
+        objective=objective,
+        unit=unit_for(objective, priced),
         **about,
     )
+
+
+def unit_for(objective: str, priced: bool) -> Unit:
+    return "seconds" if objective == "time" else "dollars" if priced else "tokens"
 
 
 def run_search(search: Search, journal: Journal, abort: Callable[[], None] = lambda: None) -> None:
@@ -73,80 +96,120 @@ class _Legs:
 
     def __init__(self, search: Search, dispatcher: Dispatcher) -> None:
         journal, splits = dispatcher.journal, search.splits
+        header = journal.events[0]
         self._search = search
         self._dispatcher = dispatcher
-        self._attempts = Attempts(dispatcher, search.scoring)
-        self._scheduler = Scheduler(dispatcher, journal.events[0]["width"])
-        self._sealed = Random(f"test {search.seed}").sample(splits.test, len(splits.test))
-        self._arms = 3 if search.control else 2
+        self._asked: str = header.get("objective", "score")
+        # A run that names no objective must replay as it was made: to the end of its budget, of
+        # which the verdict takes up to half.
+        self._is_sized = "objective" in header
+        self._attempts = Attempts(dispatcher, search.scoring, header.get("unit", "dollars"))
+        scheduler = Scheduler(dispatcher, header["width"])
+        self._sealed = SealedTest(
+            splits.test, search.seed, dispatcher, self._attempts, scheduler, search.budget
+        )
+        self._arms = (3 if search.control else 2) + search.versus
         self._spent_before = 0
-        audit = LeakAudit(task for _, task in splits)
+        answers = HeldOutAnswers(splits)
         workspace = splits.train[0].workspace
-        scripts = ScriptAudit(search.start, search.scoring.sandboxes, workspace, journal)
-        validator = Validator(search.start, search.policy, [audit, scripts])
+        checks: list[Callable[[Skill, Skill], None]] = [LeakAudit(task for _, task in splits)]
+        checks += [answers] * (self._asked != "score")  # only then is the repository shown
+        checks.append(ScriptAudit(search.start, search.scoring.sandboxes, workspace, journal))
+        validator = Validator(search.start, search.policy, checks)
         self._run = SearchRun(
             start=search.start,
             train=splits.train,
             val=splits.val,
             dispatcher=dispatcher,
-            scheduler=self._scheduler,
+            scheduler=scheduler,
             attempts=self._attempts,
             candidates=Candidates(search.start, validator, journal),
             proposer=search.proposer,
-            held_for_verdict=lambda: self._arms * self._test_size(),
+            held_for_verdict=lambda: math.ceil(self._arms * self._test_size()),
             seed=search.seed,
             guarded=search.guarded,
+            censor=answers.hidden_from,
+            may_stop_early=self._is_sized,
         )
 
     def run(self) -> None:
-        dispatcher = self._dispatcher
+        dispatcher, run = self._dispatcher, self._run
+        self._take_objective()
         while dispatcher.open_leg():
+            proposals, run.saturated = dispatcher.spent("proposal"), False
             with suppress(BudgetExhausted):
-                if self._search.opening and dispatcher.leg == 1:
+                if dispatcher.leg == 1 and (self._search.opening or self._asked != "score"):
                     self._measure_start()
-                self._search.optimizer(self._run, Random(f"{self._search.seed} {dispatcher.leg}"))
+                self._search.optimizer(run, Random(f"{self._search.seed} {dispatcher.leg}"))
             dispatcher.searching = False
             dispatcher.drain()
-            self._score_sealed()
+            proposed = dispatcher.spent("proposal") > proposals
+            stuck = self._is_sized and run.best == run.start and self._explain(proposed)
+            self._score_sealed(stuck)
             self._spent_before = dispatcher.spent("rollout")
+
+    def _take_objective(self) -> None:
+        self._run.objective = objective_for(self._asked, self._run.opening)
+        self._attempts.needs_cost = self._run.objective.name == "cost"
 
     def _measure_start(self) -> None:
         run = self._run
-        size = min(len(run.train), _OPENING_TASKS, run.rollouts_left // 6)
-        tasks = Random(f"opening {self._search.seed}").sample(run.train, size)
-        run.opening = run.evaluate(run.best, tasks)
-        if scores := [rollout.score for rollout in run.opening if rollout.score is not None]:
-            run.note("opening", tasks=len(scores), score=fmean(scores))
+        pool = run.train if self._asked == "score" else run.costed_tasks
+        size = shares.opening_tasks(run.rollouts_left, len(pool))
+        tasks = Random(f"opening {self._search.seed}").sample(pool, size)
+
+        def attempt(task: str) -> Job[None]:
+            run.opening.extend((yield from run.evaluating(run.best, [task])))
+
+        def fits(started: int) -> bool:
+            """What dollars or time will buy is known only once some rollouts are in."""
+            return started < max(1, shares.opening_tasks(started + run.rollouts_left, len(pool)))
+
+        if self._is_sized:
+            run.scheduler.run_all(attempt(task) for n, task in enumerate(tasks) if fits(n))
+        else:
+            run.opening = run.evaluate(run.best, tasks)
+        self._take_objective()
+        if not (scored := [rollout for rollout in run.opening if rollout.score is not None]):
+            return
+        chosen = {"objective": run.objective.name} if self._is_sized else {}
+        run.note("opening", tasks=len(scored), score=fmean(r.score or 0 for r in scored), **chosen)
+        if run.objective.counts_cost and all(rollout.cost is None for rollout in scored):
+            raise InputError(
+                "The model's replies do not say how many tokens they used, so cost cannot be "
+                "measured. Start a run with --objective time, or use another server."
+            )
+
+    def _explain(self, proposed: bool) -> bool:
+        """Whether a search that ended with nothing was saturated, or short of budget."""
+        run, splits, dispatcher = self._run, self._search.splits, self._dispatcher
+        counts_cost, allowed = run.objective.counts_cost, dispatcher.allowance.rollouts
+        scores = run.training_scores
+        if not (proposed or counts_cost) and scores and fmean(scores) >= NEARLY_ALL:
+            run.saturated = True
+        if run.saturated:
+            run.note("saturated", leg=run.leg, attempts=len(scores), score=fmean(scores))
+            return True
+        needed = shares.rollouts_for_a_few_edits(splits, self._arms, counts_cost)
+        short = run.rollouts_left <= allowed / 2 and (allowed < needed or not proposed)
+        if not short or run.wrapping_up or run.gates:
+            return False
+        run.note("short_budget", leg=run.leg, allowed=allowed, needed=max(needed, 2 * allowed))
+        return True
 
     def _test_size(self) -> int:
         rollouts = self._dispatcher.allowance.rollouts - self._spent_before
-        return test_tasks_within(rollouts, self._search.splits, self._arms)
+        share = shares.VERDICT_SHARE if self._is_sized else 0.5
+        return shares.test_tasks_within(rollouts, self._search.splits, self._arms, share)
 
-    def _score_sealed(self) -> None:
-        search, dispatcher = self._search, self._dispatcher
-        arms = {"baseline": search.start, "best": self._run.best}
+    def _score_sealed(self, stuck: bool) -> None:
+        search, run = self._search, self._run
+        arms = {"baseline": search.start, "best": run.best}
         if search.control:
-            store_files(search.control.files, dispatcher.journal.blobs)
+            store_files(search.control.files, self._dispatcher.journal.blobs)
             arms["control"] = search.control
-        digests = {arm: skill.digest for arm, skill in arms.items()}
-        dispatcher.journal.note("unseal", leg=dispatcher.leg, skills=digests)
-        scored: list[str] = []
-        size = self._test_size()
-        # Beyond this leg's share, what an earlier leg has scored still counts.
-        tasks = self._sealed[:size] + [t for t in self._sealed[size:] if not self._price(t, arms)]
-        jobs = (self._score(task, arms, scored) for task in tasks)
-        with suppress(BudgetExhausted):
-            self._scheduler.run_all(jobs)
-        dispatcher.drain()
-        dispatcher.journal.note("finish", leg=dispatcher.leg, skills=digests, tasks=sorted(scored))
-
-    def _price(self, task: Task, arms: Mapping[str, Skill]) -> int:
-        """A skill is scored on a test task once, however many arms or legs it stands in."""
-        return sum(self._attempts.price(skill, task, reuse=True) for skill in set(arms.values()))
-
-    def _score(self, task: Task, arms: Mapping[str, Skill], scored: list[str]) -> Job[None]:
-        price, cap = self._price(task, arms), self._search.budget.max_rollouts
-        if not price or cap is None or self._dispatcher.spent("rollout") + price <= cap:
-            skills = dict.fromkeys(arms.values())
-            yield from self._attempts.make([(skill, task) for skill in skills], reuse=True)
-            scored.append(task.id)
+        asked_for = search.control or search.versus or search.always_unseals
+        # With nothing to confirm, the test split stays unseen and its share unspent.
+        futile = run.best == search.start and (stuck or run.objective.counts_cost)
+        size = self._test_size() if asked_for or not futile else None
+        self._sealed.score(arms, size, run.objective, versus=bool(search.versus))

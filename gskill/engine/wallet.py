@@ -97,7 +97,11 @@ class Tab:
         return max(0.0, time.monotonic() - self._started)
 
     def reserve(self, dollars: float) -> None:
-        self._wallet.reserve(dollars)
+        asked = time.monotonic()
+        try:
+            self._wallet.reserve(dollars)
+        finally:
+            self._started += time.monotonic() - asked
 
     def pause(self, seconds: float, reason: str) -> None:
         paused = time.monotonic()

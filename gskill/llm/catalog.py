@@ -82,6 +82,14 @@ def dearest_prices(settings: ModelSettings, prompt_tokens: int) -> Prices | None
     return Prices(**dearest)
 
 
+def cache_discount(entry: dict[str, Any]) -> float:
+    """What a token that is read from the cache saves, against one that is put there."""
+    plain = entry.get("input_cost_per_token") or 0.0
+    written = entry.get("cache_creation_input_token_cost") or plain
+    read = entry.get("cache_read_input_token_cost")
+    return 0.0 if read is None else max(0.0, float(written - read))
+
+
 def needs_cache_marks(settings: ModelSettings) -> bool:
     """Claude caches only what a request marks. Other providers cache by themselves, or never."""
     if "claude" not in settings.name.lower() or settings.builtin:

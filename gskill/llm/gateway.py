@@ -2,12 +2,14 @@
 
 import json
 import warnings
+from dataclasses import replace
 from typing import Any
 
 from gskill.core.errors import Failure, Fault
 from gskill.core.model import Meter, Reply, Request, ToolCall, Usage
 from gskill.core.retry import with_retries
 from gskill.llm.catalog import (
+    cache_discount,
     catalog_entry,
     dearest_prices,
     import_litellm,
@@ -43,6 +45,7 @@ class Gateway:
         }
         entry = {} if server else catalog_entry(settings)
         self._listed_prices = bool(entry) and settings.prices is None
+        self._cache_discount = cache_discount(entry) if self._listed_prices else 0.0
         self._max_tokens = min(settings.max_tokens, entry.get("max_output_tokens") or 10**9)
         self._marks_cache = needs_cache_marks(settings)
         warnings.filterwarnings("ignore", message="Pydantic serializer warn|Item .* TypedDict")
@@ -101,7 +104,10 @@ class Gateway:
             meter.settle(worst, usage)
         if fault := fault_in(response, self._settings):
             raise fault
-        return self._reply(response.choices[0], usage)
+        details = getattr(getattr(response, "usage", None), "prompt_tokens_details", None)
+        cached = getattr(details, "cached_tokens", None) or 0
+        reply = self._reply(response.choices[0], usage)
+        return replace(reply, cached_tokens=cached, cache_discount=self._cache_discount)
 
     def _arguments(self, request: Request) -> dict[str, Any]:
         arguments: dict[str, Any] = {

@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from random import Random
+from statistics import median
 from typing import Any
 
 from gskill.core.errors import BudgetExhausted
 from gskill.core.rollout import Rollout
 from gskill.core.skill import Skill
+from gskill.engine.budget import gate_pairs
 from gskill.engine.run import SearchRun
 
 _MINIBATCH = 3  # gepa's default
@@ -14,13 +16,16 @@ _IDLE_ROUNDS = 100
 
 
 def gepa_search(run: SearchRun, rng: Random) -> None:
-    """With gepa's defaults. Each candidate that it validates meets the gate on those scores."""
+    """With gepa's defaults. Each candidate that it validates meets the gate on those scores.
+
+    Costs must be measured afresh, side by side, so where they count only its last best is gated.
+    """
     import gepa
 
     adapter = _Adapter(run)
-    if run.rollouts_left < len(run.val):
+    if run.rollouts_left - adapter.held < len(run.val):
         return
-    gepa.optimize(
+    result = gepa.optimize(
         {"skill": run.best.digest},
         list(run.train),
         list(run.val),
@@ -31,6 +36,8 @@ def gepa_search(run: SearchRun, rng: Random) -> None:
     )
     if adapter.fatal:
         raise adapter.fatal
+    if adapter.held:
+        run.gate(adapter.skills[result.best_candidate["skill"]])
 
 
 class _Adapter:
@@ -39,6 +46,10 @@ class _Adapter:
     def __init__(self, run: SearchRun) -> None:
         self.skills: dict[str, Skill] = {run.best.digest: run.best}
         self.fatal: Exception | None = None
+        self.held = 0
+        if run.objective.counts_cost:
+            self.held = 2 * gate_pairs(run.rollouts_left, len(run.val), run.deterministic, True)
+        self._usual_cost = median([r.cost for r in run.opening if r.cost] or [1.0])
         self._run = run
         self._idle = 0
         self._out_of_budget = False
@@ -47,7 +58,8 @@ class _Adapter:
         """gepa would pass its own cap to finish a round, so a round must fit before it starts."""
         run = self._run
         self._idle += 1
-        short = run.rollouts_left < 2 * _MINIBATCH + len(run.val) or not run.proposals_left
+        spare = run.rollouts_left - self.held
+        short = spare < 2 * _MINIBATCH + len(run.val) or not run.proposals_left
         return bool(short or self.fatal or self._out_of_budget or self._idle > _IDLE_ROUNDS)
 
     def evaluate(
@@ -58,8 +70,8 @@ class _Adapter:
         scores, rollouts = [0.0] * len(batch), []
         try:
             rollouts = self._run.evaluate(self.skills[candidate["skill"]], batch)
-            scores = [rollout.score or 0.0 for rollout in rollouts]
-            if set(batch) == set(self._run.val):
+            scores = [self._run.objective.merit(r, self._usual_cost) for r in rollouts]
+            if set(batch) == set(self._run.val) and not self.held:
                 self._run.gate(self.skills[candidate["skill"]])
         except BudgetExhausted:
             self._out_of_budget = True

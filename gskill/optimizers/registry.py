@@ -1,12 +1,21 @@
 """The optimizers that have names."""
 
 import importlib.util
+from random import Random
 
 from gskill.core.errors import InputError
+from gskill.engine.run import SearchRun
 from gskill.engine.search import SearchFunction
 from gskill.optimizers import baselines
-from gskill.optimizers.default.search import search
+from gskill.optimizers.default.search import search as learn_from_failures
 from gskill.optimizers.gepa_adapter import gepa_search
+from gskill.optimizers.lines.search import search as try_every_line
+
+
+def search(run: SearchRun, rng: Random) -> None:
+    """A failure shows whether one edit mends it. A few percent of cost shows only in bulk."""
+    (try_every_line if run.objective.counts_cost else learn_from_failures)(run, rng)
+
 
 OPTIMIZERS: dict[str, SearchFunction] = {
     "gskill": search,

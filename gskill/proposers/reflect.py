@@ -1,17 +1,17 @@
-"""The reflector: a model reads failed attempts and edits the skill."""
+"""The reflector: a model reads attempts and edits the skill."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from gskill.core.evidence import Brief, Evidence, Goal, RejectedEdit
+from gskill.core.evidence import Brief, Goal, RejectedEdit
 from gskill.core.model import Meter, Model
 from gskill.core.skill import Skill
 from gskill.core.text import clip
+from gskill.proposers.attempts import costed_attempts, failed_attempts
+from gskill.proposers.repository_view import RepositoryView
 
-# Characters. Together they bound a prompt at about 20,000 tokens, whatever the tasks hold.
-_SKILL = 40_000
-_ATTEMPTS = 30_000
-_MOST_ATTEMPTS = 8
+_SKILL = 40_000  # characters
+_READINGS, _FILES_A_READING = 2, 3
 _REJECTED_EDIT = 600
 _MOST_REJECTED = 6
 _SELDOM_LOADED = (
@@ -24,12 +24,18 @@ _TRIGGERS = (
     "description. Only a change to the description can mend it: say what kind of request the "
     "skill is for, or is not for, without quoting the request."
 )
+_MAY_READ = (
+    f'If you must check a fact first, answer only {{"read": [PATH, ...]}}, with up to '
+    f"{_FILES_A_READING} of the repository's files or folders, and you will be asked again."
+)
+_NO_MORE_READING = "No more files can be read. Give your edits now."
 
 
 @dataclass(frozen=True)
 class Reflector:
     model: Model
     editable: Sequence[str]
+    repository: RepositoryView | None = None
     goals: tuple[Goal, ...] = ("improve", "consolidate")
 
     def propose(self, skill: Skill, brief: Brief, meter: Meter) -> str:
@@ -39,13 +45,35 @@ class Reflector:
         inputs = {
             "skill": _files(skill),
             "editable": ", ".join(self.editable),
-            "attempts": _attempts(brief.evidence),
             "rejected": _rejected(brief.rejected),
             "note": "\n\n".join(filter(None, [_note(brief), brief.note])),
         }
+        if brief.saves:
+            inputs["attempts"] = costed_attempts(brief.evidence, brief.saves)
+            return self._economize(inputs, brief.seed, meter)
+        inputs["attempts"] = failed_attempts(brief.evidence)
         signature = Consolidate if brief.goal == "consolidate" else Improve
         # Its outputs are EDITS as bare JSON, which the Run parses like any other proposer's.
         return self.model.ask(request_for(signature, inputs, seed=brief.seed), meter).text
+
+    def _economize(self, inputs: dict[str, str], seed: int, meter: Meter) -> str:
+        from gskill.llm.programs import outputs_of, request_for
+        from gskill.proposers.signatures import AskForFiles, Economize
+
+        view, files = self.repository, dict[str, str]()
+        for readings_left in range(_READINGS if view else 0, -1, -1):
+            offer = _MAY_READ if readings_left else _NO_MORE_READING if view else ""
+            given = inputs | {
+                "repository": view.overview if view else "",
+                "files": "\n".join(files.values()),
+                "note": f"{inputs['note']}\n\n{offer}".strip(),
+            }
+            reply = self.model.ask(request_for(Economize, given, seed=seed), meter)
+            wanted = (outputs_of(AskForFiles, reply) or {}).get("read")
+            if not (view and wanted) or (outputs_of(Economize, reply) or {}).get("edits"):
+                break
+            files |= {path: view.read(path) for path in wanted[:_FILES_A_READING]}
+        return reply.text
 
 
 def _note(brief: Brief) -> str:
@@ -66,29 +94,6 @@ def _files(skill: Skill) -> str:
         else:
             shown.append(f'<file path="{path}" not-shown/>')
     return clip("\n".join(shown), _SKILL + 2000)
-
-
-def _attempts(evidence: Sequence[Evidence]) -> str:
-    worst = sorted(evidence, key=lambda item: item.score)[:_MOST_ATTEMPTS]
-    return "\n".join(_attempt(item, _ATTEMPTS // len(worst)) for item in worst)
-
-
-def _attempt(item: Evidence, room: int) -> str:
-    parts = {
-        "task": str(item.task),
-        "trace": item.trace,
-        "patch": item.patch,
-        "feedback": item.feedback,
-        "reference-fix": item.fix,
-    }
-    # Shortest first, so that what a short part does not use goes to the longer ones.
-    by_length = sorted(parts, key=lambda name: len(parts[name]))
-    for position, name in enumerate(by_length):
-        parts[name] = clip(parts[name], room // (len(parts) - position))
-        room -= len(parts[name])
-    body = "".join(f"<{name}>\n{text}\n</{name}>\n" for name, text in parts.items() if text)
-    verdict = f' verdict="{item.verdict}"' if item.verdict else ""
-    return f'<attempt score="{item.score:.3g}"{verdict}>\n{body}</attempt>'
 
 
 def _rejected(edits: Sequence[RejectedEdit]) -> str:

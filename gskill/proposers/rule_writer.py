@@ -38,6 +38,8 @@ class RuleWriter:
         from gskill.llm.programs import outputs_of, request_for
         from gskill.proposers.signatures import StateAdvice, StateRule
 
+        if brief.saves:
+            return self._shorten(skill, brief, meter)
         failure = min(brief.evidence, key=lambda item: item.score)
         if failure.should_load is not None:
             return self._describe(skill, failure, brief, meter)
@@ -69,6 +71,20 @@ class RuleWriter:
         if rule in skill.text(skill.main_path):
             rule = ""  # said twice, it could only win by chance; the validator sends it back
         return format_edits(Proposal((Edit(skill.main_path, "append", rule),), said))
+
+    def _shorten(self, skill: Skill, brief: Brief, meter: Meter) -> str:
+        from gskill.llm.programs import outputs_of, request_for
+        from gskill.proposers.signatures import StateShortcut
+
+        inputs = {
+            "rejected": "\n".join(one_line(edit.change, 160) for edit in brief.rejected[-1:]),
+            "attempt": clip(brief.evidence[0].trace, 2 * _PART),
+        }
+        request = request_for(StateShortcut, inputs, max_tokens=_REPLY_TOKENS, seed=brief.seed)
+        reply = self.model.ask(request, meter)
+        if not (said := one_line((outputs_of(StateShortcut, reply) or {}).get("rule", ""))):
+            return reply.text
+        return format_edits(Proposal((Edit(skill.main_path, "append", f"- {said}\n"),), said))
 
     def _describe(self, skill: Skill, failure: Evidence, brief: Brief, meter: Meter) -> str:
         from gskill.llm.programs import outputs_of, request_for

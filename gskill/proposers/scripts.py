@@ -11,6 +11,7 @@ from gskill.core.model import Meter, Model
 from gskill.core.proposal import Proposal, Rejection
 from gskill.core.skill import Skill
 from gskill.core.text import clip, one_line
+from gskill.core.transcript import Step
 from gskill.core.tree import unified_diff
 from gskill.proposers.repair.proposer import RepairProposer
 from gskill.skills.edits import apply_edits, format_edits, parse_edits, proposal_between
@@ -18,11 +19,11 @@ from gskill.skills.validate import EditPolicy
 from gskill.structure.parsing import is_script
 
 _HELPERS = ("scripts/helper.py", "scripts/helper.sh", "scripts/helper.js")
-_STEP = re.compile(r"^(\d+)(?:-(\d+))?\. (.+?) -> (.*)$", re.MULTILINE)
 _LOOKS_ONLY = re.compile(r"(ls|cat|cd|pwd|echo|head|tail|nl|sed -n|Read|Edit|Write|Skill)\b[^;&|]*")
 _VARIES = re.compile(r"'[^']*'|\"[^\"]*\"|\S*/\S*|\S+\.\w+\S*|\b\d+\b")
 _FEWEST_REPEATS = 3
 _MOST_SHOWN = 4
+_LONGEST_CRASH = 600
 
 _ON_SCRIPTS = (
     "You may add a script, in Python, JavaScript or shell, if it would save steps that agents "
@@ -48,14 +49,18 @@ def repeated_steps(evidence: Sequence[Evidence]) -> list[tuple[str, int]]:
     examples: dict[str, str] = {}
     for item in evidence:
         shapes = set()
-        for first, last, step, _ in _STEP.findall(item.trace):
+        for step in map(_command, item.steps):
             if not _LOOKS_ONLY.fullmatch(step):
                 shapes.add(shape := _VARIES.sub("_", step))
-                times[shape] += int(last or first) - int(first) + 1
+                times[shape] += 1
                 examples.setdefault(shape, step)
         attempts.update(shapes)
     common = [(s, n) for s, n in times.most_common() if n >= _FEWEST_REPEATS or attempts[s] > 1]
     return [(examples[shape], count) for shape, count in common[:_MOST_SHOWN]]
+
+
+def _command(step: Step) -> str:
+    return one_line(step.input if step.tool.lower() == "bash" else f"{step.tool} {step.input}", 200)
 
 
 @dataclass(frozen=True)
@@ -109,9 +114,9 @@ def _crashes(scripts: Sequence[str], evidence: Sequence[Evidence]) -> tuple[Evid
     """The steps in which one of these scripts was run, and failed."""
     names = [posixpath.basename(path) for path in scripts]
     found = {
-        one_line(step): result
+        _command(step): clip(step.output, _LONGEST_CRASH)
         for item in evidence
-        for _, _, step, result in _STEP.findall(item.trace)
-        if result.startswith("FAILED") and any(name in step for name in names)
+        for step in item.steps
+        if step.failed and any(name in step.input for name in names)
     }
     return tuple(Evidence(step, 0, result) for step, result in found.items())

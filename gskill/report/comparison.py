@@ -4,10 +4,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
+from gskill.core.objective import Match, compare_scores
+from gskill.core.saving import compare_costs
 from gskill.core.skill import Skill
-from gskill.core.stats import Pair, compare, mean_interval
+from gskill.core.stats import compare, mean_interval
 from gskill.report.summary import Summary
-from gskill.report.words import count, percent, points, table
+from gskill.report.words import count, percent, points, signed_percent, table
 
 _CURVE_POINTS = 20
 _SHOWN_POINTS = 5
@@ -17,7 +19,7 @@ _SHOWN_POINTS = 5
 class Trial:
     """One optimizer on one seed."""
 
-    pairs: list[Pair]  # on the test split; in a simulation, one pair of true scores
+    matches: list[Match]  # on the test split; in a simulation, one of true scores and costs
     steps: list[tuple[int, float]]  # the best skill's score, from each number of rollouts on
     rollouts: int
     improved: bool
@@ -35,6 +37,8 @@ class Row:
     improved: int
     rollouts: float
     curve: list[dict[str, float]]
+    saving: float | None  # of the cost of a solved task, where that is the objective
+    saving_interval: tuple[float, float] | None
 
 
 def measured_trial(summary: Summary) -> Trial:
@@ -43,22 +47,31 @@ def measured_trial(summary: Summary) -> Trial:
     for gate in summary.gates:
         if gate["passed"] and (scores := compare(map(tuple, gate["pairs"]))):
             steps.append((gate["rollouts"], scores.after))
-    return Trial(summary.test_pairs(), steps, len(summary.rollouts), summary.verdict == "improved")
+    improved = summary.verdict == "improved"
+    return Trial(summary.test_matches(), steps, len(summary.rollouts), improved)
 
 
-def simulated_trial(summary: Summary, truth: Callable[[Skill], float], world: str) -> Trial:
+def simulated_trial(
+    summary: Summary, truth: Callable[[Skill], tuple[float, float]], world: str
+) -> Trial:
+    """`truth` gives a skill's mean score and mean cost."""
     bests = [(0, summary.start_digest)]
     bests += [(gate["rollouts"], gate["challenger"]) for gate in summary.gates if gate["passed"]]
-    steps = [(rollouts, truth(summary.skill(digest))) for rollouts, digest in bests]
-    return Trial([(world, steps[0][1], steps[-1][1])], steps, len(summary.rollouts), False)
+    steps = [(rollouts, truth(summary.skill(digest))[0]) for rollouts, digest in bests]
+    (before, cost_before), (after, cost_after) = (
+        truth(summary.skill(bests[n][1])) for n in (0, -1)
+    )
+    match = Match(world, before, after, cost_before, cost_after)
+    return Trial([match], steps, len(summary.rollouts), False)
 
 
 def row_for(optimizer: str, trials: Sequence[Trial], budget: int, simulated: bool) -> Row:
     """Real seeds share their tasks, so the task is the unit. Simulated ones are separate worlds."""
-    overall = compare(pair for trial in trials for pair in trial.pairs)
+    matches = [match for trial in trials for match in trial.matches]
+    overall, saving = compare_scores(matches), compare_costs(matches)
     lifts = [
         scores.after - scores.before if scores else None
-        for scores in (compare(t.pairs) for t in trials)
+        for scores in (compare_scores(t.matches) for t in trials)
     ]
     over_worlds = mean_interval([lift for lift in lifts if lift is not None])
     marks = [budget * point // _CURVE_POINTS for point in range(_CURVE_POINTS + 1)]
@@ -77,6 +90,8 @@ def row_for(optimizer: str, trials: Sequence[Trial], budget: int, simulated: boo
             {"rollouts": mark, "score": fmean(_score_at(steps, mark) for steps in curves)}
             for mark in (marks if curves else ())
         ],
+        saving=saving.share if saving else None,
+        saving_interval=saving.interval if saving else None,
     )
 
 
@@ -93,6 +108,11 @@ def row_cells(rows: Sequence[Row]) -> list[list[str]]:
         cells.append(
             [row.optimizer, *scores, f"{row.rollouts:.0f}", f"{row.improved} of {row.seeds}"]
         )
+    if any(row.saving is not None for row in rows):
+        cells[0][1:1] = ["saving", "95% interval"]
+        for row, line in zip(rows, cells[1:], strict=True):
+            bounds = " to ".join(map(signed_percent, row.saving_interval or ()))
+            line[1:1] = [percent(row.saving), bounds or "-"]
     return cells
 
 
@@ -112,4 +132,6 @@ def describe_rows(rows: Sequence[Row], simulated: bool) -> str:
             f"Sealed-test pass rates, mean of {count(rows[0].seeds, 'seed')} (interval over tasks)"
         )
         curve = "Held-out pass rate of the best skill so far (flattered by having been selected)"
+    if any(row.saving is not None for row in rows):
+        return "\n".join([f"{heading}, beside the saving per solved task:", *table(cells)])
     return "\n".join([f"{heading}:", *table(cells), "", f"{curve}:", *table(grid)])

@@ -3,13 +3,15 @@
 from collections import Counter, deque
 from collections.abc import Callable
 
+from gskill.core.objective import solves_fewer
 from gskill.core.progress import Progress
-from gskill.core.stats import compare
+from gskill.core.stats import NEARLY_ALL, compare
 from gskill.core.text import one_line
 from gskill.journal.journal import Event, Journal
+from gskill.report.money import gate_saving
+from gskill.report.summary import matches_at
 from gskill.report.words import count, dollars, duration, percent
 
-_TOO_EASY = 0.9
 _FEWEST_TO_JUDGE = 8
 _FATES = {"kept": "Kept", "set apart": "Set apart, as it also does harm", "pruned": "Pruned"}
 _PACE_OVER = 200  # rollouts
@@ -60,6 +62,8 @@ class Standing:
             self._unbeaten = False
             rate = f"{percent(scores.after)} on {count(scores.tasks, 'held-out task')}"
             self.best = f"{rate}, against {percent(scores.before)} for the one before"
+            if saving := gate_saving(matches_at(gate)):
+                self.best = f"{saving}; {self.best}"
             return
         self.rejections["at the gate"] += 1
         if scores and self._unbeaten:
@@ -129,7 +133,14 @@ def recent_decisions(journal: Journal) -> list[str]:
 def line_for(event: Event) -> str | None:
     match event["event"]:
         case "opening":
-            return _opening(event["score"], event["tasks"])
+            return _opening(event["score"], event["tasks"], event.get("objective", "score"))
+        case "drafted":
+            return "\n".join(f"On trial: {one_line(text, 160)}" for text in event["lines"])
+        case "lines":
+            kept, tried = sum(line["kept"] for line in event["lines"]), len(event["lines"])
+            return (
+                f"After {count(event['pairs'], 'pair')} of attempts, {kept} of {tried} lines stay."
+            )
         case "lesson" if event["fate"] in _FATES:
             text = one_line(" ".join(text for _, text in event["lines"]), 160)
             return f"{_FATES[event['fate']]} ({event['task']}): {text or 'a deletion'}"
@@ -148,10 +159,12 @@ def line_for(event: Event) -> str | None:
     return None
 
 
-def _opening(score: float, tasks: int) -> str:
+def _opening(score: float, tasks: int, objective: str) -> str:
     line = f"The starting skill passes {percent(score)} of {count(tasks, 'training task')}."
-    if score >= _TOO_EASY:
-        return f"{line} They look too easy to teach much: use harder tasks or a smaller model."
+    if objective != "score":
+        return f"{line} The objective is {objective}."
+    if score >= NEARLY_ALL:
+        return f"{line} They look too easy to teach much by failing: try --objective cost."
     if score == 0 and tasks >= _FEWEST_TO_JUDGE:
         return f"{line} They may be too hard to teach anything: try a stronger model or agent."
     return line
@@ -163,6 +176,11 @@ def _gate(event: Event) -> str:
         return "Gate: no held-out task could be scored, so the best stays."
     rates = f"{percent(scores.after)} against {percent(scores.before)}"
     outcome = "a new best" if event["passed"] else "not higher"
+    if "costs" in event:
+        matches = matches_at(event)
+        rates = ", passing ".join(filter(None, [gate_saving(matches), rates]))
+        if not event["passed"]:
+            outcome = "turned away, as it solves fewer" if solves_fewer(matches) else "not cheaper"
     if broken := event.get("broken"):
         outcome = f"turned away, as it breaks {broken[0]}"
     return f"Gate: {rates} on {count(scores.tasks, 'held-out task')}: {outcome}."

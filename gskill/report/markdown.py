@@ -25,7 +25,9 @@ def markdown(page: Page) -> str:
         f"# {inline(page.title)}: {inline(verdict.word.lower())}",
         f"> **{STAND_IN}**" if page.stand_in else "",
         inline(verdict.reason),
-        table([["Measure", "Pass rate", "Difference", "95% interval"], *lifts]) if lifts else "",
+        table([["Measure", "Before and after", "Difference", "95% interval"], *lifts])
+        if lifts
+        else "",
         bullets([*verdict.notes, *figures]),
     ]
     if verdict.command:

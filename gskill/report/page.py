@@ -13,12 +13,13 @@ Tone = Literal["good", "unsure", "bad", "plain"]
 
 @dataclass(frozen=True)
 class Lift:
-    """A difference in pass rate, with its 95% interval."""
+    """A difference in pass rate, or a share saved, with its 95% interval."""
 
     label: str
     note: str
     difference: float
     interval: tuple[float, float]
+    unit: str = " points"
 
     @classmethod
     def of(cls, label: str, scores: Comparison, unit: str = "task") -> "Lift":
@@ -28,7 +29,7 @@ class Lift:
 
     @property
     def size(self) -> str:
-        return f"{points(self.difference)} points"
+        return f"{points(self.difference)}{self.unit}"
 
     @property
     def bounds(self) -> str:

@@ -1,12 +1,13 @@
-"""For each rule in the best skill, the evidence that kept it."""
+"""For each rule that the best skill gained or lost, the evidence."""
 
 from dataclasses import dataclass
 from itertools import groupby
 
 from gskill.core.stats import compare
 from gskill.journal.journal import Event
-from gskill.report.summary import Summary
-from gskill.report.words import count, percent, some
+from gskill.report.money import gate_saving
+from gskill.report.summary import Summary, matches_at
+from gskill.report.words import amount, count, measure_of, percent, signed_percent, some
 from gskill.skills.rules import line_changes
 
 
@@ -15,6 +16,15 @@ class Rule:
     path: str
     text: str
     evidence: str
+
+
+@dataclass(frozen=True)
+class DroppedLine:
+    path: str
+    text: str
+    evidence: str
+    share: float | None = None  # what it added to a task's cost, if it was tried on its own
+    interval: list[float] | None = None
 
 
 def rules_of(summary: Summary) -> list[Rule]:
@@ -34,6 +44,7 @@ def rules_of(summary: Summary) -> list[Rule]:
     for event in journal.of_kind("lesson"):
         if event["fate"] != "pruned":
             evidence |= {(path, text): _from_lesson(event) for path, text in event["lines"]}
+    evidence |= {key: on_trial(line, summary) for key, line in _trials(summary, True).items()}
     added = line_changes(start, summary.skill(summary.best_digest)).added
     return [
         Rule(path, "\n".join(text for _, text in lines), why)
@@ -41,11 +52,56 @@ def rules_of(summary: Summary) -> list[Rule]:
     ]
 
 
+def dropped_lines(summary: Summary) -> list[DroppedLine]:
+    """The user's own lines that a search for lower cost took out or reworded."""
+    if not summary.objective.counts_cost:
+        return []
+    trials, start = _trials(summary, False), summary.skill(summary.start_digest)
+    removed = line_changes(start, summary.skill(summary.best_digest)).removed
+    dropped = []
+    for (path, line), keys in groupby(removed, key=lambda key: (key[0], trials.get(key))):
+        text = "\n".join(text for _, text in keys)
+        if line:
+            evidence = on_trial(line, summary)
+            dropped.append(DroppedLine(path, text, evidence, line["share"], line["interval"]))
+        else:
+            dropped.append(DroppedLine(path, text, "It went with other lines, and has no price."))
+    return dropped
+
+
+def on_trial(line: Event, summary: Summary) -> str:
+    (won, tries), (won_without, _) = line["with_it"], line["without_it"]
+    if not tries:
+        return "The budget ended before it was tried."
+    share, effort = line["share"], summary.effort(summary.start_digest)
+    usual = effort and effort.amount(summary.unit)
+    price = f", about {amount(abs(share) * usual, summary.unit)}" if usual else ""
+    return (
+        f"{signed_percent(share)} in {measure_of(summary.unit)} a task{price} (95% interval "
+        f"{' to '.join(map(signed_percent, line['interval']))}); solved {won:g} of {tries} with "
+        f"it, {won_without:g} without."
+    )
+
+
+def _trials(summary: Summary, kept: bool) -> dict[tuple[str, str], Event]:
+    """By path and line of text, from the trials whose choice passed the gate."""
+    winners = {gate["challenger"] for gate in summary.gates if gate["passed"]}
+    return {
+        (line["path"], text.rstrip()): line
+        for trial in summary.journal.of_kind("lines")
+        for line in trial["lines"]
+        if trial["skill"] in winners and line["kept"] == kept
+        for text in line["text"].split("\n")
+    }
+
+
 def _from_gate(gate: Event) -> str:
     scores = compare(map(tuple, gate["pairs"]))
     assert scores
+    saving = gate_saving(matches_at(gate))
     return (
-        f"Passed the gate: {percent(scores.after)} against {percent(scores.before)} "
+        f"Passed the gate: {saving and saving + ', '}"
+        f"{percent(scores.after)} against {percent(scores.before)} "
         f"on {count(scores.tasks, 'held-out task')}."
     )
 

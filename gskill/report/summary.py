@@ -1,16 +1,34 @@
 """Everything that is said about a search, worked out from its journal alone."""
 
+import math
 from collections import Counter
 from dataclasses import asdict
+from functools import cached_property
 from statistics import fmean
 from typing import Any
 
+from gskill.core.effort import Effort, Unit
 from gskill.core.errors import InputError
 from gskill.core.model import Usage
+from gskill.core.objective import Match, compare_scores, objective_for
+from gskill.core.saving import Saving
 from gskill.core.skill import Skill
 from gskill.core.stats import Comparison, Pair, compare
 from gskill.core.tree import load_tree
+from gskill.engine.attempts import effort_in, rollout_from
 from gskill.journal.journal import Event, Journal
+
+
+def matches_at(gate: Event) -> list[Match]:
+    costs = gate.get("costs") or [()] * len(gate["pairs"])
+    return [Match(*pair, *both) for pair, both in zip(gate["pairs"], costs, strict=True)]
+
+
+def objective_name(journal: Journal) -> str:
+    """`auto` only until the opening has chosen."""
+    name: str = journal.events[0].get("objective", "score")
+    chosen = (event["objective"] for event in journal.of_kind("opening") if "objective" in event)
+    return next(chosen, name)
 
 
 class Summary:
@@ -37,9 +55,11 @@ class Summary:
             if event["score"] is not None:
                 by_task = self._scores.setdefault(event["skill"], {})
                 by_task.setdefault(event["task"], []).append(event)
+        self.objective = objective_for(objective_name(journal))
+        self.unit: Unit = self.header.get("unit", "dollars")
         self.test = compare(self.test_pairs())
         val = self.header["splits"]["val"]
-        self.val = compare(self._pairs(self.start_digest, self.best_digest, val))
+        self.val = compare_scores(self._matches(self.start_digest, self.best_digest, val))
 
     @property
     def passed_gate(self) -> bool:
@@ -52,7 +72,39 @@ class Summary:
             return None
         if not self.passed_gate:
             return "no_improvement"
-        return self.test.verdict if self.test else "inconclusive"
+        return self.objective.verdict(self.test_matches())
+
+    @cached_property
+    def saving(self) -> Saving | None:
+        """On the sealed split, where cost is the objective and there is a new best."""
+        return self.objective.saving(self.test_matches()) if self.passed_gate else None
+
+    @property
+    def run_cost(self) -> float:
+        """All that the run spent, in the objective's unit."""
+        growth = self.header.get("suite", {}).get("growth") or {}
+        if self.unit == "seconds":
+            work = (*self.rollouts, *self.journal.of_kind("proposal"))
+            return float(sum(event["seconds"] for event in work) + growth.get("seconds", 0))
+        dollars = self.journal.dollars + growth.get("dollars", 0)
+        return float(self.usage.tokens if self.unit == "tokens" else dollars)
+
+    @property
+    def saved_per_task(self) -> float | None:
+        saving = self.saving
+        known = saving and saving.before is not None and saving.after is not None
+        return (saving.before or 0.0) - (saving.after or 0.0) if saving and known else None
+
+    @property
+    def pays_back_after(self) -> int | None:
+        """Solved tasks."""
+        saved = self.saved_per_task
+        return math.ceil(self.run_cost / saved) if saved and saved > 0 else None
+
+    @property
+    def versus(self) -> Comparison | None:
+        """The best skill against another model with none."""
+        return compare(self.test_pairs("versus"))
 
     @property
     def control(self) -> Comparison | None:
@@ -88,21 +140,31 @@ class Summary:
         evals = load_tree(self.header["evals"], blobs)
         return Skill(load_tree(digest, blobs).files, evals, self.header["folder_name"])
 
-    def effort(self, digest: str) -> tuple[float, float] | None:
-        """Mean tokens and seconds of a skill's test rollouts."""
+    def effort(self, digest: str, tasks: list[str] | None = None) -> Effort | None:
+        """The agent's mean on a test task."""
         by_task = self._scores.get(digest, {})
-        tasks = self.finish["tasks"] if self.finish else []
-        events = [event for task in tasks for event in by_task.get(task, ())]
-        if not events:
+        tasks = tasks or [match.task for match in self.test_matches()]
+        efforts = [effort_in(by_task[task][-1]) for task in tasks if task in by_task]
+        if not efforts:
             return None
-        tokens = fmean(Usage(**event["usage"]).tokens for event in events)
-        return tokens, fmean(event["seconds"] for event in events)
+        dollars, tokens = ([e.amount(unit) for e in efforts] for unit in ("dollars", "tokens"))
+        return Effort(_mean(dollars), _mean(tokens), fmean(e.seconds for e in efforts))
+
+    def versus_efforts(self) -> tuple[Effort | None, Effort | None]:
+        """The other model's and the best skill's, on the tasks that both attempted."""
+        if not (tasks := [match.task for match in self.test_matches("versus")]) or not self.finish:
+            return None, None
+        digests = self.finish["skills"]
+        return self.effort(digests["versus"], tasks), self.effort(digests["best"], tasks)
 
     def as_json(self) -> dict[str, Any]:
         test, control, usage = self.test, self.control, self.usage
         return {
             "best_digest": self.best_digest,
             "verdict": self.verdict,
+            "objective": name if (name := objective_name(self.journal)) != "auto" else None,
+            "saving": self._saving(),
+            "versus": self._versus(),
             "finished": self.finish is not None,
             "rollouts": len(self.rollouts),
             "unscored_rollouts": sum(event["score"] is None for event in self.rollouts),
@@ -123,29 +185,69 @@ class Summary:
         }
 
     def _arm(self, digest: str, side: str) -> dict[str, float | None]:
-        tokens, seconds = self.effort(digest) or (None, None)
+        effort = self.effort(digest)
         return {
             "val": getattr(self.val, side, None),
             "test": getattr(self.test, side, None),
-            "tokens_per_task": tokens,
-            "seconds_per_task": seconds,
+            "tokens_per_task": (effort.tokens or 0.0) if effort else None,
+            "seconds_per_task": effort.seconds if effort else None,
+            "cost_per_task": effort.dollars if effort else None,
+        }
+
+    def _saving(self) -> dict[str, Any] | None:
+        if not (saving := self.saving):
+            return None
+        return {
+            "share": saving.share,
+            "interval": saving.interval,
+            "p_value": saving.p_value,
+            "pays_back_after": self.pays_back_after,
+            "unit": self.unit,
+            "per_task": self.saved_per_task,
+            "run_cost": self.run_cost,
+        }
+
+    def _versus(self) -> dict[str, Any] | None:
+        if not (model := self.header.get("versus")):
+            return None
+        scores, (effort, _) = self.versus, self.versus_efforts()
+        return {
+            "model": model,
+            "test": scores and scores.before,
+            "cost_per_task": effort and effort.dollars,
+            "difference": scores and scores.after - scores.before,
+            "interval": scores and scores.interval,
         }
 
     def test_pairs(self, before: str = "baseline") -> list[Pair]:
-        """Each test task's scores under one arm, and under the best skill."""
+        return [match[:3] for match in self.test_matches(before)]
+
+    def test_matches(self, before: str = "baseline") -> list[Match]:
+        """Each test task under one arm, and under the best skill."""
         if self.finish is None or before not in self.finish["skills"]:
             return []
-        skills = self.finish["skills"]
-        return self._pairs(skills[before], skills["best"], self.finish["tasks"])
+        skills, tasks = self.finish["skills"], self.finish["tasks"]
+        old, new = (self._scores.get(skills[arm], {}) for arm in (before, "best"))
+        if before == "versus" or not self.objective.counts_cost:
+            return self._matches(skills[before], skills["best"], tasks)
+        # Only the latest attempts were made side by side.
+        latest = ((old[t][-1], new[t][-1]) for t in tasks if t in old and t in new)
+        made = (self.objective.match(*(rollout_from(e, self.unit) for e in two)) for two in latest)
+        return [match for match in made if match]
 
-    def _pairs(self, before: str, after: str, tasks: list[str]) -> list[Pair]:
+    def _matches(self, before: str, after: str, tasks: list[str]) -> list[Match]:
         """Only tasks that both skills were scored on count, so the two rates are comparable."""
         old, new = self._scores.get(before, {}), self._scores.get(after, {})
         return [
-            (task, fmean(e["score"] for e in old[task]), fmean(e["score"] for e in new[task]))
+            Match(task, fmean(e["score"] for e in old[task]), fmean(e["score"] for e in new[task]))
             for task in tasks
             if task in old and task in new
         ]
+
+
+def _mean(amounts: list[float | None]) -> float | None:
+    known = [amount for amount in amounts if amount is not None]
+    return fmean(known) if known else None
 
 
 def _difference(comparison: Comparison) -> dict[str, Any]:

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from gskill.core.effort import Unit
+
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
@@ -40,3 +42,19 @@ def table(rows: Sequence[Sequence[str]]) -> list[str]:
         "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip()
         for row in rows
     ]
+
+
+def amount(value: float | None, unit: Unit) -> str:
+    if value is None:
+        return "-"
+    if unit == "dollars":
+        return "-" * (value < 0) + dollars(abs(value))
+    return f"{value:,.0f} tokens" if unit == "tokens" else f"{value:,.{1 if value >= 1 else 3}f} s"
+
+
+def signed_percent(share: float) -> str:
+    return f"{points(share)}%"
+
+
+def measure_of(unit: Unit) -> str:
+    return {"dollars": "cost", "tokens": "tokens", "seconds": "time"}[unit]

@@ -21,8 +21,8 @@ from gskill.core.rollout import Outcome
 from gskill.core.skill import SKILL_MD, Skill
 from gskill.skills.edits import format_edits
 
-_HEADER = "---\nname: sim\ndescription: Fixes bugs in sim. Use when a test in sim fails.\n---\n\n"
-_UNSEEN = 1000
+HEADER = "---\nname: sim\ndescription: Fixes bugs in sim. Use when a test in sim fails.\n---\n\n"
+UNSEEN = 1000
 _DEPENDENT = 0.65
 _ATTENTION = 0.997
 _HARMED, _HARM = 0.15, 0.3
@@ -47,16 +47,16 @@ class Shape:
 class World:
     def __init__(self, shape: Shape, seed: int) -> None:
         self.shape = shape
-        self.start = Skill.from_files({SKILL_MD: _HEADER})
+        self.start = Skill.from_files({SKILL_MD: HEADER})
         self._rng, self._lock = Random(seed), threading.Lock()
         self._arrays = arrays = np.random.default_rng(abs(seed))
         seen = shape.train + shape.val + shape.test
         self.train = list(range(shape.train))
         self.val = list(range(shape.train, shape.train + shape.val))
         self.test = list(range(shape.train + shape.val, seen))
-        self._ceiling = arrays.beta(4, 0.7, seen + _UNSEEN)
+        self._ceiling = arrays.beta(4, 0.7, seen + UNSEEN)
         self._conventions = [self._new_rule() for _ in range(shape.conventions)]
-        self._needs = np.full(seen + _UNSEEN, -1)
+        self._needs = np.full(seen + UNSEEN, -1)
         if shape.conventions:
             zipf = 1 / np.arange(1, shape.conventions + 1)
             drawn = arrays.choice(shape.conventions, len(self._needs), p=zipf / zipf.sum())
@@ -82,7 +82,7 @@ class World:
 
     def truth(self, skill: Skill) -> float:
         """The exact mean score on tasks that are in no split."""
-        return float(self._chances(skill)[-_UNSEEN:].mean())
+        return float(self._chances(skill)[-UNSEEN:].mean())
 
     def _new_rule(self) -> str:
         return f"{self._rng.getrandbits(40):010x}"
@@ -108,7 +108,7 @@ class World:
             return Edit(SKILL_MD, "append", f"- Keep practice {rule}.\n")
         sentences = re.findall(r"Keep practice \w+ in mind\.", skill.text(SKILL_MD))
         sentences.insert(int(rule, 16) % (len(sentences) + 1), f"Keep practice {rule} in mind.")
-        return Edit(SKILL_MD, "write", _HEADER + " ".join(sentences) + "\n")
+        return Edit(SKILL_MD, "write", HEADER + " ".join(sentences) + "\n")
 
     def _work_out_chances(self, skill: Skill) -> NDArray[np.float64]:
         rules = _rules(skill)

@@ -50,7 +50,12 @@ def _lines(file: File | None) -> list[str]:
     return file.data.decode(errors="replace").split("\n") if file else []
 
 
-def _hunks(task: Task) -> Iterator[str]:
+def fixed_lines(task: Task) -> Iterator[str]:
+    """The lines that the reference fix writes."""
+    return (line for hunk in _hunks(task, context=0) for line in hunk.split("\n"))
+
+
+def _hunks(task: Task, context: int = _CONTEXT_LINES) -> Iterator[str]:
     """The fixed code around each change."""
     for path, fixed in task.fix.items():
         old, new = _lines(_file(task, path)), _lines(fixed)
@@ -59,7 +64,7 @@ def _hunks(task: Task) -> Iterator[str]:
         old, new = old[head:], new[head:]
         tail = max(0, _shared_start(old[::-1], new[::-1]) - 2 * _CONTEXT_LINES)
         old, new = old[: len(old) - tail], new[: len(new) - tail]
-        for group in difflib.SequenceMatcher(None, old, new).get_grouped_opcodes(_CONTEXT_LINES):
+        for group in difflib.SequenceMatcher(None, old, new).get_grouped_opcodes(context):
             yield "\n".join(new[group[0][3] : group[-1][4]])
 
 

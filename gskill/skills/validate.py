@@ -9,13 +9,14 @@ from pathspec import GitIgnoreSpec
 from gskill.core.errors import InputError
 from gskill.core.proposal import Reason, Rejection
 from gskill.core.skill import Skill, is_eval_path
-from gskill.core.text import one_line
+from gskill.core.text import one_line, text_or_nothing
 from gskill.core.tree import Changes
 from gskill.skills.findings import Finding, find_faults
 from gskill.skills.frontmatter import skill_name
+from gskill.skills.parts import KEEP_MARK, kept_passages
 from gskill.skills.paths import name_fault
 from gskill.skills.powers import new_powers
-from gskill.skills.references import mentioned_in
+from gskill.skills.references import is_markdown, mentioned_in
 
 _HEADROOM = 0.2  # of a cap: room to grow for a starting skill that is already past it
 _DATA_SUFFIXES = ("txt", "json", "yaml", "csv")
@@ -60,6 +61,7 @@ class Validator:
         self._check_size(candidate, changes)
         _check_structure(self._start, parent, candidate)
         self._check_editable(changes)
+        _check_kept(parent, changes)
         _check_deletions(candidate, changes)
         _check_powers(parent, candidate)
         for check in self._extra:
@@ -111,6 +113,18 @@ def _check_structure(start: Skill, parent: Skill, candidate: Skill) -> None:
     expected = skill_name(start) or start.folder_name or skill_name(parent)
     if expected and skill_name(candidate) not in (expected, skill_name(parent)):
         raise Rejection(Reason.NAME_MISMATCH, f"The name must stay. Write `name: {expected}`.")
+
+
+def _check_kept(parent: Skill, changes: Changes) -> None:
+    for path in filter(is_markdown, changes):
+        files = (parent.files.get(path), changes[path])
+        old, new = (text_or_nothing(file.data) + "\n" if file else "" for file in files)
+        for passage in kept_passages(old):
+            if f"\n{passage}" not in f"\n{new}":
+                detail = f"{one_line(passage, 80)!r} in {path} is marked keep. Leave it as it is."
+                raise Rejection(Reason.NOT_EDITABLE, detail)
+        if len(KEEP_MARK.findall(new)) > len(KEEP_MARK.findall(old)):
+            raise Rejection(Reason.NOT_EDITABLE, "Only the skill's owner may mark a line keep.")
 
 
 def _check_deletions(candidate: Skill, changes: Changes) -> None:

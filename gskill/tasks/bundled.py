@@ -3,6 +3,7 @@
 import ast
 from dataclasses import replace
 from fnmatch import fnmatch
+from random import Random
 
 from gskill.core.checks import TestSuite
 from gskill.core.python_syntax import python_ast
@@ -12,7 +13,9 @@ from gskill.core.tree import Tree
 from gskill.host.files import bundled
 from gskill.host.trees import read_tree
 from gskill.tasks.bugs_json import load_bugs
-from gskill.tasks.splits import split
+
+# Of each convention's bugs, those for train and val. The rest are sealed, as a verdict needs many.
+_TRAIN, _VAL = 2, 1
 
 
 def bundled_splits(environment: Environment, seed: int) -> Splits:
@@ -21,7 +24,11 @@ def bundled_splits(environment: Environment, seed: int) -> Splits:
     # Its tests may run on gskill's own interpreter, whose pytest plugins would double their time.
     variables = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", **environment.variables}
     workspace = Workspace(tree, environment=replace(environment, variables=variables))
-    return split(load_bugs(folder / "bugs.json", workspace, TestSuite(), _test_ids(tree)), seed)
+    bugs = load_bugs(folder / "bugs.json", workspace, TestSuite(), _test_ids(tree))
+    Random(seed).shuffle(bugs)
+    kinds = [[bug for bug in bugs if bug.tags == tags] for tags in sorted({b.tags for b in bugs})]
+    cuts = slice(_TRAIN), slice(_TRAIN, _TRAIN + _VAL), slice(_TRAIN + _VAL, None)
+    return Splits(*(tuple(bug for kind in kinds for bug in kind[cut]) for cut in cuts))
 
 
 def _is_litter(path: str) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from gskill.core.errors import InputError
@@ -10,7 +11,6 @@ from gskill.core.progress import Progress
 from gskill.core.rollout import Evaluator, Outcome
 from gskill.core.skill import Skill
 from gskill.core.task import Task
-from gskill.engine.attempts import Scoring
 from gskill.engine.budget import Budget, check_workable
 from gskill.engine.search import Search, run_search
 from gskill.engine.wallet import Tab
@@ -19,10 +19,11 @@ from gskill.optimizers.registry import optimizer_named
 from gskill.proposers.function import FunctionProposer
 from gskill.report.comparison import Row, Trial, measured_trial, row_for, simulated_trial
 from gskill.report.summary import Summary
+from gskill.simulation.strong import StrongShape, StrongWorld
 from gskill.simulation.world import Shape, World
 from gskill.workflows.experiment import Experiment, open_models, open_sandboxes
 from gskill.workflows.history import record_look
-from gskill.workflows.optimize import begin_or_match, splits_of
+from gskill.workflows.optimize import begin_or_match, scoring_of, splits_of
 
 _ROLLOUTS_PER_PROPOSAL = 5
 
@@ -70,12 +71,21 @@ def compare_on_tasks(
             # Seeds that shared noisy rollouts would not be independent.
             group = 0 if scoring.deterministic else seed
             shared = caches.setdefault(group, SharedRollouts(scoring.evaluate))
-            search = experiment.search(replace(scoring, evaluate=shared), proposer)
-            search = replace(search, optimizer=optimizer_named(name), seed=config.seed + seed)
+            # Seconds that were measured earlier cannot be set against those of now.
+            own = scoring if config.objective == "time" else replace(scoring, evaluate=shared)
+            search = replace(
+                experiment.search(own, proposer),
+                optimizer=optimizer_named(name),
+                seed=config.seed + seed,
+                always_unseals=True,
+            )
             about = {"model": experiment.model_label, "stand_in": experiment.stand_in}
             race = {"optimizers": list(names), "seeds": seeds}
             with open_journal(folder / f"{name}-{search.seed}") as journal:
-                begin_or_match(journal, search, name, race=race, **about)
+                goal = config.objective
+                begin_or_match(
+                    journal, search, name, goal, priced=experiment.priced, race=race, **about
+                )
                 run_search(search, journal, abort=sandboxes.close)
                 if not experiment.stand_in:
                     record_look(config.folder, f"compare-{folder.resolve().name}", splits.test)
@@ -90,7 +100,7 @@ def compare_in_simulation(
     rollouts: int,
     proposals: int | None,
     progress: Progress,
-    shape: Shape = Shape(),  # noqa: B008  (it is frozen)
+    shape: Shape | StrongShape = Shape(),  # noqa: B008  (it is frozen)
     first_seed: int = 0,
 ) -> list[Row]:
     """The truth is known there, so no rollout is spent on a test split."""
@@ -98,18 +108,29 @@ def compare_in_simulation(
 
     def trial(name: str, index: int) -> Trial:
         seed = first_seed + index
-        world = World(shape, seed)
+        world = World(shape, seed) if isinstance(shape, Shape) else StrongWorld(shape, seed)
         splits = splits_of(world.train, world.val, ())
         check_workable(budget, splits, arms=2)
-        scoring = Scoring(lambda skill, task, repeat, meter: world.evaluate(skill, task.value))
+        scoring = scoring_of(world.evaluate)
         proposer, optimizer = FunctionProposer(world.propose), optimizer_named(name)
         search = Search(world.start, splits, scoring, proposer, optimizer, budget, seed=seed)
         with open_journal(None) as journal:
-            begin_or_match(journal, search, name)
+            begin_or_match(journal, search, name, "score" if isinstance(world, World) else "cost")
             run_search(search, journal)
-            return simulated_trial(Summary(journal), world.truth, f"world {seed}")
+            return simulated_trial(Summary(journal), partial(_truth, world), f"world {seed}")
 
     return _rows(names, seeds, trial, rollouts, True, progress)
+
+
+def shape_for(objective: str | None) -> Shape | StrongShape:
+    """A weak agent's world for the score, and a strong one's for cost."""
+    if objective not in (None, "score", "cost"):
+        raise InputError(f"A simulation takes --objective score or cost, not {objective!r}.")
+    return StrongShape() if objective == "cost" else Shape()
+
+
+def _truth(world: World | StrongWorld, skill: Skill) -> tuple[float, float]:
+    return (world.truth(skill), 0.0) if isinstance(world, World) else world.truth(skill)
 
 
 def _rows(

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr
 
 from gskill.agents.settings import AgentSettings
+from gskill.core.objective import ObjectiveName
 from gskill.core.units import as_dollars, as_seconds
 from gskill.engine.budget import MAX_OUTAGE
 from gskill.llm.settings import LOCAL, SCRIPTED, ModelSettings
@@ -69,6 +70,8 @@ class Config(Section):
     model: ModelSettings | None = None
     reflection_model: ModelSettings | None = None
     judge_model: ModelSettings | None = None
+    versus: ModelSettings | None = None
+    objective: ObjectiveName = "score"
     agent: AgentSettings = AgentSettings()
     optimizer: Literal["gskill", "greedy", "best-of-n", "skillopt", "gepa"] = "gskill"
     sandbox: Literal["auto", "docker", "bubblewrap", "process"] = "auto"

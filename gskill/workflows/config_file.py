@@ -22,7 +22,7 @@ from gskill.workflows.config import CONFIG_NAME, Config
 Overrides = Mapping[str, object]
 
 _MAX_BYTES = 1_000_000
-_MODELS = ("model", "reflection_model", "judge_model")
+_MODELS = ("model", "reflection_model", "judge_model", "versus")
 _VARIABLES = {
     "GSKILL_MODEL": "model.name",
     "GSKILL_API_BASE": "model.api_base",

@@ -9,6 +9,7 @@ from pathlib import Path
 from gskill.core.errors import InputError
 from gskill.core.progress import Progress
 from gskill.core.sandbox import Environment, Sandboxes
+from gskill.engine.dispatch import ask_to_wrap_up
 from gskill.engine.search import begin, run_search
 from gskill.host.files import bundled
 from gskill.journal.journal import Event, Journal, open_journal, require_run_folder
@@ -63,6 +64,10 @@ def suite_source(
 def demo_experiment(path: Path | None, overrides: Overrides, offline: bool) -> Experiment:
     config = load_config(path or bundled("configs/demo.yaml"), overrides, folder=Path.cwd())
     required_model(config)
+    if config.objective in ("cost", "time") and not (path or config.skill.path):
+        # With no skill the demo's agent mostly fails, and there would be no cost to speak of.
+        wordy = config.skill.model_copy(update={"path": bundled("configs/kvtools-fixer")})
+        config = config.model_copy(update={"skill": wordy})
     image = config.repository.image
     environment = Environment() if offline else pytest_environment(config.sandbox, image)
     return Experiment(config, starting_skill(config), bundled_splits(environment, config.seed))
@@ -82,6 +87,8 @@ def evolve(
             experiment.start,
             splits,
             config.workers,
+            config.objective,
+            experiment.priced,
             id=uuid.uuid4().hex,
             gskill=version("gskill"),
             config=config.model_dump(mode="json", exclude_none=True),
@@ -89,6 +96,7 @@ def evolve(
             tasks=dump_splits(splits, journal.blobs),
             sandbox=sandboxes.name,
             model=experiment.model_label,
+            versus=experiment.versus and experiment.versus.label,
             stand_in=experiment.stand_in,
             earlier_looks=0 if experiment.stand_in else earlier_looks(config.folder, splits.test),
             export_to=export_to and str(export_to.resolve()),
@@ -99,7 +107,11 @@ def evolve(
 
 
 def resume(
-    folder: Path, overrides: Overrides, progress: Progress, scheduler: str | None = None
+    folder: Path,
+    overrides: Overrides,
+    progress: Progress,
+    scheduler: str | None = None,
+    wrap_up: bool = False,
 ) -> Summary:
     require_run_folder(folder)
     with open_journal(folder) as journal:
@@ -110,6 +122,8 @@ def resume(
         if summary.finish and experiment.budget == before.budget:
             return summary
         check_ready(experiment)
+        if wrap_up and not summary.finish:
+            ask_to_wrap_up(journal)
         sweep()
         with (
             on_cluster(experiment, scheduler, progress) as experiment,

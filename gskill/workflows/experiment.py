@@ -11,23 +11,27 @@ from gskill.agents.registry import agent_for
 from gskill.core.digest import digest_json
 from gskill.core.errors import InputError
 from gskill.core.evidence import Proposer
-from gskill.core.model import Model
+from gskill.core.model import Meter, Model
 from gskill.core.progress import Progress
 from gskill.core.proposal import Edit, Proposal
-from gskill.core.rollout import Agent
+from gskill.core.rollout import Agent, Evaluator, Outcome
 from gskill.core.sandbox import Environment, Sandboxes
 from gskill.core.skill import Skill
-from gskill.core.task import Splits
+from gskill.core.task import Splits, Task
 from gskill.engine.attempts import Scoring
 from gskill.engine.budget import Budget
 from gskill.engine.rollout import AgentEvaluator
+from gskill.engine.sealed import BARE
 from gskill.engine.search import Search
+from gskill.llm.catalog import prices_of
 from gskill.llm.models import open_model
 from gskill.llm.settings import SCRIPTED, ModelSettings
 from gskill.optimizers.registry import optimizer_named
 from gskill.proposers.choose import reflector_for
+from gskill.proposers.repository_view import RepositoryView
 from gskill.skills.edits import apply_edits
 from gskill.skills.folder import empty_skill, load_skill
+from gskill.skills.frontmatter import body
 from gskill.workflows.config import DEFAULT_ROLLOUTS, Config
 from gskill.workflows.repository import opened
 
@@ -61,8 +65,30 @@ class Experiment:
         return reflection_model_of(self.config)
 
     @property
+    def versus(self) -> ModelSettings | None:
+        return self.config.versus and beside_solver(self.config.versus, self.model)
+
+    @property
     def models(self) -> list[ModelSettings]:
-        return list(dict.fromkeys([self.model, self.reflection_model]))
+        return list(dict.fromkeys(filter(None, [self.model, self.reflection_model, self.versus])))
+
+    @property
+    def priced(self) -> bool:
+        """Whether cost can be counted in dollars. Otherwise tokens stand in."""
+        prices = prices_of(self.model)
+        return bool(prices and prices.of(1, 1))
+
+    @property
+    def versus_weight(self) -> float:
+        """Under a cap on dollars, a dearer model's attempt takes the place of several."""
+        if self.versus is None:
+            return 0
+        ours, theirs = prices_of(self.model), prices_of(self.versus)
+        if not (self.budget.max_cost and ours and theirs and self.priced):
+            return 1
+        usage = self.agent.likely_usage(self.splits.train[0])
+        tokens = usage.input_tokens, usage.output_tokens
+        return max(1.0, theirs.of(*tokens) / ours.of(*tokens))
 
     @property
     def model_label(self) -> str:
@@ -90,8 +116,9 @@ class Experiment:
         return apply_edits(self.start, Proposal((advice,)))
 
     @property
-    def arms(self) -> int:
-        return 3 if self.config.control else 2
+    def arms(self) -> float:
+        """What one test task takes of the budget, in rollouts."""
+        return (3 if self.config.control else 2) + self.versus_weight
 
     @property
     def environment(self) -> Environment | None:
@@ -111,17 +138,27 @@ class Experiment:
     def sent(self) -> list[tuple[ModelSettings, str]]:
         read = "whatever the agent reads or runs" if self.runs_commands else "bugged files"
         taught = "training tasks' issues, attempts, test output and reference fixes"
+        if self.config.objective != "score":
+            taught += "; the repository's listing, docs, CI, and files that it asks for"
         return [
             (self.model, f"the skill, issue texts, and {read}"),
             (self.reflection_model, f"the skill, and {taught}"),
+            *([(self.versus, f"test tasks' issue texts, and {read}")] if self.versus else []),
         ]
 
     def scoring(self, models: Mapping[ModelSettings, Model], sandboxes: Sandboxes) -> Scoring:
+        evaluate: Evaluator = AgentEvaluator(self.agent, models[self.model], sandboxes)
         return Scoring(
-            AgentEvaluator(self.agent, models[self.model], sandboxes),
+            evaluate if self.config.objective == "score" else _blank_as_none(evaluate),
             settings=digest_json([self.config.agent.identity, self.model.identity]),
             deterministic=self.model.deterministic and not self.runs_commands,
         )
+
+    def solved_by(self, model: ModelSettings) -> "Experiment":
+        """With the same judge, so that the two models' scores can be compared."""
+        judge = beside_solver(self.config.judge_model, self.model)
+        changes = {"model": model, "judge_model": judge, "versus": None}
+        return replace(self, config=self.config.model_copy(update=changes))
 
     def search(self, scoring: Scoring, proposer: Proposer) -> Search:
         config = self.config
@@ -134,10 +171,28 @@ class Experiment:
             self.budget,
             policy=config.skill.policy,
             control=self.control,
+            versus=self.versus_weight,
             seed=config.seed,
             workers=config.workers,
             max_outage=config.max_outage,
         )
+
+
+def _blank_as_none(evaluate: Evaluator) -> Evaluator:
+    """Opening a skill costs a step even if it says nothing, so the true rival is having none."""
+
+    def evaluate_fairly(skill: Skill, task: Task, repeat: int, meter: Meter) -> Outcome:
+        blank = len(skill.files) == 1 and not body(skill).strip()
+        return evaluate(BARE if blank else skill, task, repeat, meter)
+
+    return evaluate_fairly
+
+
+def _with_versus(ours: Scoring, theirs: Scoring) -> Scoring:
+    def evaluate(skill: Skill, task: Task, repeat: int, meter: Meter) -> Outcome:
+        return (theirs if skill == BARE else ours).evaluate(skill, task, repeat, meter)
+
+    return replace(ours, evaluate=evaluate)
 
 
 def required_model(config: Config) -> ModelSettings:
@@ -183,5 +238,8 @@ def open_models(
     with ExitStack() as stack:
         models = {m: stack.enter_context(open_model(m, progress)) for m in experiment.models}
         scoring = replace(experiment.scoring(models, sandboxes), sandboxes=sandboxes)
+        if versus := experiment.versus:
+            scoring = _with_versus(scoring, experiment.solved_by(versus).scoring(models, sandboxes))
         scoring = experiment.place(scoring) if experiment.place else scoring
-        yield scoring, reflector_for(reflector, models[reflector], experiment.config.skill.policy)
+        policy, view = experiment.config.skill.policy, RepositoryView.of(experiment.splits)
+        yield scoring, reflector_for(reflector, models[reflector], policy, view)

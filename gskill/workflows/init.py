@@ -22,7 +22,10 @@ from gskill.workflows.config_file import load_config
 from gskill.workflows.repository import open_project
 
 _HEAD = f"# After a change, run `gskill init` again to check it.\nversion: {CONFIG_FORMAT}\n\n"
-_TAIL = "\n# model: PROVIDER/MODEL  # any LiteLLM name, or `local`; keys go in .env\n"
+_TAIL = """
+objective: auto  # cost if the agent mostly passes, else score
+# model: PROVIDER/MODEL  # any LiteLLM name, or `local`; keys go in .env
+"""
 
 
 @dataclass(frozen=True)

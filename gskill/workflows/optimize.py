@@ -6,11 +6,13 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from gskill.core.digest import digest_json
 from gskill.core.errors import InputError
 from gskill.core.evidence import Proposer
+from gskill.core.model import Meter, Usage
+from gskill.core.objective import ObjectiveName
 from gskill.core.progress import Progress
 from gskill.core.rollout import Outcome
 from gskill.core.run import Optimizer
@@ -23,6 +25,7 @@ from gskill.journal.journal import Journal, open_journal
 from gskill.optimizers.registry import optimizer_named
 from gskill.proposers.function import EvidenceList, FunctionProposer
 from gskill.report.summary import Summary
+from gskill.report.text import why_nothing
 from gskill.skills.validate import EditPolicy
 
 
@@ -32,6 +35,9 @@ class Result:
     verdict: str
     rollouts: int
     structural_rejections: dict[str, int]
+    objective: str = "score"
+    saving: float | None = None
+    note: str = ""
 
 
 def optimize(
@@ -46,6 +52,7 @@ def optimize(
     max_rollouts: int = 300,
     max_proposals: int = 60,
     optimizer: str | Optimizer = "gskill",
+    objective: str = "score",
     seed: int = 0,
     workers: int = 1,
     run_dir: str | PathLike[str] | None = None,
@@ -58,6 +65,8 @@ def optimize(
         raise InputError("skill must be a gskill.Skill. Use Skill.load or Skill.from_files.")
     if (propose is None) == (model is None):
         raise InputError("Pass either propose= or model=, so that something edits the skill.")
+    if objective not in (names := get_args(ObjectiveName)):
+        raise InputError(f"objective must be one of {', '.join(names)}, not {objective!r}.")
     counts = {"max_rollouts": max_rollouts, "max_proposals": max_proposals, "workers": workers}
     for name, count in counts.items():
         if not hasattr(count, "__index__") or count < 1:
@@ -66,18 +75,38 @@ def optimize(
     budget = Budget(int(max_rollouts), int(max_proposals))
     check_workable(budget, splits, arms=2)
     function = optimizer_named(optimizer) if isinstance(optimizer, str) else optimizer
-    scoring = Scoring(lambda skill, task, repeat, meter: evaluate(skill, task.value))
+    scoring = scoring_of(evaluate)
     with ExitStack() as stack:
         proposer = FunctionProposer(propose) if propose else _reflector(str(model), stack)
         journal = stack.enter_context(open_journal(None if run_dir is None else Path(run_dir)))
         search = Search(
             skill, splits, scoring, proposer, function, budget, seed=seed, workers=workers
         )
-        begin_or_match(journal, search, optimizer if isinstance(optimizer, str) else "custom")
+        name = optimizer if isinstance(optimizer, str) else "custom"
+        begin_or_match(journal, search, name, objective)
         run_search(search, journal)
         summary = Summary(journal)
         best = summary.skill(summary.best_digest)
-    return Result(best, str(summary.verdict), len(summary.rollouts), summary.structural_rejections)
+    return Result(
+        best,
+        str(summary.verdict),
+        len(summary.rollouts),
+        summary.structural_rejections,
+        summary.objective.name,
+        summary.saving.share if summary.saving else None,
+        why_nothing(summary, flags=False),
+    )
+
+
+def scoring_of(evaluate: Callable[[Skill, Any], Outcome]) -> Scoring:
+    def metered(skill: Skill, task: Task, repeat: int, meter: Meter) -> Outcome:
+        outcome = evaluate(skill, task.value)
+        if isinstance(outcome, Outcome) and outcome.cost:  # so that the run knows what it cost
+            meter.reserve(0)
+            meter.settle(0, Usage(cost=outcome.cost))
+        return outcome
+
+    return Scoring(metered)
 
 
 def splits_of(train: Iterable[Any], val: Iterable[Any], test: Iterable[Any]) -> Splits:
@@ -109,7 +138,9 @@ def _reflector(name: str, stack: ExitStack) -> Proposer:
     )
 
 
-def begin_or_match(journal: Journal, search: Search, optimizer: str, **about: Any) -> None:
+def begin_or_match(
+    journal: Journal, search: Search, optimizer: str, objective: str = "score", **about: Any
+) -> None:
     """Start the run, or make sure that the one in the journal is the same."""
     tasks = digest_json([[split, task.digest] for split, task in search.splits])
     call = {
@@ -120,7 +151,9 @@ def begin_or_match(journal: Journal, search: Search, optimizer: str, **about: An
         "agent or model": search.scoring.settings,
     }
     if not journal.events:
-        begin(journal, search.start, search.splits, search.workers, call=call, **about)
+        begin(journal, search.start, search.splits, search.workers, objective, call=call, **about)
+    if journal.events[0].get("objective", "score") != objective:
+        raise InputError("The folder holds a run with another objective. Name a new folder.")
     for name, value in call.items():
         if journal.events[0].get("call", {}).get(name) != value:
             raise InputError(f"The folder holds a run with another {name}. Name a new folder.")

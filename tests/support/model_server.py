@@ -43,7 +43,7 @@ def stand_in(body):
     """Answers as the scripted model does, so a whole demo can run over HTTP."""
     reflecting = "Agent Skill" in str(body["messages"][0]["content"])
     request = Request(body["messages"], schema={"type": "object"} if reflecting else None)
-    return ScriptedModel().ask(request, meter=None).text
+    return ScriptedModel().answer(request)
 
 
 class _Handler(BaseHTTPRequestHandler):

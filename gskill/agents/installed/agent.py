@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gskill.agents import prompts
 from gskill.agents.installed import claude_code, codex, openclaw, opencode
@@ -152,6 +152,8 @@ class _Session:
     def _steps(self, report: Report, cut_off: bool) -> list[Step]:
         skill = self._place.skill
         steps = list(report.steps or ())
+        for index, relayed in enumerate(self._calls.steps[: len(steps)]):
+            steps[index] = replace(steps[index], call=relayed.call)
         # A program that is cut off may not have printed its last steps yet.
         if report.steps is None or cut_off:
             steps += self._calls.steps[len(steps) :]

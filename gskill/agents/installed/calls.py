@@ -42,7 +42,8 @@ class Calls:
         for index, call in enumerate(reply.tool_calls):
             self._open[call.id] = len(self.steps)
             given = tool_input(arguments_of(call) or call.arguments)
-            self.steps.append(Step(call.name, given, said="" if index else reply.text))
+            said = "" if index else reply.text
+            self.steps.append(Step(call.name, given, said=said, call=self.count))
         return reply
 
     def _take_results(self, request: Request) -> None:

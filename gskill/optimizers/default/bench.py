@@ -40,7 +40,7 @@ class Bench:
     def spare(self) -> int:
         sizing = self.sizing
         held = 2 * sizing.gate_pairs + (0 if self.auditing else sizing.audit_rollouts)
-        return self.run.rollouts_left - held
+        return 0 if self.run.wrapping_up else self.run.rollouts_left - held
 
     def attempt(self, skill: Skill, tasks: Sequence[int]) -> Job[list[Rollout]]:
         if len(tasks) > max(0, self.spare):

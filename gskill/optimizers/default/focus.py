@@ -5,7 +5,7 @@ from random import Random
 
 import numpy as np
 
-from gskill.core.stats import TIE
+from gskill.core.stats import NEARLY_ALL, TIE
 from gskill.optimizers.default.lineage import Lineage
 from gskill.optimizers.default.odds import Noise
 
@@ -18,6 +18,7 @@ _CAUTION = 1.2
 # A task that only slips now and then makes any edit look like a fix.
 _CLEARLY_FAILING = 0.55
 _WELL_KNOWN = 8
+_REFLECTIONS_ON_A_RARE_FAILURE = 3
 
 
 class Focus:
@@ -60,6 +61,16 @@ class Focus:
         promise[self.busy | settled | (self.reflections >= _MOST_REFLECTIONS)] = -1
         task = int(promise.argmax())
         return task if promise[task] >= 0 else None
+
+    def is_saturated(self, lineage: Lineage, survey: int) -> bool:
+        """Whether nearly all tasks pass, and the rest only slip or have defied the reflector."""
+        tried = lineage.tries > 0
+        if lineage.lessons or tried.sum() < survey:
+            return False
+        means = lineage.means()[tried]
+        never_passed = lineage.tops[tried] < 1 - TIE
+        still_open = never_passed & (self.reflections[tried] < _REFLECTIONS_ON_A_RARE_FAILURE)
+        return bool(means.mean() >= NEARLY_ALL and not still_open.any())
 
     def is_failing(self, lineage: Lineage, task: int) -> bool:
         """Whether it is known well enough to fall short, so that a fix could be seen."""

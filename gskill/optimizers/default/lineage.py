@@ -42,6 +42,7 @@ class Lineage:
         self.lessons: list[Lesson] = []
         self.totals: Floats = np.zeros(tasks)
         self.tries: Floats = np.zeros(tasks)
+        self.tops: Floats = np.zeros(tasks)  # the highest score seen
         self.effort: Floats = np.zeros((tasks, 2))  # tokens and steps of the latest attempt
         self.worst: dict[int, Rollout] = {}  # for tasks with room to improve, an attempt to show
         self._measured_on: dict[int, str] = {}
@@ -50,7 +51,7 @@ class Lineage:
         twin = Lineage(self.skill, 0)
         twin.lessons, twin.worst = list(self.lessons), dict(self.worst)
         twin.totals, twin.tries = self.totals.copy(), self.tries.copy()
-        twin.effort = self.effort.copy()
+        twin.tops, twin.effort = self.tops.copy(), self.effort.copy()
         twin._measured_on = dict(self._measured_on)
         return twin
 
@@ -65,6 +66,7 @@ class Lineage:
         if score is None:
             return
         self.effort[task] = rollout.usage.tokens, rollout.steps
+        self.tops[task] = max(self.tops[task], score)
         inherited = self._measured_on.get(task) != rollout.skill
         if inherited and (steady or score - old.mean > 0.5):
             old = Tally()  # an edit since then has changed this task

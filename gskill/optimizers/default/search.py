@@ -42,6 +42,9 @@ class _Search:
         second_thoughts = 0
         while second_thoughts <= _SECOND_THOUGHTS:
             checkpoint = self._learn()
+            if self._run.saturated and not self._population.main.lessons:
+                return
+            self._run.saturated = False  # an episode that was under way has found something
             self._tidy(checkpoint)
             challenger = self._challenger()
             if challenger == self._run.best:
@@ -67,6 +70,8 @@ class _Search:
 
     def _next_job(self) -> Job[None] | None:
         bench, population = self._bench, self._population
+        if self._is_saturated():
+            return None
         if not bench.auditing and not self._learner.can_go_on and not bench.sizing.sweep_rollouts:
             bench.auditing = True
             self._queue_audits()
@@ -83,6 +88,12 @@ class _Search:
             if (task := self._learner.focus.pick(lineage, rival)) is not None:
                 return self._learner.episode(lineage, task)
         return None
+
+    def _is_saturated(self) -> bool:
+        run, main = self._run, self._population.main
+        if run.may_stop_early and not run.saturated and run.best == main.skill == run.start:
+            run.saturated = self._learner.focus.is_saturated(main, self._bench.sizing.survey)
+        return run.saturated
 
     def _audit_is_due(self) -> bool:
         stretch = self._bench.sizing.stretch

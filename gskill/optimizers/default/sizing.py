@@ -2,18 +2,17 @@
 
 from dataclasses import dataclass
 
-_GATE_SHARE = 0.15
-_WHOLE_SPLIT_SHARE = 0.25
+from gskill.engine.budget import gate_pairs
+
 _CHECKPOINT_SHARE = 0.05
 _AUDIT_SHARE = 0.1
 _SWEEP_SHARE = 0.4
-# Below the first, noise decides too many gates; a small split is repeated up to the second.
-_FEWEST_PAIRS, _PAIRS_WANTED = 16, 40
 # From about this many rollouts, checking what was learned pays better than learning more.
 _AMPLE = 500
 _STRETCH = 0.3
 # A rule that none of this many other tasks needs is taken to be of no general use.
 FEWEST_TO_SWEEP, MOST_TO_SWEEP = 120, 200
+_FEWEST_TO_SURVEY, _SURVEY_SHARE = 20, 15
 
 
 @dataclass(frozen=True)
@@ -25,12 +24,12 @@ class Sizing:
 
     @property
     def gate_pairs(self) -> int:
-        floor = max(2, min(_FEWEST_PAIRS, self.rollouts // 5))
-        affordable = max(floor, int(_GATE_SHARE * self.rollouts / 2))
-        if affordable < self.val:
-            return self.val if 2 * self.val <= _WHOLE_SPLIT_SHARE * self.rollouts else affordable
-        rounds = 1 if self.steady else round(min(affordable, _PAIRS_WANTED) / self.val)
-        return max(1, rounds) * self.val
+        return gate_pairs(self.rollouts, self.val, self.steady)
+
+    @property
+    def survey(self) -> int:
+        """The tasks to try before believing that nearly all of them pass."""
+        return min(self.train, max(_FEWEST_TO_SURVEY, self.rollouts // _SURVEY_SHARE))
 
     @property
     def stretch(self) -> float:

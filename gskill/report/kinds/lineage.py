@@ -6,6 +6,7 @@ from functools import lru_cache, partial
 
 from gskill.core.text import one_line
 from gskill.core.tree import load_tree
+from gskill.engine.sealed import BARE
 from gskill.journal.journal import Event
 from gskill.report.kinds.parts import diff_between
 from gskill.report.live import line_for
@@ -41,7 +42,11 @@ class Lineage:
             return "start"
         if digest in self._numbers:
             return f"#{self._numbers[digest]}" + " best" * (digest == self._summary.best_digest)
-        return "generic advice" if digest == self.control else digest[:8]
+        if digest == BARE.digest:
+            return f"{self._summary.header.get('versus')}, no skill"
+        if digest == self.control:
+            return "generic advice"
+        return "lines on trial" if self._summary.objective.counts_cost else digest[:8]
 
     def blocks(self) -> Iterator[Block]:
         trunk = self._trunk()

@@ -136,6 +136,8 @@ class RaceReport(Report):
             return Verdict("Running" if self.running else "Stopped", "plain", reason, lifts, notes)
         if not scored:
             return Verdict("No result", "bad", "No test task was scored.")
+        if savers := [row for row in scored if row.saving is not None and row.saving_interval]:
+            return _verdict_on_saving(savers, lifts, notes)
         leader, *rivals = (r.optimizer for r in sorted(scored, key=lambda row: -(row.best or 0)))
         gaps = [self._gap(rival, leader) for rival in rivals]
         # Any optimizer could have come first, so the test must hold for every ordered pair.
@@ -191,3 +193,19 @@ class RaceReport(Report):
             leading.append(row_of(summary.best_digest))
         first = next(iter(self._runs.values()))
         return Attempts(attempts, leading, parts.groups_in(first.journal))
+
+
+def _verdict_on_saving(rows: list[Row], rates: list[Lift], notes: list[str]) -> Verdict:
+    """Rivals ran at different times, so each is set only against its own starting skill."""
+    lifts = [
+        Lift(row.optimizer, "saved per solved task", row.saving or 0, interval, "%")
+        for row in sorted(rows, key=lambda row: -(row.saving or 0))
+        if (interval := row.saving_interval)
+    ]
+    leader, *rivals = lifts
+    reason = f"{leader.label} saves most on the sealed test tasks"
+    if rivals and all(leader.interval[0] > rival.interval[1] for rival in rivals):
+        reason += ", and its interval lies above each rival's."
+        return Verdict(f"{leader.label} wins", "good", reason, lifts + rates, notes)
+    reason += ", but its lead could be chance." if rivals else ", and has no rival."
+    return Verdict("No clear winner", "unsure", reason, lifts + rates, notes)

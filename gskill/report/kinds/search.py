@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from gskill.core.stats import ALPHA, compare
-from gskill.report import text
+from gskill.report import money, text
 from gskill.report.comparison import measured_trial
 from gskill.report.kinds import parts
 from gskill.report.kinds.lineage import Lineage
@@ -29,9 +29,9 @@ from gskill.report.page import (
     Tone,
     Verdict,
 )
-from gskill.report.rules import rules_of
+from gskill.report.rules import dropped_lines, on_trial, rules_of
 from gskill.report.summary import Summary
-from gskill.report.words import count, dollars, duration, percent, some
+from gskill.report.words import amount, count, dollars, duration, measure_of, percent, some
 
 TONES: dict[str, Tone] = {"improved": "good", "inconclusive": "unsure", "no_improvement": "bad"}
 _CAP_FLAGS = {
@@ -61,6 +61,8 @@ class SearchReport(Report):
             **self.summary.as_json(),
             "seconds_left": self.standing.seconds_left if self._going else None,
             "rules": [asdict(rule) for rule in rules_of(self.summary)],
+            "dropped": [asdict(line) for line in dropped_lines(self.summary)],
+            "note": text.why_nothing(self.summary) or None,
         }
 
     def text(self) -> str:
@@ -78,6 +80,8 @@ class SearchReport(Report):
         sections = [
             Section("Recent decisions", [Items(recent)] if recent else []),
             Section("The skill", list(skill_blocks(summary))),
+            Section("Lines of yours that were dropped", list(self._dropped())),
+            Section("Every line on trial", list(self._trial()), brief=False),
             Section("Score against rollouts", list(self._curve(lineage)), brief=False),
             Section("Lineage", list(lineage.blocks()), brief=False),
             Section("Candidates by task", [self._attempts(lineage)] if summary.rollouts else []),
@@ -100,7 +104,7 @@ class SearchReport(Report):
             notes = [] if lifts else [f"Best: {self.standing.best}."]
             word = "Running" if self.running else "Stopped"
             return Verdict(word, "plain", reason, lifts, notes, self._command())
-        notes = []
+        notes = money.saving_lines(summary)[2:] + money.versus_lines(summary)
         if summary.passed_gate and (test := summary.test):
             notes += [
                 f"Fixed: {some(test.fixed) or 'none'}. Broken: {some(test.broken) or 'none'}."
@@ -115,9 +119,12 @@ class SearchReport(Report):
     def _reason(self) -> str:
         summary, test = self.summary, self.summary.test
         if not summary.passed_gate:
-            return "No candidate passed the held-out gate, so the starting skill stays."
+            stays = "No candidate passed the held-out gate, so the starting skill stays."
+            return text.why_nothing(summary) or stays
         if test is None:
             return "A better skill passed the held-out gate, but no test task confirms the gain."
+        if summary.saving:
+            return " ".join(money.saving_lines(summary)[:2])
         rates = (
             f"On tasks that the search never saw, the best skill scores {percent(test.after)} "
             f"and the starting one {percent(test.before)}."
@@ -130,8 +137,12 @@ class SearchReport(Report):
 
     def _lifts(self) -> Iterator[Lift]:
         summary = self.summary
+        if (saving := summary.saving) and saving.share is not None and saving.interval:
+            note = " to ".join(amount(side, summary.unit) for side in (saving.before, saving.after))
+            label = f"Saving in {measure_of(summary.unit)}"
+            yield Lift(label, f"{note} per solved task", saving.share, saving.interval, "%")
         measures = {
-            "Sealed test": summary.test,
+            "Sealed pass rate" if saving else "Sealed test": summary.test,
             "Of those, your own": summary.by_author.get("own"),
             "Of those, model-written": summary.by_author.get("model_written"),
             "Against generic advice": summary.control,
@@ -152,7 +163,7 @@ class SearchReport(Report):
             return Command("To deploy it", command_line("export", folder, "--require", "improved"))
         if summary.verdict == "inconclusive":
             return Command("To deploy it all the same", command_line("export", folder))
-        if summary.passed_gate or not resumable:
+        if summary.passed_gate or not resumable or summary.journal.of_kind("saturated"):
             return None
         doubled = [
             word
@@ -180,11 +191,30 @@ class SearchReport(Report):
         made = len(summary.journal.of_kind("candidate"))
         yield Figure("Candidates", f"{made:,}", f"{passed} passed the gate")
         before, after = summary.effort(summary.start_digest), summary.effort(summary.best_digest)
-        if summary.passed_gate and before and after and before[0]:
-            yield Figure("Tokens a task", f"{after[0]:,.0f}", f"{before[0]:,.0f} at the start")
+        if tasks := summary.pays_back_after:
+            saved = amount(summary.saved_per_task, summary.unit)
+            yield Figure("Pays back after", count(tasks, "task"), f"at {saved} each")
+        elif summary.passed_gate and before and after and before.tokens and after.tokens:
+            start = f"{before.tokens:,.0f} at the start"
+            yield Figure("Tokens a task", f"{after.tokens:,.0f}", start)
+
+    def _dropped(self) -> Iterator[Block]:
+        if lines := dropped_lines(self.summary):
+            yield Table([["Line", "Price"], *([x.text, x.evidence] for x in lines)], figures=False)
+            yield money.UNSEEN_BENEFITS
+
+    def _trial(self) -> Iterator[Block]:
+        for trial in self.summary.journal.of_kind("lines")[-1:]:
+            rows = [["Line", "From", "Chosen", "Measured on training tasks"]]
+            for line in sorted(trial["lines"], key=lambda line: line["share"]):
+                marks = "reflector" if line["proposed"] else "you", "yes" if line["kept"] else "no"
+                rows.append([line["text"], *marks, on_trial(line, self.summary)])
+            yield Table(rows, figures=False)
 
     def _curve(self, lineage: Lineage) -> Iterator[Block]:
         summary, marks = self.summary, []
+        if summary.objective.counts_cost:
+            return  # the score is meant to stay where it was
         for gate in summary.gates:
             if scores := compare(map(tuple, gate["pairs"])):
                 label = (

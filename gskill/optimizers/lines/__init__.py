@@ -1,0 +1,1 @@
+"""The default search where cost is the objective: every line on trial at once."""

@@ -1,0 +1,173 @@
+"""A skill together with every line proposed for it, any of which can be switched off."""
+
+import math
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, field, replace
+from difflib import SequenceMatcher
+
+from gskill.core.proposal import Edit, Proposal
+from gskill.core.skill import Skill
+from gskill.core.text import text_or_nothing
+from gskill.core.tree import File
+from gskill.skills.edits import apply_edits
+from gskill.skills.parts import Part, parts_of, under
+from gskill.skills.references import is_markdown
+
+_REWORDING = 0.6  # a new part this much like one that it displaces is another wording of it
+
+
+@dataclass(eq=False)
+class Line:
+    """What goes on trial as one: a rule, or several that are kept together."""
+
+    path: str
+    proposed: bool
+    parts: list[Part] = field(default_factory=list)
+    files: dict[str, File | None] = field(default_factory=dict)  # whole files that go with it
+    rivals: list["Line"] = field(default_factory=list)  # earlier wordings
+
+    @property
+    def text(self) -> str:
+        text = "".join(part.text + part.gap for part in self.parts).rstrip()
+        return text or f"(a change to {', '.join(self.files)})"
+
+
+@dataclass(eq=False)
+class _Slot:
+    """A part in its place on a page."""
+
+    part: Part
+    line: Line | None = None
+    always: bool = False  # otherwise a heading or a lead shows only over a part that does
+    hides: tuple["_Slot", ...] = ()
+
+
+class Draft:
+    def __init__(self, skill: Skill, may_edit: Callable[[str], bool], most: int) -> None:
+        """With over `most` rules, neighbours go on trial together."""
+        self.lines: list[Line] = []
+        self._skill = skill
+        pages = {
+            path: parts_of(text)
+            for path, file in sorted(skill.files.items())
+            if is_markdown(path) and may_edit(path) and not file.link
+            if (text := text_or_nothing(file.data))
+        }
+        rules = sum(part.is_rule and not part.kept for parts in pages.values() for part in parts)
+        tops = sum(part.kind == "heading" for parts in pages.values() for part in parts)
+        size = max(1, math.ceil(rules / most))
+        self._pages = {
+            path: list(self._slots(path, parts, size, by_section=2 * tops <= most))
+            for path, parts in pages.items()
+        }
+        self._original = {path: list(slots) for path, slots in self._pages.items()}
+
+    def with_only(self, lines: Collection[Line]) -> tuple[Skill, set[Line]]:
+        """The skill with these lines, and those of them that no later wording displaces."""
+        edits, present = [], set()
+        for path in self._pages:
+            shown = self._shown(path, lines)
+            present |= {slot.line for slot in shown if slot.line}
+            if shown != self._original[path]:
+                edits.append(Edit(path, "write", self._text(path, shown)))
+        skill = apply_edits(self._skill, Proposal(tuple(edits)))
+        for line in self.lines:
+            if line.files and (line in present or (line in lines and not line.parts)):
+                skill = skill.changed(line.files)
+                present.add(line)
+        return skill, present
+
+    def take_in(self, lines: Collection[Line], edited: Skill) -> list[Line]:
+        """Add what `edited` adds to the skill with `lines`. What it deletes stays on trial."""
+        known, files = len(self.lines), {}
+        for path, file in self.with_only(lines)[0].changes_to(edited).items():
+            if file and path in self._pages:
+                self._take_in_page(path, self._shown(path, lines), parts_of(edited.text(path)))
+            elif path not in self._pages:
+                files[path] = file
+        for path, file in files.items():
+            self._attach(path, file, known)
+        return self.lines[known:]
+
+    def _slots(
+        self, path: str, parts: tuple[Part, ...], size: int, by_section: bool
+    ) -> Iterator[_Slot]:
+        line = None
+        for index, part in enumerate(parts):
+            if part.is_rule and not part.kept:
+                if line is None or len(line.parts) == size:
+                    self.lines.append(line := Line(path, proposed=False))
+                line.parts.append(part)
+                yield _Slot(part, line)
+                continue
+            line = None if part.kind == "heading" and by_section else line
+            is_top = part.kind in ("heading", "lead") and not part.kept
+            over_rules = is_top and any(parts[n].is_rule for n in under(parts, index))
+            yield _Slot(part, always=not over_rules)
+
+    def _shown(self, path: str, lines: Collection[Line]) -> list[_Slot]:
+        slots = self._pages[path]
+        parts = [slot.part for slot in slots]
+        on = {slot for slot in slots if slot.always or slot.line in lines}
+        for index, slot in enumerate(slots):
+            is_top = slot.line is None and slot.part.kind in ("heading", "lead")
+            if is_top and any(
+                slots[n] in on and parts[n].kind != "fixed" for n in under(parts, index)
+            ):
+                on.add(slot)
+        hidden = {old for slot in on for old in slot.hides}
+        return [slot for slot in slots if slot in on and slot not in hidden]
+
+    def _text(self, path: str, shown: list[_Slot]) -> str:
+        """A blank line outlives the part before it, or two blocks would run together."""
+        text, gap, on = "", "", set(shown)
+        for slot in self._pages[path]:
+            if slot in on:
+                text, gap = text + gap + slot.part.text, slot.part.gap
+            elif text:
+                gap = gap or slot.part.gap
+        return text
+
+    def _take_in_page(self, path: str, shown: list[_Slot], parts: tuple[Part, ...]) -> None:
+        slots = self._pages[path]
+        texts = [slot.part.text for slot in shown], [part.text for part in parts]
+        for tag, start, stop, first, last in SequenceMatcher(None, *texts, False).get_opcodes():
+            if tag == "equal":
+                for slot, part in zip(shown[start:stop], parts[first:last], strict=True):
+                    slot.part = replace(slot.part, gap=slot.part.gap or part.gap)
+                continue
+            tried = {slot.part.text for slot in slots if slot.line or slot.always}
+            new = [part for part in parts[first:last] if part.text not in tried]
+            at = slots.index(shown[stop - 1]) + 1 if stop else 0
+            slots[at:at] = [self._new_slot(path, part, shown[start:stop]) for part in new]
+
+    def _new_slot(self, path: str, part: Part, displaced: list[_Slot]) -> _Slot:
+        old = [slot for slot in displaced if _rewords(part, slot.part)]
+        hides = (*old, *(earlier for slot in old for earlier in slot.hides))
+        if part.kind in ("heading", "lead") and not old:
+            return _Slot(part)
+        line = Line(path, True, [part], rivals=[slot.line for slot in hides if slot.line])
+        self.lines.append(line)
+        return _Slot(part, line, hides=hides)
+
+    def _attach(self, path: str, file: File | None, known: int) -> None:
+        """A file and the new lines that name it need each other, so they become one line."""
+        naming = [line for line in self.lines[known:] if path.rpartition("/")[2] in line.text]
+        if not naming:
+            self.lines.append(Line(path, True, files={path: file}))
+            return
+        first, *others = naming
+        first.files[path] = file
+        for other in others:
+            first.parts += other.parts
+            first.files |= other.files
+            self.lines.remove(other)
+        for slot in (slot for slots in self._pages.values() for slot in slots):
+            slot.line = first if slot.line in others else slot.line
+
+
+def _rewords(new: Part, old: Part) -> bool:
+    if new.line == old.line == 1 and new.kind == old.kind == "fixed":
+        return True  # a page has one frontmatter
+    alike = SequenceMatcher(None, old.text.split(), new.text.split()).ratio() > _REWORDING
+    return old.text.strip() in new.text or (alike and new.is_rule == old.is_rule)
