@@ -22,9 +22,9 @@ def run(sandboxes, changes):
         return run_tests(sandbox, TestSuite())
 
 
-def test_there_are_three_bugs_for_each_of_four_conventions():
-    assert list(Counter(bug["convention"] for bug in BUGS).values()) == [3, 3, 3, 3]
-    assert len({bug["id"] for bug in BUGS}) == 12
+def test_there_are_seven_bugs_for_each_of_four_conventions():
+    assert list(Counter(bug["convention"] for bug in BUGS).values()) == [7, 7, 7, 7]
+    assert len({bug["id"] for bug in BUGS}) == 28
 
 
 def test_the_clean_tree_passes(process_sandboxes):

@@ -19,6 +19,7 @@ class Allowance:
     def __init__(self, journal: Journal, wallet: Wallet, tasks: int, workers: int) -> None:
         self.rollouts = 0
         self.proposals = 0
+        self.largest_call = 0.0  # dollars that a call yet to come will need to have held
         self._journal = journal
         self._wallet = wallet
         self._tasks = tasks
@@ -65,7 +66,7 @@ class Allowance:
         budget, wallet, done = self._wallet.budget, self._wallet, self._finished
         counts = [float(budget.rollouts_for(self._tasks))]
         if budget.max_cost is not None and done and wallet.dollars:
-            left = budget.max_cost - wallet.dollars - wallet.largest_hold
+            left = budget.max_cost - wallet.dollars - max(wallet.largest_hold, self.largest_call)
             counts.append(done + _CAUTION * left * done / wallet.dollars)
         if budget.max_time is not None and done and self._busy_seconds:
             elapsed = self._journal.elapsed

@@ -49,11 +49,11 @@ class SearchRun:
         seed: int,
         guarded: Sequence[Task],
         censor: Callable[[Evidence], Evidence],
-        may_stop_early: bool,
+        minds_the_budget: bool,
     ) -> None:
         self.start = start
         self.objective: Objective = HigherScore()
-        self.may_stop_early = may_stop_early
+        self.minds_the_budget = minds_the_budget  # false for a run that must replay without that
         self.saturated = False  # set by a search that finds nearly every task passing
         self.training_scores: list[float] = []  # of the starting skill
         self.gates = 0

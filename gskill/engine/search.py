@@ -35,6 +35,14 @@ SearchFunction = Callable[[SearchRun, Random], object]
 
 
 @dataclass(frozen=True)
+class Versus:
+    """Another model, to which the scoring gives the attempts that have no skill at all."""
+
+    weight: float = 1  # of one such attempt in the budget, in rollouts
+    largest_call: float = 0  # the dollars that one of its calls may need to have held
+
+
+@dataclass(frozen=True)
 class Search:
     start: Skill
     splits: Splits
@@ -44,9 +52,7 @@ class Search:
     budget: Budget
     policy: EditPolicy = field(default_factory=EditPolicy)
     control: Skill | None = None  # also scored on the test split, for comparison
-    # With another model, `scoring` gives it the attempts that have no skill at all. This is what
-    # one of them weighs in the budget, in rollouts.
-    versus: float = 0
+    versus: Versus | None = None
     opening: bool = False  # measure the starting skill first, as any objective but `score` does
     always_unseals: bool = False  # score the test split even where there is nothing to confirm
     guarded: Sequence[Task] = ()  # those of them that the start passes must still pass
@@ -108,7 +114,8 @@ class _Legs:
         self._sealed = SealedTest(
             splits.test, search.seed, dispatcher, self._attempts, scheduler, search.budget
         )
-        self._arms = (3 if search.control else 2) + search.versus
+        self._arms = (3 if search.control else 2) + (search.versus.weight if search.versus else 0)
+        dispatcher.allowance.largest_call = search.versus.largest_call if search.versus else 0
         self._spent_before = 0
         answers = HeldOutAnswers(splits)
         workspace = splits.train[0].workspace
@@ -129,7 +136,7 @@ class _Legs:
             seed=search.seed,
             guarded=search.guarded,
             censor=answers.hidden_from,
-            may_stop_early=self._is_sized,
+            minds_the_budget=self._is_sized,
         )
 
     def run(self) -> None:

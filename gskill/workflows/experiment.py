@@ -22,7 +22,7 @@ from gskill.engine.attempts import Scoring
 from gskill.engine.budget import Budget
 from gskill.engine.rollout import AgentEvaluator
 from gskill.engine.sealed import BARE
-from gskill.engine.search import Search
+from gskill.engine.search import Search, Versus
 from gskill.llm.catalog import prices_of
 from gskill.llm.models import open_model
 from gskill.llm.settings import SCRIPTED, ModelSettings
@@ -79,16 +79,17 @@ class Experiment:
         return bool(prices and prices.of(1, 1))
 
     @property
-    def versus_weight(self) -> float:
+    def versus_share(self) -> Versus | None:
         """Under a cap on dollars, a dearer model's attempt takes the place of several."""
-        if self.versus is None:
-            return 0
-        ours, theirs = prices_of(self.model), prices_of(self.versus)
+        if (other := self.versus) is None:
+            return None
+        ours, theirs = prices_of(self.model), prices_of(other)
         if not (self.budget.max_cost and ours and theirs and self.priced):
-            return 1
+            return Versus()
         usage = self.agent.likely_usage(self.splits.train[0])
         tokens = usage.input_tokens, usage.output_tokens
-        return max(1.0, theirs.of(*tokens) / ours.of(*tokens))
+        weight = max(1.0, theirs.of(*tokens) / ours.of(*tokens))
+        return Versus(weight, theirs.of(usage.input_tokens, other.max_tokens))
 
     @property
     def model_label(self) -> str:
@@ -118,7 +119,8 @@ class Experiment:
     @property
     def arms(self) -> float:
         """What one test task takes of the budget, in rollouts."""
-        return (3 if self.config.control else 2) + self.versus_weight
+        versus = self.versus_share
+        return (3 if self.config.control else 2) + (versus.weight if versus else 0)
 
     @property
     def environment(self) -> Environment | None:
@@ -171,7 +173,7 @@ class Experiment:
             self.budget,
             policy=config.skill.policy,
             control=self.control,
-            versus=self.versus_weight,
+            versus=self.versus_share,
             seed=config.seed,
             workers=config.workers,
             max_outage=config.max_outage,

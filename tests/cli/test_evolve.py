@@ -27,10 +27,10 @@ def finished(tmp_path_factory):
     return folder, gskill(*DEMO, *options)
 
 
-def test_the_demo_learns_exports_and_does_not_overclaim(finished):
+def test_the_demo_learns_and_exports(finished):
     folder, done = finished
     result = done.json
-    assert (done.code, result["verdict"], result["stand_in"]) == (0, "inconclusive", True)
+    assert (done.code, result["verdict"], result["stand_in"]) == (0, "improved", True)
     assert [result[arm][split] for arm in ("baseline", "best") for split in ("val", "test")] == [
         0,
         0,
@@ -40,7 +40,8 @@ def test_the_demo_learns_exports_and_does_not_overclaim(finished):
     assert result["against_control"]["control"] == 0
     text = (folder / ".claude/skills/kvtools-fixer/SKILL.md").read_text()
     assert len(result["rules"]) == 4 and all(rule["text"] in text for rule in result["rules"])
-    assert "can never be `improved`" in done.err and "not isolation" in done.err
+    assert (result["objective"], result["saving"], result["versus"]) == ("score", None, None)
+    assert "prove a gain of 50 points" in done.err and "not isolation" in done.err
 
 
 def test_status_and_resume_of_a_finished_run_repeat_its_result(finished):
@@ -48,7 +49,7 @@ def test_status_and_resume_of_a_finished_run_repeat_its_result(finished):
     assert gskill("resume", folder / "run", "--json").json == done.json
     assert gskill("status", folder / "run", "--json").json == done.json | {"exported": None}
     text = gskill("status", folder / "run").out
-    assert "cannot prove much" in text and "not results" in text and "generic advice" in text
+    assert "not results" in text and "generic advice" in text
 
 
 def test_export_keeps_provenance_beside_the_skill_and_spares_an_edited_one(finished, tmp_path):
@@ -65,9 +66,11 @@ def test_export_keeps_provenance_beside_the_skill_and_spares_an_edited_one(finis
     assert gskill("export", run, "--to", tmp_path, "--host", "codex", "--force").code == 0
 
 
-def test_export_can_require_a_verdict(finished, tmp_path):
-    done = gskill("export", finished[0] / "run", "--to", tmp_path, "--require", "improved")
-    assert (done.code, list(tmp_path.iterdir())) == (1, [])
+def test_too_few_test_tasks_prove_nothing_and_export_can_require_more(tmp_path):
+    started = gskill(*DEMO, "--max-rollouts", 18, "--run-dir", "run")
+    assert "can never be `improved`" in started.err and "cannot prove much" in started.out
+    done = gskill("export", "run", "--to", "out", "--require", "improved")
+    assert (done.code, (tmp_path / "out").exists()) == (1, False)
     assert "inconclusive" in done.complaint
 
 
@@ -159,6 +162,8 @@ def test_a_dry_run_needs_no_network_docker_or_key(tmp_path, monkeypatch):
         ([*DEMO, "--max-time", "90"], "such as 45s, 90m or 8h"),
         ([*DEMO, "--optimizer", "best"], "'best-of-n'"),
         ([*DEMO, "--skill", "nowhere"], "nowhere"),
+        ([*DEMO, "--objective", "cheap"], "'cost'"),
+        ([*DEMO, "--versus", "anthropic/claude-haiku-4-5"], "needs ANTHROPIC_API_KEY"),
         (["evolve"], "gskill init"),
         (["resume", "nowhere"], "No run was started"),
         (["compare", "--optimizers", "gskill,gpa"], "Choose from"),
@@ -181,8 +186,9 @@ def test_a_starting_skill_that_already_works_is_called_too_easy(tmp_path):
     (tmp_path / "toy").mkdir()
     (tmp_path / "toy/SKILL.md").write_text(toy.HEADER + rules)
     done = gskill(*DEMO, "--skill", "toy", "--json")
-    assert "too easy" in done.err
+    assert "too easy" in done.err and "--objective cost" in done.json["note"]
     assert (done.json["verdict"], done.json["proposals"]) == ("no_improvement", 0)
+    assert done.json["rollouts"] == 8
 
 
 def test_help_imports_nothing_heavy():

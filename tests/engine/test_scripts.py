@@ -7,6 +7,7 @@ import pytest
 from gskill.cli.runs import _exported
 from gskill.core.evidence import Brief, Evidence
 from gskill.core.rollout import AgentOutcome
+from gskill.core.transcript import Step
 from gskill.engine.attempts import Scoring
 from gskill.engine.budget import Budget
 from gskill.engine.search import Search, begin, run_search
@@ -24,14 +25,13 @@ from tests.support import toy
 
 POLICY = EditPolicy(editable=("*.md", "scripts/**"))
 HELPER = "#!/usr/bin/env python3\nimport argparse\nargparse.ArgumentParser().parse_args()\n"
-TRACE = (
-    "Steps: 5\n1. ls src -> 4 lines\n2. pytest tests/test_a.py -q | tail -5 -> 1 failed\n"
-    "3-4. pytest tests/test_b.py -q | tail -9 -> 1 passed\n5. git diff -> 9 lines"
-)
+COMMANDS = ["ls src", "pytest tests/test_a.py -q | tail -5"]
+COMMANDS += ["pytest tests/test_b.py -q | tail -9"] * 2 + ["git diff"]
+STEPS = tuple(Step("bash", command) for command in COMMANDS)
 
 
 def wants_a_helper(skill, task, repeat, meter):
-    return AgentOutcome(float("scripts/new.py" in skill.files), trace=TRACE)
+    return AgentOutcome(float("scripts/new.py" in skill.files), transcript=STEPS)
 
 
 def searched(proposer, sandboxes):
@@ -97,7 +97,8 @@ def test_a_reflectors_change_to_a_script_goes_through_repair():
 
 
 def test_a_small_reflector_repairs_a_script_that_failed_under_the_agent():
-    trace = '1. python3 scripts/cli.py 2 4 -> FAILED: File "calc.py", line 6: AssertionError'
+    error = 'File "calc.py", line 6: AssertionError'
+    crash = Step("bash", "python3 scripts/cli.py 2 4", error, failed=True)
     lines = {"wrong_line": r.WRONG.split("\n")[-1], "right_line": r.RIGHT.split("\n")[-1]}
     model = r.Told(
         Locate={"node": "none"},
@@ -105,17 +106,17 @@ def test_a_small_reflector_repairs_a_script_that_failed_under_the_agent():
         Breaks={"code_is": "correct"},
         FixLine=lines,
     )
-    evidence = Evidence("task", 0, "failed", trace=trace)
+    evidence = Evidence("task", 0, "failed", steps=(crash,))
     assert proposed(reflector(model, small=True), evidence) == r.package(r.RIGHT)
 
 
 def test_with_scripts_frozen_the_reflector_hears_nothing_of_them():
     model = r.Told(Improve={"rationale": "", "edits": []})
-    proposed(reflector(model, EditPolicy()), Evidence("task", 0, "", trace=TRACE))
+    proposed(reflector(model, EditPolicy()), Evidence("task", 0, "", steps=STEPS))
     assert "add a script" not in model.prompts("Improve")[0]
 
 
 def test_a_step_counts_as_repeated_within_an_attempt_or_across_two():
-    once = Evidence("task", 0, "", trace=TRACE)
+    once = Evidence("task", 0, "", steps=STEPS)
     assert [times for _, times in repeated_steps([once])] == [3]
     assert repeated_steps([once, replace(once, task="other")])[1] == ("git diff", 2)

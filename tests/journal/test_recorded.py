@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.engine.test_resume import cut_copy
+from tests.support import toy
 from tests.support.cli import gskill
 from tests.support.reports import text_of
 
@@ -31,6 +33,16 @@ def test_the_search_opens_reports_and_exports():
     assert len(status["rules"]) == 2
     for rule in status["rules"]:
         assert rule["text"] in skill and rule["text"] in page and rule["evidence"] in page
+
+
+@pytest.mark.parametrize("share", [0.3, 0.6, 0.85])
+def test_the_search_cut_short_resumes_along_its_own_path_and_repays_nothing(share):
+    cut_copy(Path("search"), Path("cut"), share)
+    resumed = gskill("resume", "cut", "--json").json
+    assert resumed["best_digest"] == gskill("status", "search", "--json").json["best_digest"]
+    for kind in ("rollout", "proposal"):
+        old, new = ([e["key"] for e in toy.events(Path(run), kind)] for run in ("search", "cut"))
+        assert new == old
 
 
 def test_the_evaluation_opens_and_reports():

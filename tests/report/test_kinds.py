@@ -78,7 +78,7 @@ def race(folder, proposers):
         about = {"model": "toy", "stand_in": False}
         about["race"] = {"optimizers": list(proposers), "seeds": 1}
 
-        def begin(journal, search, _, name=name, about=about):
+        def begin(journal, search, *_, name=name, about=about):
             begin_or_match(journal, search, name, **about)
 
         with pytest.MonkeyPatch.context() as patch:

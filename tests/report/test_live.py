@@ -74,6 +74,6 @@ def test_a_panel_that_is_redrawn_on_a_terminal(tmp_path):
                 screen += data
     os.close(ours)
     assert process.returncode == 0
-    for words in (b"of at most 56 rollouts", b"\n  Best: ", b"\n  Time left: ", b"Kept ("):
+    for words in (b"of at most 96 rollouts", b"\n  Best: ", b"\n  Time left: ", b"Kept ("):
         assert words in screen
     assert screen.rfind(b"\x1b[?25h") > screen.rfind(b"\x1b[?25l") > 0  # the cursor is given back

@@ -15,11 +15,14 @@ def task(name, *sites, tag="t"):
     return Task(name, prompt=name, tags=(tag,), sites=sites)
 
 
-def test_kvtools_has_one_bug_of_each_convention_in_each_split():
+def test_kvtools_has_every_convention_in_each_split_and_most_bugs_sealed():
     deals = set()
     for seed in range(10):
         splits = bundled_splits(Environment(), seed)
-        assert list(Counter((name, t.tags) for name, t in splits).values()) == [1] * 12
+        assert (
+            list(Counter((name, t.tags) for name, t in splits).values())
+            == [2] * 4 + [1] * 4 + [4] * 4
+        )
         assert homes(splits) == homes(bundled_splits(Environment(), seed))
         deals.add(frozenset(homes(splits).items()))
     assert len(deals) == 10

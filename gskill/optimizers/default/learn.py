@@ -25,6 +25,7 @@ _REMEMBERED = 4
 _ODDS_OF_A_BREAK = 25
 _ODDS_OF_A_SECOND_FIX = 10
 _ROLLOUTS_FOR_A_TRIAL = 3
+_FIRST_REFLECTIONS, _SHARE_TO_WAIT = 3, 5
 
 
 class Learner:
@@ -39,7 +40,8 @@ class Learner:
             lambda: deque(maxlen=_REMEMBERED)
         )
         self._hit_rate = 0.4
-        self._trials = self._breaks = 0
+        self._trials = self._breaks = self._reflections = 0
+        self._reflected_at = self._run.rollouts_spent
 
     @property
     def can_go_on(self) -> bool:
@@ -59,13 +61,28 @@ class Learner:
             parent = lineage.skill
             if not (lineage.is_fresh(task, parent) and self.focus.is_failing(lineage, task)):
                 yield from self._probe(lineage, parent, task)
-            if self.focus.is_failing(lineage, task) and self.can_go_on:
+            if self._is_worth_a_reflection(lineage, task) and self.can_go_on:
+                self._reflections, self._reflected_at = (
+                    self._reflections + 1,
+                    self._run.rollouts_spent,
+                )
                 self._trials += 1
                 try:
                     yield from self._reflect(lineage, parent, task)
                 finally:
                     self._trials -= 1
         self.focus.busy[task] = False
+
+    def _is_worth_a_reflection(self, lineage: Lineage, task: int) -> bool:
+        """A small budget could go wholly on making sure of a failure, and try no edit at all."""
+        waited, tally = self._run.rollouts_spent - self._reflected_at, lineage.tally(task)
+        overdue = (
+            self._reflections < _FIRST_REFLECTIONS and waited * _SHARE_TO_WAIT > self._bench.spare
+        )
+        seems_so = task in lineage.worst and tally.tries >= 2 and lineage.tops[task] < 1 - TIE
+        if self._run.minds_the_budget and overdue and seems_so:
+            return True
+        return self.focus.is_failing(lineage, task)
 
     def _probe(self, lineage: Lineage, skill: Skill, task: int) -> Job[None]:
         exploring = task not in lineage.worst

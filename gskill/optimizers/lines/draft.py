@@ -139,7 +139,11 @@ class Draft:
             tried = {slot.part.text for slot in slots if slot.line or slot.always}
             new = [part for part in parts[first:last] if part.text not in tried]
             at = slots.index(shown[stop - 1]) + 1 if stop else 0
-            slots[at:at] = [self._new_slot(path, part, shown[start:stop]) for part in new]
+            for slot in (self._new_slot(path, part, shown[start:stop]) for part in new):
+                # Another wording stands where the old one did, so that it stays in its section.
+                place = slots.index(slot.hides[0]) + 1 if slot.hides else at
+                slots.insert(place, slot)
+                at += 1
 
     def _new_slot(self, path: str, part: Part, displaced: list[_Slot]) -> _Slot:
         old = [slot for slot in displaced if _rewords(part, slot.part)]
