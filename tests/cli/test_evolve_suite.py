@@ -5,15 +5,8 @@ from gskill.core import retry
 from gskill.journal.journal import read_journal
 from tests.support.cli import gskill
 from tests.support.evals import RULE, _at_home, blocks, case, radio, text_of  # noqa: F401
-from tests.support.forging import playing, run, without_the_rule, words
+from tests.support.forging import cases, playing, run, without_the_rule, words
 from tests.support.model_server import error, model_server
-
-
-def cases(number, start=0, **more):
-    return [
-        case(f"c{n}", **more) | {"prompt": f"Call station {words(1000 + n)}"}
-        for n in range(start, start + number)
-    ]
 
 
 def splits_of(done):

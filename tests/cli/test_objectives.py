@@ -3,7 +3,6 @@ from pathlib import Path
 
 import pytest
 
-from tests.engine.test_resume import cut_copy
 from tests.support import toy
 from tests.support.cli import gskill
 from tests.support.model_server import completion, model_server
@@ -85,12 +84,12 @@ def test_a_stopped_run_can_be_asked_to_gate_what_it_has(objective, tmp_path):
         lines = Path("run/journal.jsonl").read_text()
         last = '"event":"lesson"' if objective == "score" else '"event":"lines"'
         stop = lines.index("\n", lines.index(last)) + 9 if objective == "score" else len(lines) // 4
-        before = cut_copy(tmp_path / "run", tmp_path / "cut", stop / len(lines))
+        before = toy.cut_copy(tmp_path / "run", tmp_path / "cut", stop / len(lines))
         assert "--wrap-up" in gskill("status", "cut").out
         proposals = gskill("status", "cut", "--json").json["proposals"]
         result = gskill("resume", "cut", "--wrap-up", "--json").json
         assert gskill("resume", "cut", "--json").json == result
-        cut_copy(tmp_path / "cut", tmp_path / "again", 0.95)
+        toy.cut_copy(tmp_path / "cut", tmp_path / "again", 0.95)
         assert gskill("resume", "again", "--json").json["rollouts"] == result["rollouts"]
     assert result["verdict"] == "improved" and result["proposals"] == proposals
     assert result["rollouts"] - before <= 2 * 40 + 2 * 10 + 25  # the gate, the test and the guard

@@ -12,21 +12,14 @@ from gskill.core.checks import CheckResult
 from gskill.core.model import Reply, Request, Usage
 from gskill.core.skill import Skill
 from gskill.core.task import Task
-from gskill.engine.budget import Budget
 from gskill.engine.metering import MeasuredModel
 from gskill.engine.rollout import AgentEvaluator
-from gskill.engine.wallet import Tab, Wallet
-from gskill.journal.journal import Journal
 from gskill.llm.gateway import Gateway
 from gskill.llm.settings import ModelSettings
-from tests.support.agents import Script, calling, kvtools_tasks
+from tests.support.agents import Script, calling, kvtools_tasks, tab
 from tests.support.model_server import completion, error, model_server
 
 HELLO = Request([{"role": "user", "content": "Hello."}])
-
-
-def tab():
-    return Tab(Wallet(Journal(), Budget()))
 
 
 def attempt_through_the_gateway(replies, calls):

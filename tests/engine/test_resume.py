@@ -1,4 +1,3 @@
-import shutil
 import time
 from collections import Counter
 from random import Random
@@ -21,14 +20,6 @@ def uneven(skill, task):
     return noisy(skill, task)
 
 
-def cut_copy(source, target, share):
-    """What a kill leaves: the journal up to some byte."""
-    shutil.copytree(source, target)
-    data = (source / "journal.jsonl").read_bytes()
-    (target / "journal.jsonl").write_bytes(data[: int(len(data) * share)])
-    return data[: int(len(data) * share)].rpartition(b"\n")[0].count(b'"event":"rollout"')
-
-
 @pytest.mark.parametrize(
     ("optimizer", "workers"), [("gskill", 1), ("gskill", 4), ("gepa", 2), ("skillopt", 1)]
 )
@@ -38,7 +29,7 @@ def test_a_run_cut_anywhere_resumes_to_the_same_result_and_repays_nothing(
     options = {"optimizer": optimizer, "workers": workers, "max_rollouts": 120}
     whole = toy.optimize(evaluate=uneven, run_dir=tmp_path / "whole", **options)
     for n, share in enumerate([0.001, 0.1, 0.3, 0.5, 0.7, 0.85, 0.99, 1]):
-        paid = cut_copy(tmp_path / "whole", folder := tmp_path / str(n), share)
+        paid = toy.cut_copy(tmp_path / "whole", folder := tmp_path / str(n), share)
         evaluate = toy.counted(uneven)
         assert toy.optimize(evaluate=evaluate, run_dir=folder, **options) == whole
         assert len(evaluate.calls) == whole.rollouts - paid
@@ -49,7 +40,7 @@ def test_a_run_cut_anywhere_resumes_to_the_same_result_and_repays_nothing(
 def test_many_workers_replay_the_order_in_which_work_finished(share, tmp_path):
     options = {"train": toy.tasks("train", 40), "workers": 16, "max_rollouts": 200}
     whole = toy.optimize(evaluate=uneven, run_dir=tmp_path / "whole", **options)
-    paid = cut_copy(tmp_path / "whole", tmp_path / "cut", share)
+    paid = toy.cut_copy(tmp_path / "whole", tmp_path / "cut", share)
     evaluate = toy.counted(uneven)
     resumed = toy.optimize(evaluate=evaluate, run_dir=tmp_path / "cut", **options)
     assert len(evaluate.calls) + paid == resumed.rollouts <= 200
@@ -84,7 +75,7 @@ def test_an_extension_too_small_to_find_anything_keeps_the_verdict(tmp_path):
 
 def test_a_larger_budget_takes_effect_where_a_stopped_run_left_off(tmp_path):
     toy.optimize(run_dir=tmp_path / "whole", max_proposals=2)
-    cut_copy(tmp_path / "whole", tmp_path / "cut", 0.15)
+    toy.cut_copy(tmp_path / "whole", tmp_path / "cut", 0.15)
     assert toy.optimize(run_dir=tmp_path / "cut", max_proposals=9).verdict == "improved"
     assert len(toy.events(tmp_path / "cut", "unseal")) == 1
 

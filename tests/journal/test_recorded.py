@@ -7,9 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.engine.test_resume import cut_copy
-from tests.support import toy
+from tests.support import evals, forging, repair, toy
 from tests.support.cli import gskill
+from tests.support.model_server import error, model_server
+from tests.support.projects import make
 from tests.support.reports import text_of
 
 RECORDED = Path(__file__).parent / "format-1"
@@ -37,7 +38,7 @@ def test_the_search_opens_reports_and_exports():
 
 @pytest.mark.parametrize("share", [0.3, 0.6, 0.85])
 def test_the_search_cut_short_resumes_along_its_own_path_and_repays_nothing(share):
-    cut_copy(Path("search"), Path("cut"), share)
+    toy.cut_copy(Path("search"), Path("cut"), share)
     resumed = gskill("resume", "cut", "--json").json
     assert resumed["best_digest"] == gskill("status", "search", "--json").json["best_digest"]
     for kind in ("rollout", "proposal"):
@@ -50,6 +51,50 @@ def test_the_evaluation_opens_and_reports():
     assert (status["verdict"], status["summary"]["pass"]) == ("ship", 1)
     assert gskill("report", "eval").code == 0
     assert "Says OVER" in gskill("report", "eval", "--format", "md").out
+
+
+def paying_nothing(*arguments):
+    with model_server([error(400)]) as server:
+        done = forging.run(server, *arguments)
+    assert (done.code, server.requests) == (0, [])
+    return done.json
+
+
+def test_the_evaluation_is_not_paid_for_again():
+    folder = evals.radio(Path("radio"), [evals.case("a")])
+    assert paying_nothing("eval", folder, "--runs", 1, "--run-dir", "eval")["verdict"] == "ship"
+
+
+def test_the_repair_opens_reports_and_is_not_paid_for_again():
+    assert gskill("status", "repair", "--json").json["status"] == "repaired"
+    assert "len(values)" in gskill("report", "repair", "--format", "md").out
+    folder = make(Path("demo"), repair.files(**{"TEST.md": repair.TEST_MD}))
+    again = paying_nothing("repair", folder, "--request", repair.REQUEST, "--run-dir", "repair")
+    assert again["changed"] == ["scripts/calc.py"]
+
+
+@pytest.mark.parametrize("share", [0.4, 0.8, 1])
+def test_the_search_on_a_suite_opens_reports_and_resumes_paying_only_for_the_rest(share):
+    whole = gskill("status", "suite-search", "--json").json
+    assert (whole["verdict"], whole["rollouts"]) == ("improved", 67)
+    assert evals.RULE in gskill("report", "suite-search", "--format", "md").out
+    toy.cut_copy(Path("suite-search"), Path("cut"), share)
+    paid, path = gskill("status", "cut", "--json").json, Path("cut/journal.jsonl")
+    with model_server(forging.playing()) as server:
+        path.write_text(path.read_text().replace("http://models.example/v1", server.url))
+        resumed = gskill("resume", "cut", "--json").json
+    assert resumed["best_digest"] == whole["best_digest"] and resumed["rollouts"] == 67
+    assert len(server.requests) == sum(whole[n] - paid[n] for n in ("rollouts", "proposals"))
+
+
+def test_the_grown_suite_keeps_its_cases_and_their_splits():
+    shutil.copytree("suites", ".gskill/suites")
+    folder = forging.without_the_rule(evals.radio(Path("radio"), forging.cases(28)))
+    with model_server(forging.playing()) as server:
+        forging.run(server, "evolve", "--skill", folder, "--candidates", 1, "--run-dir", "new")
+    assert not any("You write one test case" in str(body) for body in server.requests)
+    old, new = (toy.events(Path(run), "start")[0]["splits"] for run in ("suite-search", "new"))
+    assert new == old
 
 
 def test_what_a_later_release_adds_to_this_format_is_passed_over():
@@ -74,5 +119,6 @@ def test_the_manual_names_every_recorded_event_and_field():
     manual = (DOCS / "runs.md").read_text()
     for path in RECORDED.glob("*/journal.jsonl"):
         for event in map(json.loads, path.read_text().splitlines()):
-            names = [event["event"], *(event if event["event"] != "evaluation" else ())]
+            listed = event if event["event"] not in ("evaluation", "repair") else ()
+            names = [event["event"], *listed]
             assert [name for name in names if f"`{name}`" not in manual] == []

@@ -9,7 +9,6 @@ import pytest
 import gskill
 from gskill.optimizers.registry import OPTIMIZERS
 from gskill.simulation.strong import StrongShape, StrongWorld
-from tests.engine.test_resume import cut_copy
 from tests.support import costly, toy
 from tests.support.cli import gskill as command
 from tests.support.reports import text_of
@@ -147,7 +146,7 @@ def test_a_trial_cut_anywhere_resumes_and_repays_nothing(workers, tmp_path):
     exact = costly.evaluator(noise=0)
     whole = costly.optimize("- Old.\n", evaluate=exact, run_dir=tmp_path / "whole", **options)
     for share in (0.05, 0.3, 0.6, 0.8, 1):
-        paid = cut_copy(tmp_path / "whole", folder := tmp_path / str(share), share)
+        paid = toy.cut_copy(tmp_path / "whole", folder := tmp_path / str(share), share)
         evaluate = toy.counted(exact)
         resumed = costly.optimize("- Old.\n", evaluate=evaluate, run_dir=folder, **options)
         assert len(evaluate.calls) + paid == resumed.rollouts <= 120

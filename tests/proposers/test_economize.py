@@ -18,9 +18,8 @@ from gskill.proposers.rule_writer import RuleWriter
 from gskill.skills.answers import HeldOutAnswers
 from gskill.skills.edits import parse_edits
 from gskill.tasks.bundled import bundled_splits
-from tests.engine.test_metering import tab
 from tests.support import toy
-from tests.support.agents import Script
+from tests.support.agents import Script, tab
 
 ANSWER = "return settings.get(name.lower())"
 LESSON = "return (total + size - 1) // size"

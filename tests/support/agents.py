@@ -10,7 +10,7 @@ from gskill.core.rollout import Workbench
 from gskill.core.sandbox import Environment
 from gskill.core.skill import Skill
 from gskill.engine.budget import Budget
-from gskill.engine.wallet import Wallet
+from gskill.engine.wallet import Tab, Wallet
 from gskill.journal.journal import Journal
 from gskill.llm.settings import ModelSettings
 from gskill.tasks.bundled import bundled_splits
@@ -23,6 +23,10 @@ SKILL = Skill.from_files(
         "references/paging.md": "Round every division of pages upwards.\n",
     }
 )
+
+
+def tab():
+    return Tab(Wallet(Journal(), Budget()))
 
 
 def kvtools_tasks(environment=None):

@@ -60,3 +60,10 @@ def without_the_rule(folder):
     page = folder / "SKILL.md"
     page.write_text(re.sub(re.escape(evals.RULE), "Be brief.", page.read_text()))
     return folder
+
+
+def cases(number, start=0, **more):
+    return [
+        evals.case(f"c{n}", **more) | {"prompt": f"Call station {words(1000 + n)}"}
+        for n in range(start, start + number)
+    ]

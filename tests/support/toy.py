@@ -1,6 +1,7 @@
 """A tiny, exact world for searches: a task passes when the skill holds the word that it needs."""
 
 import json
+import shutil
 
 import gskill
 
@@ -56,3 +57,11 @@ def counted(function):
 
     wrapper.calls = []
     return wrapper
+
+
+def cut_copy(source, target, share):
+    """What a kill leaves: the journal up to some byte."""
+    shutil.copytree(source, target)
+    data = (source / "journal.jsonl").read_bytes()
+    (target / "journal.jsonl").write_bytes(data[: int(len(data) * share)])
+    return data[: int(len(data) * share)].rpartition(b"\n")[0].count(b'"event":"rollout"')
