@@ -6,7 +6,7 @@ from random import Random
 from statistics import fmean
 
 import gskill
-from gskill.simulation.world import Shape, World
+from gskill.simulation.world import WeakShape, WeakWorld
 
 
 def search(world, rollouts, seed, **options):
@@ -17,8 +17,11 @@ def search(world, rollouts, seed, **options):
 
 
 def verdicts():
-    for name, shape in {"no edit can help": Shape(conventions=0), "default": Shape()}.items():
-        worlds = (World(shape, seed) for seed in range(200))
+    for name, shape in {
+        "no edit can help": WeakShape(conventions=0),
+        "default": WeakShape(),
+    }.items():
+        worlds = (WeakWorld(shape, seed) for seed in range(200))
         results = [search(w, 600, seed, test=w.test) for seed, w in enumerate(worlds)]
         share = fmean(result.verdict == "improved" for result in results)
         print(f"{name}: `improved` in {share:.1%} of 200 seeds at 600 rollouts")
@@ -26,7 +29,7 @@ def verdicts():
 
 def overhead():
     """Processor time outside the world's own functions."""
-    search(World(Shape(), 0), 100, 0)  # imports
+    search(WeakWorld(WeakShape(), 0), 100, 0)  # imports
     for rollouts in (1000, 3000, 10_000):
         inside, made, started = [], 0, time.process_time()
 
@@ -40,7 +43,7 @@ def overhead():
             return call
 
         for seed in range(30_000 // rollouts):
-            world = World(Shape(), seed)
+            world = WeakWorld(WeakShape(), seed)
             functions = {"evaluate": timed(world.evaluate), "propose": timed(world.propose)}
             made += search(world, rollouts, seed, **functions).rollouts
         each = (time.process_time() - started - sum(inside)) / made
@@ -53,7 +56,7 @@ def workers(rollouts=600, seeds=40, mean_seconds=0.04):
     lifts, seconds = {1: [], 16: []}, {1: 0.0, 16: 0.0}
     for count in seconds:
         for seed in range(seeds):
-            world, rng, slept = World(Shape(), seed), Random(seed), []
+            world, rng, slept = WeakWorld(WeakShape(), seed), Random(seed), []
 
             def slow(function, rng=rng, wait=slept.append if count == 1 else time.sleep):
                 def call(*arguments):

@@ -32,10 +32,10 @@ def drive(folder, rollouts, resuming):
     from gskill.optimizers.registry import optimizer_named
     from gskill.proposers.function import FunctionProposer
     from gskill.report.live import narrate
-    from gskill.simulation.world import Shape, World
+    from gskill.simulation.world import WeakShape, WeakWorld
     from gskill.workflows.optimize import begin_or_match, splits_of
 
-    world, rng = World(Shape(conventions=40, train=600, val=150, test=150), 0), Random(0)
+    world, rng = WeakWorld(WeakShape(conventions=40, train=600, val=150, test=150), 0), Random(0)
     library = sorted(Path(sysconfig.get_path("stdlib")).glob("*.py"))
     source = "".join(path.read_text(errors="replace") for path in library)
 

@@ -7,22 +7,22 @@ import argparse
 
 from gskill.core.progress import Progress
 from gskill.report.words import table
-from gskill.simulation.world import Shape
+from gskill.simulation.world import WeakShape
 from gskill.workflows.compare import compare_in_simulation
 
 WORLDS = {
-    "default": Shape(),
-    "weak reflector": Shape(insight=0.1),
-    "weak and harmful": Shape(insight=0.1, blunder=0.6),
-    "strong reflector": Shape(insight=0.9, blunder=0.05, memorize=0.05),
-    "memorizing": Shape(insight=0.2, blunder=0.1, memorize=0.6),
-    "2 conventions": Shape(conventions=2),
-    "20 conventions": Shape(conventions=20),
-    "small effects": Shape(unaided=0.6),
-    "40 training tasks": Shape(train=40),
-    "10 held-out tasks": Shape(val=10),
-    "prose, fractions": Shape(form="prose", spread=0.1),
-    "files, feedback": Shape(form="files", hints=True),
+    "default": WeakShape(),
+    "weak reflector": WeakShape(insight=0.1),
+    "weak and harmful": WeakShape(insight=0.1, blunder=0.6),
+    "strong reflector": WeakShape(insight=0.9, blunder=0.05, memorize=0.05),
+    "memorizing": WeakShape(insight=0.2, blunder=0.1, memorize=0.6),
+    "2 conventions": WeakShape(conventions=2),
+    "20 conventions": WeakShape(conventions=20),
+    "small effects": WeakShape(unaided=0.6),
+    "40 training tasks": WeakShape(train=40),
+    "10 held-out tasks": WeakShape(val=10),
+    "prose, fractions": WeakShape(form="prose", spread=0.1),
+    "files, feedback": WeakShape(form="files", hints=True),
 }
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from gskill.core.progress import Progress
 from gskill.engine.budget import Budget
-from gskill.engine.wallet import Tab, Wallet
+from gskill.engine.wallet import BudgetMeter, UsageMeter
 from gskill.journal.journal import Journal
 from gskill.workflows.evolve import project_experiment
 from gskill.workflows.experiment import open_models, open_sandboxes
@@ -33,13 +33,13 @@ def main() -> None:
         "agent.max_steps": arguments.max_steps,
     }
     experiment = project_experiment(arguments.folder / "gskill.yaml", overrides)
-    wallet = Wallet(Journal(), Budget(max_cost=experiment.budget.max_cost))
+    wallet = BudgetMeter(Journal(), Budget(max_cost=experiment.budget.max_cost))
     with (
         open_sandboxes(experiment, Progress()) as sandboxes,
         open_models(experiment, sandboxes, Progress()) as (scoring, _),
     ):
         for task in experiment.splits.train[: arguments.count]:
-            tab, started = Tab(wallet), time.monotonic()
+            tab, started = UsageMeter(wallet), time.monotonic()
             outcome = vars(scoring.evaluate(experiment.start, task, 0, tab))
             print(
                 f"{task.id}: {outcome['verdict']}, {outcome['steps']} steps, "

@@ -12,20 +12,20 @@ from dataclasses import replace
 from pathlib import Path
 
 from gskill.cli.main import app
-from gskill.core.cases import Match, TextCheck
+from gskill.core.cases import TextCheck, TextPattern
 from gskill.core.progress import Progress
 from gskill.core.task import Task
-from gskill.forge.author import Author
-from gskill.forge.sieve import Sieve
-from gskill.forge.smith import Smith
-from gskill.forge.subject import Ledger, Subject
+from gskill.forge.author import CaseWriter
+from gskill.forge.sieve import CaseFilter
+from gskill.forge.smith import CaseCollector
+from gskill.forge.subject import ForgeNotes, SkillUnderTest
 from gskill.journal.journal import open_journal
 from gskill.llm.gateway import Gateway
 from gskill.skills.folder import load_skill
 from gskill.suites.load import load_suite
 from gskill.suites.suite import Case
 from gskill.workflows.config_file import load_optional_config
-from gskill.workflows.crew import Crew
+from gskill.workflows.crew import CaseSetup
 from gskill.workflows.forge.sitting import sitting
 
 EXAMPLE = Path(__file__).parents[1] / "examples/skills/status-update"
@@ -40,20 +40,22 @@ PLANTED = {
 
 
 def calibration():
-    skill, ledger = load_skill(EXAMPLE), Ledger()
+    skill, ledger = load_skill(EXAMPLE), ForgeNotes()
     own = load_suite(EXAMPLE / "evals/evals.json").cases
     planted = [
         Case(Task(f"planted-{n}", prompt, checks=(TextCheck(wording=answer, match=match),)))
         for n, (prompt, answer) in enumerate(PLANTED.items())
-        for match in [Match(answer, ignore_case=True)]
+        for match in [TextPattern(answer, ignore_case=True)]
     ]
     config = load_optional_config(None, {"model.name": "local", "model.max_tokens": 70})
     with (
         open_journal(None) as journal,
-        sitting(Crew(config, []), skill, journal, Progress()) as here,
+        sitting(CaseSetup(config, []), skill, journal, Progress()) as here,
     ):
-        author = Author(Subject(skill), here.ask, ledger)
-        smith = Smith(author, Sieve(author.subject, ledger), here.scheduler, here.without_skill)
+        author = CaseWriter(SkillUnderTest(skill), here.ask, ledger)
+        smith = CaseCollector(
+            author, CaseFilter(author.subject, ledger), here.scheduler, here.without_skill
+        )
         for name, cases in (("need the skill", own), ("planted", planted)):
             kept = sum(here.scheduler.finish(smith.needs_skill(case)) for case in cases)
             print(f"{name}: kept {kept} of {len(cases)}", flush=True)

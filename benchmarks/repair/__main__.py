@@ -25,7 +25,7 @@ from gskill.cli.output import Terminal, confirm_spending, printable
 from gskill.core.errors import BudgetExhausted, GskillError, InputError
 from gskill.core.sandbox import Environment, Sandboxes, Workspace
 from gskill.engine.budget import Budget
-from gskill.engine.wallet import Tab, Wallet
+from gskill.engine.wallet import BudgetMeter, UsageMeter
 from gskill.journal.journal import Journal
 from gskill.llm.catalog import may_cost_money, prices_of
 from gskill.llm.models import open_model
@@ -88,7 +88,9 @@ def check_programs(sandboxes: Sandboxes, environment: Environment, tasks: Sequen
                 raise InputError(f"The sandbox has no {program}. Install it, or name an --image.")
 
 
-def collect(coming: Iterable[Result], meter: Tab, output: Path | None) -> tuple[list[Result], int]:
+def collect(
+    coming: Iterable[Result], meter: UsageMeter, output: Path | None
+) -> tuple[list[Result], int]:
     """The results so far, and the exit code, however the run ends."""
     results, start, tokens = [], time.monotonic(), 0
     try:
@@ -126,7 +128,7 @@ def run(args: argparse.Namespace) -> int:
     if may_cost_money(settings) and not args.yes:
         confirm_spending(f"Make {plan}?")
     budget = Budget(max_cost=config.budget.max_cost, max_time=config.budget.max_time)
-    meter = Tab(Wallet(Journal(), budget))
+    meter = UsageMeter(BudgetMeter(Journal(), budget))
     with (
         closing(choose_sandboxes(args.sandbox, environment, needs_isolation=True)) as sandboxes,
         Terminal() as progress,

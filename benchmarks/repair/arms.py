@@ -9,9 +9,10 @@ from gskill.core.sandbox import Environment, Sandboxes
 from gskill.core.skill import Skill
 from gskill.core.text import one_line
 from gskill.engine.smoke import run_checks
-from gskill.proposers.repair.asking import Asker
+from gskill.proposers.repair.asking import RepairQuestions
+from gskill.proposers.repair.proposer import RepairOptions
 from gskill.proposers.repair.verifier import derive_checks
-from gskill.workflows.repair import Method, repair_skill
+from gskill.workflows.repair.run import repair_skill
 
 
 @dataclass
@@ -47,14 +48,16 @@ class Attempt:
             sandboxes=self.sandboxes if runs else None,
             environment=self.environment,
             proposal=self.revision(after) if after else None,
-            method=Method(seed=self.seed, temperature=self.temperature, **switches),
+            method=RepairOptions(seed=self.seed, temperature=self.temperature, **switches),
         ).skill
 
 
 def _verifier_guided(attempt: Attempt) -> Skill:
     """A verifier writes checks for the raw revision, and their failures prompt one more."""
     draft = attempt.revision("raw")
-    asker = Asker(attempt.model, attempt.meter, attempt.small, attempt.seed, attempt.temperature)
+    asker = RepairQuestions(
+        attempt.model, attempt.meter, attempt.small, attempt.seed, attempt.temperature
+    )
     checks = derive_checks(asker, draft, attempt.request)
     results = run_checks(draft, checks, attempt.sandboxes, attempt.environment)
     failures = [

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from gskill.agents.one_call import advice
 from gskill.core.model import Request, Usage
-from gskill.core.rollout import Attempt, Workbench
+from gskill.core.rollout import AgentResources, Attempt
 from gskill.core.skill import Skill
 from gskill.core.task import Task
 from gskill.core.text import clip, encoding_of, fenced
@@ -23,7 +23,7 @@ class AnswerAgent:
     def likely_usage(self, task: Task) -> Usage:
         return Usage(len(_request(task)) // 4 + 30, _LIKELY_REPLY_TOKENS)
 
-    def attempt(self, skill: Skill, task: Task, bench: Workbench) -> Attempt:
+    def attempt(self, skill: Skill, task: Task, bench: AgentResources) -> Attempt:
         system, user = [_SYSTEM], [_request(task)]
         if text := advice(skill):
             # Small models follow what they read last.

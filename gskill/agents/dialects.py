@@ -29,38 +29,38 @@ _CUT_OFF = "Your reply was cut off at the length limit, so nothing ran. Write le
 
 
 @dataclass(frozen=True)
-class Action:
+class RequestedCommand:
     command: str
     problem: str = ""  # why it cannot be run; the model is told this in place of a result
     call: str = ""  # the tool call's id
 
 
 @dataclass(frozen=True)
-class Turn:
+class ModelTurn:
     """A reply, understood. One with no action is the final answer."""
 
     message: Message  # as it goes back into the conversation
     said: str
-    actions: Sequence[Action] = ()
+    actions: Sequence[RequestedCommand] = ()
 
 
-class Dialect(Protocol):
+class CommandFormat(Protocol):
     instructions: str
     tools: Sequence[Message]
 
-    def read(self, reply: Reply) -> Turn: ...
+    def read(self, reply: Reply) -> ModelTurn: ...
 
-    def result(self, action: Action, text: str) -> Message: ...
+    def result(self, action: RequestedCommand, text: str) -> Message: ...
 
 
-class ToolCalls:
+class ToolCallFormat:
     instructions = (
         "Run commands with the bash tool. When the task is done, reply with your final answer "
         "and no tool call."
     )
     tools: Sequence[Message] = (BASH_TOOL,)
 
-    def read(self, reply: Reply) -> Turn:
+    def read(self, reply: Reply) -> ModelTurn:
         if not reply.tool_calls:
             return _without_command(reply)
         actions = [_action(call, reply.cut_off) for call in reply.tool_calls]
@@ -69,15 +69,15 @@ class ToolCalls:
             sent | {"function": {"name": "bash", "arguments": "{}"}} if action.problem else sent
             for sent, action in zip(reply.message["tool_calls"], actions, strict=True)
         ]
-        return Turn({**reply.message, "tool_calls": calls}, reply.text, actions)
+        return ModelTurn({**reply.message, "tool_calls": calls}, reply.text, actions)
 
-    def result(self, action: Action, text: str) -> Message:
+    def result(self, action: RequestedCommand, text: str) -> Message:
         if not action.call:
             return {"role": "user", "content": text}
         return {"role": "tool", "tool_call_id": action.call, "content": text}
 
 
-class Fences:
+class FenceFormat:
     instructions = (
         "To run a command, end your reply with one block like this, and wait for its output:\n"
         "```bash\nls\n```\n"
@@ -85,7 +85,7 @@ class Fences:
     )
     tools: Sequence[Message] = ()
 
-    def read(self, reply: Reply) -> Turn:
+    def read(self, reply: Reply) -> ModelTurn:
         opening = _OPENING.search(reply.text)
         block = opening and _block(reply.text[opening.end() :], opening[1], not reply.cut_off)
         if not opening or not block:
@@ -93,31 +93,33 @@ class Fences:
         # What follows the first block was written without its result, so it is dropped.
         kept = f"{reply.text[: opening.end()]}{block}\n{opening[1]}"
         said = reply.text[: opening.start()].strip()
-        return Turn({"role": "assistant", "content": kept}, said, [Action(block)])
+        return ModelTurn({"role": "assistant", "content": kept}, said, [RequestedCommand(block)])
 
-    def result(self, action: Action, text: str) -> Message:
+    def result(self, action: RequestedCommand, text: str) -> Message:
         return {"role": "user", "content": text}
 
 
-def _without_command(reply: Reply) -> Turn:
+def _without_command(reply: Reply) -> ModelTurn:
     message = {"role": "assistant", "content": reply.text.strip() or "(nothing)"}
     if reply.cut_off:
-        return Turn(message, reply.text, [Action("", _CUT_OFF)])
+        return ModelTurn(message, reply.text, [RequestedCommand("", _CUT_OFF)])
     if not reply.text.strip():
         problem = "Your reply was empty. Run a command, or give your final answer."
-        return Turn(message, "", [Action("", problem)])
-    return Turn(message, reply.text)
+        return ModelTurn(message, "", [RequestedCommand("", problem)])
+    return ModelTurn(message, reply.text)
 
 
-def _action(call: ToolCall, cut_off: bool) -> Action:
+def _action(call: ToolCall, cut_off: bool) -> RequestedCommand:
     try:
         command = json.loads(call.arguments)["command"]
     except (ValueError, LookupError, TypeError, RecursionError):
         command = None
     if call.name == "bash" and isinstance(command, str) and command.strip():
-        return Action(command.encode(errors="replace").decode(), call=call.id)
+        return RequestedCommand(command.encode(errors="replace").decode(), call=call.id)
     problem = 'The only tool is bash, and its arguments are {"command": "..."}.'
-    return Action(f"{call.name} {call.arguments}", _CUT_OFF if cut_off else problem, call.id)
+    return RequestedCommand(
+        f"{call.name} {call.arguments}", _CUT_OFF if cut_off else problem, call.id
+    )
 
 
 def _block(text: str, fence: str, whole: bool) -> str:

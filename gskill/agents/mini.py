@@ -8,11 +8,11 @@ from gskill.agents import prompts
 from gskill.agents.limits import LimitedMeter
 from gskill.agents.settings import AgentSettings
 from gskill.agents.shell import likely_loop_usage
-from gskill.agents.terminal import Terminal
+from gskill.agents.terminal import AgentShell
 from gskill.agents.workplace import open_workplace
 from gskill.core.errors import Fault, InputError
 from gskill.core.model import Usage
-from gskill.core.rollout import Attempt, Workbench
+from gskill.core.rollout import AgentResources, Attempt
 from gskill.core.skill import Skill
 from gskill.core.task import Task
 from gskill.host.files import cache_folder
@@ -34,14 +34,16 @@ class MiniAgent:
     def likely_usage(self, task: Task) -> Usage:
         return likely_loop_usage(task, self.settings)
 
-    def attempt(self, skill: Skill, task: Task, bench: Workbench) -> Attempt:
+    def attempt(self, skill: Skill, task: Task, bench: AgentResources) -> Attempt:
         _prepare_import()
         from gskill.agents.mini_bridge import run_mini
 
         settings, preloaded = self.settings.for_task(task), self.settings.preload_skill is not False
         with open_workplace(skill, task, bench.sandboxes, settings) as place:
             meter = LimitedMeter(bench.meter, settings)
-            terminal = Terminal(place.sandbox, meter, settings.command_timeout, settings.max_output)
+            terminal = AgentShell(
+                place.sandbox, meter, settings.command_timeout, settings.max_output
+            )
             describe = prompts.skill_text if preloaded else prompts.skill_offer
             advice = describe(place) if place.skill_folder else ""
             try:

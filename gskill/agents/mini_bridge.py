@@ -12,10 +12,10 @@ from minisweagent.models.litellm_model import BASH_TOOL, LitellmModel
 from minisweagent.models.litellm_textbased_model import LitellmTextbasedModel
 
 from gskill.agents.settings import AgentSettings
-from gskill.agents.terminal import Terminal
+from gskill.agents.terminal import AgentShell
 from gskill.core.errors import Failure, Fault
 from gskill.core.model import Request
-from gskill.core.rollout import Workbench
+from gskill.core.rollout import AgentResources
 from gskill.llm.catalog import import_litellm
 
 # A variable, so that nothing in the skill is ever read as a template.
@@ -24,7 +24,12 @@ _UNAME = ("system", "release", "version", "machine")
 
 
 def run_mini(
-    task: str, skill: str, terminal: Terminal, bench: Workbench, tools: bool, limits: AgentSettings
+    task: str,
+    skill: str,
+    terminal: AgentShell,
+    bench: AgentResources,
+    tools: bool,
+    limits: AgentSettings,
 ) -> str:
     """The final answer."""
     config = _config("mini.yaml" if tools else "mini_textbased.yaml")
@@ -51,7 +56,7 @@ def _config(name: str) -> Any:
 class _Environment(LocalEnvironment):  # type: ignore[misc]
     """Of its parent it keeps only the rule for what counts as submitting."""
 
-    def __init__(self, terminal: Terminal) -> None:
+    def __init__(self, terminal: AgentShell) -> None:
         super().__init__()
         self.terminal = terminal
         self.said = self.last_words = ""
@@ -80,7 +85,7 @@ class _ThroughGateway:
     tools: ClassVar[tuple[Any, ...]] = ()
     abort_exceptions: ClassVar[list[type]] = [BaseException]  # retries are the gateway's
 
-    def __init__(self, environment: _Environment, bench: Workbench, config: Any) -> None:
+    def __init__(self, environment: _Environment, bench: AgentResources, config: Any) -> None:
         super().__init__(model_name="gskill", **config)  # type: ignore[call-arg]
         self._environment, self._bench = environment, bench
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from gskill.agents.splice import defined_names, splice
 from gskill.core.model import Request, Usage
-from gskill.core.rollout import Attempt, Workbench
+from gskill.core.rollout import AgentResources, Attempt
 from gskill.core.skill import Skill
 from gskill.core.task import Task
 from gskill.core.text import clip, fenced
@@ -35,7 +35,7 @@ class OneCallAgent:
         )
         return Usage(sum(sizes.values()) + len(task.prompt or "") // 4 + 400, reply)
 
-    def attempt(self, skill: Skill, task: Task, bench: Workbench) -> Attempt:
+    def attempt(self, skill: Skill, task: Task, bench: AgentResources) -> Attempt:
         files = _bugged_files(task)
         messages = [
             {"role": "system", "content": _SYSTEM},

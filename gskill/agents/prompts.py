@@ -1,6 +1,6 @@
 """What gskill's own agent is told. A skill gets no credit for what any agent is told anyway."""
 
-from gskill.agents.workplace import Workplace, folder_name, tests_of
+from gskill.agents.workplace import AgentSandbox, folder_name, tests_of
 from gskill.core.task import Task
 from gskill.core.text import one_line
 from gskill.skills.frontmatter import body, read_main, text_field
@@ -29,7 +29,7 @@ Leave your change in the working tree, and remove any scratch files."""
 _HIDDEN = " Those that fail now were taken out of this copy, even if the issue names them."
 
 
-def system_prompt(protocol: str, place: Workplace) -> str:
+def system_prompt(protocol: str, place: AgentSandbox) -> str:
     return _ROLE.format(protocol=protocol, workdir=place.sandbox.workdir)
 
 
@@ -42,7 +42,7 @@ def task_prompt(task: Task, show_failing_tests: bool) -> str:
     return _BUG.format(issue=task.prompt or "", command=tests.suite.command, hidden=hidden)
 
 
-def skill_offer(place: Workplace) -> str:
+def skill_offer(place: AgentSandbox) -> str:
     """As a host offers a skill: by its description, leaving the agent to open it or not."""
     description = one_line(text_field(read_main(place.skill).fields, "description"), 1536)
     return (
@@ -53,7 +53,7 @@ def skill_offer(place: Workplace) -> str:
     )
 
 
-def skill_text(place: Workplace) -> str:
+def skill_text(place: AgentSandbox) -> str:
     """The skill's instructions themselves, for an agent that is given no choice."""
     text = body(place.skill).strip()
     files = f" The files it names are in {place.skill_folder}." * (len(place.skill.files) > 1)

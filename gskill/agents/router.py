@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from random import Random
 
 from gskill.core.model import Usage
-from gskill.core.rollout import Attempt, Workbench
+from gskill.core.rollout import AgentResources, Attempt
 from gskill.core.skill import Skill
 from gskill.core.task import Task
 from gskill.core.text import one_line
@@ -33,7 +33,7 @@ class RouterAgent:
     def likely_usage(self, task: Task) -> Usage:
         return Usage(len(task.prompt or "") // 4 + 400, 20)
 
-    def attempt(self, skill: Skill, task: Task, bench: Workbench) -> Attempt:
+    def attempt(self, skill: Skill, task: Task, bench: AgentResources) -> Attempt:
         from gskill.agents.router_signature import routing_among
         from gskill.llm.programs import outputs_of, request_for
 

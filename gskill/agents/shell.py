@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 from gskill.agents import prompts
 from gskill.agents.conversation import Conversation
-from gskill.agents.dialects import Action, Dialect, Fences, ToolCalls
+from gskill.agents.dialects import CommandFormat, FenceFormat, RequestedCommand, ToolCallFormat
 from gskill.agents.limits import LimitedMeter
 from gskill.agents.settings import AgentSettings
-from gskill.agents.terminal import Terminal
-from gskill.agents.workplace import Workplace, open_workplace, tests_of
+from gskill.agents.terminal import AgentShell
+from gskill.agents.workplace import AgentSandbox, open_workplace, tests_of
 from gskill.core.errors import Failure, Fault
 from gskill.core.model import Reply, Request, Usage
-from gskill.core.rollout import Attempt, Workbench
+from gskill.core.rollout import AgentResources, Attempt
 from gskill.core.skill import Skill
 from gskill.core.task import Task
 from gskill.llm.catalog import calls_tools, prompt_room
@@ -35,9 +35,9 @@ class ShellAgent:
     def likely_usage(self, task: Task) -> Usage:
         return likely_loop_usage(task, self.settings)
 
-    def attempt(self, skill: Skill, task: Task, bench: Workbench) -> Attempt:
+    def attempt(self, skill: Skill, task: Task, bench: AgentResources) -> Attempt:
         with open_workplace(skill, task, bench.sandboxes, self.settings) as place:
-            loop = _Loop(self, task, place, bench)
+            loop = _ShellLoop(self, task, place, bench)
             try:
                 answer, stopped = loop.run(), None
             except Fault as fault:
@@ -58,16 +58,20 @@ def likely_loop_usage(task: Task, settings: AgentSettings, own_prompt: int = 600
     return Usage(sent, steps * _TOKENS_A_STEP.output_tokens)
 
 
-class _Loop:
-    def __init__(self, agent: ShellAgent, task: Task, place: Workplace, bench: Workbench) -> None:
+class _ShellLoop:
+    def __init__(
+        self, agent: ShellAgent, task: Task, place: AgentSandbox, bench: AgentResources
+    ) -> None:
         self._settings, self._bench = agent.settings.for_task(task), bench
         self._place, self._may_object = place, tests_of(task) is not None
         self._meter = LimitedMeter(bench.meter, self._settings)
-        self._dialect: Dialect = ToolCalls() if calls_tools(agent.model) else Fences()
+        self._dialect: CommandFormat = (
+            ToolCallFormat() if calls_tools(agent.model) else FenceFormat()
+        )
         room = prompt_room(agent.model)
         # As many characters as half the window has tokens: a result takes about a sixth of it.
         longest = min(self._settings.max_output, room // 2 if room else 10**9)
-        self._terminal = Terminal(
+        self._terminal = AgentShell(
             place.sandbox, self._meter, self._settings.command_timeout, longest
         )
         self.steps = self._terminal.steps
@@ -96,10 +100,10 @@ class _Loop:
                 raise Fault(Failure.STEP_LIMIT, "The agent kept repeating one step.")
         raise self._meter.out_of_steps()
 
-    def _objection(self) -> list[Action]:
+    def _objection(self) -> list[RequestedCommand]:
         """Models often describe a fix and stop. Any host's user would point that out, once."""
         due, self._may_object = self._may_object, False
-        return [Action("", _NOTHING_CHANGED)] if due and not self._place.changes() else []
+        return [RequestedCommand("", _NOTHING_CHANGED)] if due and not self._place.changes() else []
 
     def _ask(self) -> Reply:
         while True:
@@ -114,7 +118,7 @@ class _Loop:
             self._conversation.measured(reply.usage.input_tokens)
             return reply
 
-    def _perform(self, action: Action, said: str) -> str:
+    def _perform(self, action: RequestedCommand, said: str) -> str:
         """What the model is told of it."""
         if action.problem:
             self._terminal.refuse(action.command, action.problem, said)

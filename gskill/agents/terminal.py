@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from gskill.agents.limits import LimitedMeter
-from gskill.core.sandbox import Execution, Sandbox
+from gskill.core.sandbox import CommandResult, Sandbox
 from gskill.core.text import clip
 from gskill.core.transcript import Step
 
@@ -12,14 +12,14 @@ _PLAIN_OUTPUT = {"PAGER": "cat", "GIT_PAGER": "cat", "NO_COLOR": "1", "TERM": "d
 
 
 @dataclass
-class Terminal:
+class AgentShell:
     sandbox: Sandbox
     meter: LimitedMeter
     timeout: float
     max_output: int
     steps: list[Step] = field(default_factory=list)
 
-    def run(self, command: str, said: str = "") -> Execution:
+    def run(self, command: str, said: str = "") -> CommandResult:
         """A dead sandbox is raised from here, so no further call is paid for."""
         self.meter.check_time()
         seconds = min(self.timeout, self.meter.seconds_left)

@@ -39,7 +39,7 @@ git -c core.compression=0 add -A && git commit -q --allow-empty -m 'Initial comm
 
 
 @dataclass(frozen=True)
-class Workplace:
+class AgentSandbox:
     sandbox: Sandbox
     skill: Skill
     skill_folder: str | None  # as commands see it; None when there is no skill
@@ -97,7 +97,7 @@ def open_workplace(
     settings: AgentSettings,
     environment: Environment | None = None,
     decoys: Sequence[Skill] = (),
-) -> Iterator[Workplace]:
+) -> Iterator[AgentSandbox]:
     """`environment` replaces the task's own, as when an agent's program is added to the image.
 
     `decoys` are other skills, which are put beside the skill's folder.
@@ -114,7 +114,7 @@ def open_workplace(
         if is_bug:
             _commit(sandbox)
         folder = _verified_folder(skill, sandbox) if skill.files else None
-        yield Workplace(sandbox, skill, folder, before, frozenset(veil), is_bug)
+        yield AgentSandbox(sandbox, skill, folder, before, frozenset(veil), is_bug)
 
 
 def tests_of(task: Task) -> TestsCheck | None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from gskill.checks.results import UNFINISHED, TestRun
 from gskill.checks.run import run_plan
-from gskill.checks.runners.base import Plan
+from gskill.checks.runners.base import TestSelection
 from gskill.core.checks import TestSuite
 from gskill.core.errors import InputError
 from gskill.core.sandbox import Sandboxes, Workspace
@@ -32,7 +32,7 @@ _KNOWN_CAUSES = (
 
 
 @dataclass(frozen=True)
-class Baseline:
+class TestBaseline:
     passing: tuple[str, ...]
     failing: Mapping[str, str]  # never passed, or a file that does not load; with the message
     flaky: tuple[str, ...]  # passed in some runs only, or only in some order
@@ -41,9 +41,9 @@ class Baseline:
 
 def measure_baseline(
     workspace: Workspace, suite: TestSuite, sandboxes: Sandboxes, runs: int = 3
-) -> Baseline:
+) -> TestBaseline:
     """Run the suite `runs` times, each in a fresh sandbox. Raises InputError if nothing passes."""
-    first = _run_past_crashes(workspace, suite, sandboxes, Plan(discover=True))
+    first = _run_past_crashes(workspace, suite, sandboxes, TestSelection(discover=True))
     if not first.passed:
         raise InputError(why_tests_do_not_run(first, suite))
     results = first.results
@@ -52,13 +52,13 @@ def measure_baseline(
     passes = Counter(first.passed)
     for number in range(1, runs):
         # Grading moves tests to the front, so a test has to pass in reverse order too.
-        plan = Plan(tried, first=tried[::-1] if number % 2 else ())
+        plan = TestSelection(tried, first=tried[::-1] if number % 2 else ())
         passes.update(_run_past_crashes(workspace, suite, sandboxes, plan).passed)
     passing = tuple(test for test in tried if passes[test] >= runs)
     if not passing:
         raise InputError("No test passed in every run. Make the tests repeatable, and try again.")
     failing = {t: r.message for t, r in results.items() if r.status != "skipped" and not passes[t]}
-    return Baseline(
+    return TestBaseline(
         passing=passing,
         failing=first.errors | failing,
         flaky=tuple(test for test in tried if 0 < passes[test] < runs),
@@ -67,7 +67,7 @@ def measure_baseline(
 
 
 def _run_past_crashes(
-    workspace: Workspace, suite: TestSuite, sandboxes: Sandboxes, plan: Plan
+    workspace: Workspace, suite: TestSuite, sandboxes: Sandboxes, plan: TestSelection
 ) -> TestRun:
     """One test that hangs or kills the process must not cost all the tests after it."""
     with sandboxes.open(workspace) as sandbox:

@@ -24,7 +24,7 @@ _SHOWN = 2000
 
 
 @dataclass(frozen=True)
-class Stage:
+class CheckSetup:
     """What a check finds in its sandbox, which is never the one that the agent worked in."""
 
     sandboxes: Sandboxes
@@ -55,7 +55,7 @@ class Stage:
             yield sandbox, places
 
 
-def check_command(check: CommandCheck, stage: Stage) -> CheckResult:
+def check_command(check: CommandCheck, stage: CheckSetup) -> CheckResult:
     with stage.open() as (sandbox, places):
         script = _PLACEHOLDER.sub(lambda name: places[name[1]], check.command)
         sandbox.write({"check.sh": _file(script)}, sandbox.scratch)
@@ -75,7 +75,7 @@ def check_command(check: CommandCheck, stage: Stage) -> CheckResult:
     return matched(check.match, output, f"{ending}, and its output")
 
 
-def check_pytest(check: PytestCheck, stage: Stage) -> CheckResult:
+def check_pytest(check: PytestCheck, stage: CheckSetup) -> CheckResult:
     if check.source is None:
         return ungraded(UNCHECKABLE, f"The test file {check.test_file} is not there.")
     with stage.open() as (sandbox, places):

@@ -9,7 +9,7 @@ from gskill.checks.evidence import explain
 from gskill.checks.protect import allowed_changes, listed_files
 from gskill.checks.results import TestResult, TestRun
 from gskill.checks.run import run_plan
-from gskill.checks.runners.base import Plan
+from gskill.checks.runners.base import TestSelection
 from gskill.core.checks import CheckResult, PatchVerdict, TestsCheck
 from gskill.core.errors import Failure, Fault, InputError
 from gskill.core.sandbox import Sandboxes, Workspace
@@ -43,7 +43,7 @@ def _judge(
     workspace: Workspace, check: TestsCheck, changes: Changes, sandboxes: Sandboxes
 ) -> tuple[PatchVerdict, str]:
     tests = tuple(dict.fromkeys((*check.fail_to_pass, *check.pass_to_pass)))
-    plan = Plan(tests, first=tuple(check.fail_to_pass), stop=True, guard=True)
+    plan = TestSelection(tests, first=tuple(check.fail_to_pass), stop=True, guard=True)
     run = _run(workspace, check, changes, sandboxes, plan)
     if not run.started:
         _require_runner(workspace, check, sandboxes)
@@ -51,7 +51,9 @@ def _judge(
         return PatchVerdict.F2P_FAILED, explain(run, failing)
     if run.reordered and not run.timed_out and not set(tests).isdisjoint(run.failed):
         # Moving FAIL_TO_PASS to the front can itself break a test that depends on the order.
-        again = _run(workspace, check, changes, sandboxes, Plan(tests, stop=True, guard=True))
+        again = _run(
+            workspace, check, changes, sandboxes, TestSelection(tests, stop=True, guard=True)
+        )
         run = again if all(map(again.has_passed, tests)) else run
     if failing := _not_passed(run, tests):
         return PatchVerdict.P2P_REGRESSION, explain(run, failing)
@@ -65,7 +67,11 @@ def _not_passed(run: TestRun, tests: Sequence[str]) -> list[str]:
 
 
 def _run(
-    workspace: Workspace, check: TestsCheck, changes: Changes, sandboxes: Sandboxes, plan: Plan
+    workspace: Workspace,
+    check: TestsCheck,
+    changes: Changes,
+    sandboxes: Sandboxes,
+    plan: TestSelection,
 ) -> TestRun:
     tree = workspace.tree
     tests = listed_files(check)
@@ -83,6 +89,6 @@ def _run(
 
 def _require_runner(workspace: Workspace, check: TestsCheck, sandboxes: Sandboxes) -> None:
     """Raise if the runner does not start without the patch either."""
-    run = _run(workspace, check, {}, sandboxes, Plan(tuple(check.fail_to_pass)))
+    run = _run(workspace, check, {}, sandboxes, TestSelection(tuple(check.fail_to_pass)))
     if not run.started:
         raise Fault(Failure.SANDBOX_DOWN, why_tests_do_not_run(run, check.suite))

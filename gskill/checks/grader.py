@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from gskill.checks import commands, scripted
 from gskill.checks.grade import grade_patch
-from gskill.checks.judge import Judge, exhibit
+from gskill.checks.judge import ModelJudge, exhibit
 from gskill.checks.practices import check_practice
 from gskill.core import cases
 from gskill.core.checks import Check, CheckResult, TestsCheck
@@ -32,7 +32,7 @@ def needs_sandbox(check: Check) -> bool:
 
 @dataclass(frozen=True)
 class Grader:
-    judge: Judge | None = None
+    judge: ModelJudge | None = None
     # The skill that the suite came with. Its files judge every attempt, whatever skill made it.
     home: Skill | None = None
     resources: Tree = field(default_factory=Tree)  # what {TESTRES_DIR} holds
@@ -79,7 +79,7 @@ class Grader:
         files = home.set_aside.changed((skill if is_script(check) else home).files)
         seconds = task.timeout or commands.DEFAULT_SECONDS
         name = home.folder_name or ""
-        stage = commands.Stage(
+        stage = commands.CheckSetup(
             sandboxes, task.workspace, attempt, files, name, self.resources, seconds
         )
         if isinstance(check, cases.PytestCheck):

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 
-class Resolved(NamedTuple):
+class ResolvedIds(NamedTuple):
     ids: tuple[str, ...]
     unknown: tuple[str, ...]
 
 
-def resolve_ids(written: Iterable[str], real: Iterable[str]) -> Resolved:
+def resolve_ids(written: Iterable[str], real: Iterable[str]) -> ResolvedIds:
     """The real ids that `written` means. A form that fits several tests stands for them all."""
     exact = dict.fromkeys(real)
     whole: dict[str, list[str]] = defaultdict(list)
@@ -30,7 +30,7 @@ def resolve_ids(written: Iterable[str], real: Iterable[str]) -> Resolved:
             ids += found
         else:
             unknown.append(name)
-    return Resolved(tuple(dict.fromkeys(ids)), tuple(dict.fromkeys(unknown)))
+    return ResolvedIds(tuple(dict.fromkeys(ids)), tuple(dict.fromkeys(unknown)))
 
 
 def _forms(test: str) -> Iterator[str]:

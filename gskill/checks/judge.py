@@ -54,7 +54,7 @@ def is_quoted(quote: str, work: str) -> bool:
     return any(map(str.isalnum, "".join(pieces))) or quote.strip() == work.strip()
 
 
-class Judge:
+class ModelJudge:
     def __init__(
         self, model: Model, threshold: float = DEFAULT_THRESHOLD, small: bool = False
     ) -> None:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from gskill.checks.evidence import scrub, summarize
 from gskill.checks.results import TestResult, TestRun
 from gskill.checks.runners import runner_named
-from gskill.checks.runners.base import Plan
+from gskill.checks.runners.base import TestSelection
 from gskill.core.checks import TestSuite
 from gskill.core.sandbox import Sandbox
 from gskill.core.tree import File
@@ -44,7 +44,7 @@ def run_tests(
     Tests in `first` run before the others. With `stop`, the run may end as soon as those are done
     and some test has not passed.
     """
-    plan = Plan(None if only is None else tuple(only), tuple(first), stop)
+    plan = TestSelection(None if only is None else tuple(only), tuple(first), stop)
     run = run_plan(sandbox, suite, plan, variables=variables)
     if plan.only is not None:
         run.results = {test: run.results[test] for test in plan.only}
@@ -54,7 +54,7 @@ def run_tests(
 def run_plan(
     sandbox: Sandbox,
     suite: TestSuite,
-    plan: Plan,
+    plan: TestSelection,
     *,
     watch: Sequence[str] = (),
     variables: Mapping[str, str] | None = None,
@@ -74,7 +74,7 @@ def run_plan(
     return run
 
 
-def _stages(suite: TestSuite, plan: Plan) -> list[Plan]:
+def _stages(suite: TestSuite, plan: TestSelection) -> list[TestSelection]:
     split = runner_named(suite.runner).batches
     batches = split(suite, plan) if split else []
     return [plan.narrowed(batch) for batch in batches] if len(batches) > 1 else [plan]
@@ -95,7 +95,7 @@ def _joined(earlier: TestRun, later: TestRun) -> TestRun:
 def _launch(
     sandbox: Sandbox,
     suite: TestSuite,
-    plan: Plan,
+    plan: TestSelection,
     watch: Sequence[str],
     variables: Mapping[str, str] | None,
 ) -> TestRun:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
 
-from gskill.core.cases import FileCheck, Match, SkillLoadedCheck, TextCheck, TranscriptCheck
+from gskill.core.cases import FileCheck, SkillLoadedCheck, TextCheck, TextPattern, TranscriptCheck
 from gskill.core.checks import CheckResult
 from gskill.core.matching import find, glob_matches, holds
 from gskill.core.rollout import Attempt
@@ -34,7 +34,7 @@ def ungraded(why: str, evidence: str) -> CheckResult:
     return CheckResult("ungraded", why, evidence)
 
 
-def matched(match: Match, text: str, where: str) -> CheckResult:
+def matched(match: TextPattern, text: str, where: str) -> CheckResult:
     found = find(match, text)
     if found is not None:
         evidence = f'{where} has "{one_line(found, 200)}".'

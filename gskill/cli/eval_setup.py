@@ -20,7 +20,7 @@ def manage(setup: bool, reset: bool, as_json: bool) -> None:
         variables.saved_path().unlink(missing_ok=True)
     if setup:
         ask()
-    rows = variables.Variables().shown(Path.cwd())
+    rows = variables.SetupVariables().shown(Path.cwd())
     lines = [f"{name}={row['value']}  (from {row['source']})" for name, row in rows.items()]
     show({"settings": rows}, "\n".join(lines) or "Nothing is set. Use --setup.", as_json)
 

@@ -13,8 +13,8 @@ from gskill.cli.output import Terminal, confirm_spending, show
 from gskill.cli.runs import resumable
 
 if TYPE_CHECKING:
-    from gskill.workflows.evals.request import Request
-    from gskill.workflows.evals.variables import Variables
+    from gskill.workflows.evals.request import EvalRequest
+    from gskill.workflows.evals.variables import SetupVariables
 
 _GO_ON = "the same command and --run-dir {}"
 
@@ -110,12 +110,12 @@ def evaluate(
     if listing:
         _list(skill, suite or [], as_json)
         return
-    from gskill.workflows.evals.request import Request
-    from gskill.workflows.evals.variables import Variables
+    from gskill.workflows.evals.request import EvalRequest
+    from gskill.workflows.evals.variables import SetupVariables
 
     flag.model_overrides(model[0] if model else None, provider, api_base)  # refuses a lone provider
     prefix = f"{provider}/" if provider else ""
-    request = Request.of(
+    request = EvalRequest.of(
         skill=skill,
         suites=suite,
         test_split=test_split,
@@ -146,7 +146,7 @@ def evaluate(
         max_time=max_time,
         max_tokens=max_tokens,
     )
-    variables = Variables()
+    variables = SetupVariables()
     if not dry_run:
         _offer_a_suite(request, variables, cases, error_cases, yes)
     _run(request, variables, dry_run, yes, as_json)
@@ -161,7 +161,11 @@ def _list(skill: Path | None, paths: list[Path], as_json: bool) -> None:
 
 
 def _offer_a_suite(
-    request: "Request", variables: "Variables", cases: int | None, errors: int | None, yes: bool
+    request: "EvalRequest",
+    variables: "SetupVariables",
+    cases: int | None,
+    errors: int | None,
+    yes: bool,
 ) -> None:
     """For a skill with none: on a terminal, or when its size is given."""
     asked = cases is not None or errors is not None
@@ -176,7 +180,7 @@ def _offer_a_suite(
 
 
 def _run(
-    request: "Request", variables: "Variables", dry_run: bool, yes: bool, as_json: bool
+    request: "EvalRequest", variables: "SetupVariables", dry_run: bool, yes: bool, as_json: bool
 ) -> None:
     from gskill.report.evals.document import as_json as document_of
     from gskill.report.evals.text import describe

@@ -11,8 +11,8 @@ from gskill.cli.output import Terminal, confirm_spending, show
 from gskill.cli.runs import resumable
 
 if TYPE_CHECKING:
-    from gskill.workflows.forge.forge import Forged
-    from gskill.workflows.forge.request import Order
+    from gskill.workflows.forge.forge import ForgedSuite
+    from gskill.workflows.forge.request import ForgeRequest
 
 
 def forge(
@@ -59,7 +59,7 @@ def forge(
 ) -> None:
     """Write eval cases that a model fails without the skill."""
     from gskill.workflows.config_file import load_optional_config
-    from gskill.workflows.forge.request import DEFAULT_CASES, Order
+    from gskill.workflows.forge.request import DEFAULT_CASES, ForgeRequest
 
     overrides = {
         **flag.model_overrides(model, provider, api_base, max_tokens, reflection_model),
@@ -69,7 +69,7 @@ def forge(
         "workers": workers,
         "seed": seed,
     }
-    order = Order(
+    order = ForgeRequest(
         load_optional_config(config, overrides),
         from_skill=from_skill,
         from_spec=from_spec,
@@ -92,7 +92,7 @@ def forge(
     show(document, "\n".join(lines), as_json)
 
 
-def carry_out(order: "Order", yes: bool, terminal: Terminal) -> "Forged":
+def carry_out(order: "ForgeRequest", yes: bool, terminal: Terminal) -> "ForgedSuite":
     from gskill.workflows.forge import forge as workflow
 
     order.check()
@@ -103,7 +103,7 @@ def carry_out(order: "Order", yes: bool, terminal: Terminal) -> "Forged":
     return workflow.forge(order, terminal)
 
 
-def described(forged: "Forged") -> list[str]:
+def described(forged: "ForgedSuite") -> list[str]:
     from gskill.report.words import count, some, table
 
     cases = [case for case in forged.cases if not case.is_trigger]
@@ -130,7 +130,7 @@ def described(forged: "Forged") -> list[str]:
     return [*lines, *(f"Wrote {path}" for path in forged.files)]
 
 
-def _document(forged: "Forged") -> dict[str, Any]:
+def _document(forged: "ForgedSuite") -> dict[str, Any]:
     return {
         "files": [str(path.absolute()) for path in forged.files],
         "kept": [
@@ -148,7 +148,7 @@ def _document(forged: "Forged") -> dict[str, Any]:
 
 
 def _measure(
-    order: "Order", forged: "Forged", document: dict[str, Any], terminal: Terminal
+    order: "ForgeRequest", forged: "ForgedSuite", document: dict[str, Any], terminal: Terminal
 ) -> list[str]:
     from gskill.report.text import describe
     from gskill.workflows.forge.grade import grade, improve

@@ -10,7 +10,7 @@ from gskill.cli.output import Terminal, show
 from gskill.core.text import one_line
 
 if TYPE_CHECKING:
-    from gskill.workflows.init import Initialized
+    from gskill.workflows.init import InitResult
 
 _Test = Annotated[str | None, Option("--test", metavar="COMMAND", help="How to run the tests.")]
 _Python = Annotated[
@@ -35,11 +35,11 @@ def init(
 
     path = config or Path(CONFIG_NAME)
     with Terminal() as progress:
-        result = workflow.init(path, workflow.Choices(test, python, image, sandbox), progress)
+        result = workflow.init(path, workflow.InitOptions(test, python, image, sandbox), progress)
     show({"config": str(path), **_document(result)}, _text(result), as_json)
 
 
-def _document(result: "Initialized") -> dict[str, Any]:
+def _document(result: "InitResult") -> dict[str, Any]:
     project, baseline = result.project, result.baseline
     shown = {"language", "sources", "install", "test", "runner"}
     return {
@@ -54,7 +54,7 @@ def _document(result: "Initialized") -> dict[str, Any]:
     }
 
 
-def _text(result: "Initialized") -> str:
+def _text(result: "InitResult") -> str:
     project, baseline = result.project, result.baseline
     settings = project.repository.settings
     rows: dict[str, list[str]] = {

@@ -10,7 +10,7 @@ from gskill.cli.output import Terminal, confirm_spending, show
 from gskill.core.errors import InputError
 
 if TYPE_CHECKING:
-    from gskill.workflows.lint import Report, Row
+    from gskill.workflows.lint import LintMessage, LintResult
 
 _HOSTS = "common, spec, claude, codex, gemini, cursor, copilot or opencode."
 _Paths = Annotated[
@@ -68,13 +68,13 @@ def lint(
         raise Exit(1)
 
 
-def _line(row: "Row") -> str:
+def _line(row: "LintMessage") -> str:
     # A line break in a file's name must not start a line, which CI would read as a command.
     line = f"{row.path}:{row.line}: {row.severity}: {row.message} [{row.rule}]"
     return line.replace("\n", "\\n")
 
 
-def _annotation(row: "Row") -> str:
+def _annotation(row: "LintMessage") -> str:
     """A workflow command of GitHub Actions."""
     escapes = {"%": "%25", "\r": "%0D", "\n": "%0A"}
     message = row.message.translate(str.maketrans(escapes))
@@ -82,7 +82,7 @@ def _annotation(row: "Row") -> str:
     return f"::{row.severity} file={path},line={row.line},title={row.rule}::{message}"
 
 
-def _summary(report: "Report") -> str:
+def _summary(report: "LintResult") -> str:
     counts = {"error": report.count("error"), "warning": report.count("warning")}
     errors, warnings, skills = (
         f"{n:,} {word}{'s' * (n != 1)}" for word, n in (counts | {"skill": report.skills}).items()

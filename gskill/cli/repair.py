@@ -57,7 +57,7 @@ def repair(
     from gskill.workflows.config_file import load_optional_config
     from gskill.workflows.history import new_run_folder
     from gskill.workflows.repair import deliver
-    from gskill.workflows.repair.job import Job, request_from
+    from gskill.workflows.repair.job import RepairRequest, request_from
 
     if output and in_place:
         raise InputError("--output and --in-place name different places. Give only one.")
@@ -72,7 +72,7 @@ def repair(
     folder = skill if skill.is_dir() else skill.parent
     settings = load_optional_config(config, overrides)
     offered = load_skill(proposal) if proposal else None
-    job = Job(settings, folder, start, request_from(request), offered, verifier)
+    job = RepairRequest(settings, folder, start, request_from(request), offered, verifier)
     if output:
         deliver.check_output(output, folder)
     deliver.check_run_folder(run_dir, folder, output)

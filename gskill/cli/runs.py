@@ -14,7 +14,7 @@ from gskill.cli.output import Terminal, show
 from gskill.core.errors import GskillError, InputError
 
 if TYPE_CHECKING:
-    from gskill.report.summary import Summary
+    from gskill.report.summary import SearchSummary
 
 
 def resume(
@@ -73,7 +73,7 @@ def export(
     show(document, _exported(summary, path), as_json)
 
 
-def _exported(summary: "Summary", path: Path) -> str:
+def _exported(summary: "SearchSummary", path: Path) -> str:
     from gskill.workflows.export import scripts_to_review
 
     scripts = [f"  {path / script}" for script in scripts_to_review(summary)]
@@ -105,7 +105,9 @@ def resumable(
         raise
 
 
-def show_result(summary: "Summary", folder: Path, as_json: bool, export: bool = False) -> None:
+def show_result(
+    summary: "SearchSummary", folder: Path, as_json: bool, export: bool = False
+) -> None:
     from gskill.report.kinds.search import SearchReport
     from gskill.workflows.export import export_best
 
@@ -126,8 +128,8 @@ def show_result(summary: "Summary", folder: Path, as_json: bool, export: bool = 
     show(document | {"exported": path and str(path)}, "\n".join(lines), as_json)
 
 
-def _summary(folder: Path) -> "Summary":
+def _summary(folder: Path) -> "SearchSummary":
     from gskill.journal.journal import read_journal
-    from gskill.report.summary import Summary
+    from gskill.report.summary import SearchSummary
 
-    return Summary(read_journal(folder))
+    return SearchSummary(read_journal(folder))

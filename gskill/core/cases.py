@@ -9,7 +9,7 @@ Practice = Literal["timeouts", "atomic-writes", "backups", "error-handling", "re
 
 
 @dataclass(frozen=True)
-class Match:
+class TextPattern:
     """What a text must hold. `exact` compares the two with their outer white space stripped."""
 
     pattern: str
@@ -32,7 +32,7 @@ class CommandCheck(_Worded):
     """
 
     command: str
-    match: Match | None = None
+    match: TextPattern | None = None
     exit_code: int | None = None
     folder: Literal["skill", "workspace"] = "skill"  # "workspace": as the agent left it
     kind: Literal["command"] = "command"
@@ -47,7 +47,7 @@ class FileCheck(_Worded):
 
     glob: str
     exists: bool = True
-    match: Match | None = None
+    match: TextPattern | None = None
     valid_json: bool = False
     kind: Literal["file"] = "file"
 
@@ -56,7 +56,7 @@ class FileCheck(_Worded):
 class TextCheck(_Worded):
     """The agent's answer satisfies `match`, or is JSON."""
 
-    match: Match | None = None
+    match: TextPattern | None = None
     valid_json: bool = False
     kind: Literal["text"] = "text"
 
@@ -65,7 +65,7 @@ class TextCheck(_Worded):
 class TranscriptCheck(_Worded):
     """The whole transcript, with its tool calls, satisfies `match`."""
 
-    match: Match
+    match: TextPattern
     kind: Literal["transcript"] = "transcript"
 
 

@@ -51,7 +51,7 @@ class Failure(StrEnum):
 
 
 @dataclass(frozen=True)
-class Policy:
+class FailurePolicy:
     retry: bool = False
     graded: bool = False  # what the agent had done by then is graded as usual
     fails_task: bool = False  # the attempt scores 0; with neither, it has no score
@@ -65,18 +65,18 @@ class Policy:
 
 
 POLICIES = {
-    Failure.STEP_LIMIT: Policy(graded=True),
-    Failure.COST_LIMIT: Policy(graded=True),
-    Failure.AGENT_TIMEOUT: Policy(fails_task=True),
-    Failure.CONTEXT_OVERFLOW: Policy(fails_task=True),
-    Failure.REFUSAL: Policy(fails_task=True),
-    Failure.EMPTY_REPLY: Policy(retry=True, graded=True),
-    Failure.RATE_LIMIT: Policy(retry=True, outage=True, stops_run=True),
-    Failure.PROVIDER_DOWN: Policy(retry=True, outage=True, stops_run=True),
-    Failure.SANDBOX_DOWN: Policy(retry=True, stops_run=True),
-    Failure.BAD_KEY: Policy(stops_run=True),
-    Failure.BAD_REQUEST: Policy(stops_run=True),
-    Failure.UNKNOWN: Policy(),
+    Failure.STEP_LIMIT: FailurePolicy(graded=True),
+    Failure.COST_LIMIT: FailurePolicy(graded=True),
+    Failure.AGENT_TIMEOUT: FailurePolicy(fails_task=True),
+    Failure.CONTEXT_OVERFLOW: FailurePolicy(fails_task=True),
+    Failure.REFUSAL: FailurePolicy(fails_task=True),
+    Failure.EMPTY_REPLY: FailurePolicy(retry=True, graded=True),
+    Failure.RATE_LIMIT: FailurePolicy(retry=True, outage=True, stops_run=True),
+    Failure.PROVIDER_DOWN: FailurePolicy(retry=True, outage=True, stops_run=True),
+    Failure.SANDBOX_DOWN: FailurePolicy(retry=True, stops_run=True),
+    Failure.BAD_KEY: FailurePolicy(stops_run=True),
+    Failure.BAD_REQUEST: FailurePolicy(stops_run=True),
+    Failure.UNKNOWN: FailurePolicy(),
 }
 
 
@@ -95,5 +95,5 @@ class Fault(GskillError):
         return Fault, (self.kind, str(self)), vars(self)
 
     @property
-    def policy(self) -> Policy:
+    def policy(self) -> FailurePolicy:
         return POLICIES[self.kind]

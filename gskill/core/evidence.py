@@ -34,7 +34,7 @@ class RejectedEdit:
 
 
 @dataclass(frozen=True)
-class Brief:
+class ProposalBrief:
     evidence: tuple[Evidence, ...]
     rejected: tuple[RejectedEdit, ...] = ()  # oldest first
     goal: Goal = "improve"
@@ -48,5 +48,5 @@ class Proposer(Protocol):
     @property
     def goals(self) -> tuple[Goal, ...]: ...
 
-    def propose(self, skill: Skill, brief: Brief, meter: Meter) -> str:
+    def propose(self, skill: Skill, brief: ProposalBrief, meter: Meter) -> str:
         """A reply that should hold EDITS. The Run parses, applies and validates it."""

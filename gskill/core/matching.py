@@ -6,7 +6,7 @@ from itertools import product
 from math import prod
 from typing import Any
 
-from gskill.core.cases import Match
+from gskill.core.cases import TextPattern
 from gskill.core.errors import InputError
 from gskill.core.text import one_line
 
@@ -20,11 +20,11 @@ _FUZZY = re.compile(r"(\\.)|\{(?=[deis][}<,:])", re.DOTALL)
 _CHOICE = re.compile(r"\{([^{}]*,[^{}]*)\}")
 
 
-def holds(match: Match, text: str) -> bool:
+def holds(match: TextPattern, text: str) -> bool:
     return (find(match, text) is None) == match.negate
 
 
-def find(match: Match, text: str) -> str | None:
+def find(match: TextPattern, text: str) -> str | None:
     """The part of `text` that the pattern matches, whether or not the match is negated."""
     if match.mode == "exact":
         text, wanted = text.strip(), match.pattern.strip()
@@ -36,7 +36,7 @@ def find(match: Match, text: str) -> str | None:
     return found[0] if found else None
 
 
-def literal_in(match: Match) -> str:
+def literal_in(match: TextPattern) -> str:
     """The longest plain text that every match holds; empty where a pattern offers choices."""
     if match.mode != "regex":
         return " ".join(match.pattern.split())

@@ -12,7 +12,7 @@ from gskill.core.stats import (
     ALPHA,
     FEWEST_FOR_A_VERDICT,
     TIE,
-    Comparison,
+    ScoreComparison,
     Verdict,
     compare,
     sign_flip_p_value,
@@ -35,7 +35,7 @@ ASSUMED_NOISE = 0.3
 _ONE_SIDED_Z = 1.645
 
 
-class Match(NamedTuple):
+class PairedResult(NamedTuple):
     """Two skills' attempts at one task."""
 
     task: str
@@ -45,7 +45,7 @@ class Match(NamedTuple):
     cost_after: float = 0.0
 
 
-def compare_scores(matches: Sequence[Match]) -> Comparison | None:
+def compare_scores(matches: Sequence[PairedResult]) -> ScoreComparison | None:
     return compare(match[:3] for match in matches)
 
 
@@ -57,20 +57,20 @@ class Objective(Protocol):
     def counts_cost(self) -> bool:
         """If so, the two sides of a comparison must run together, and neither always first."""
 
-    def match(self, before: Rollout, after: Rollout) -> Match | None:
+    def match(self, before: Rollout, after: Rollout) -> PairedResult | None:
         """None if either attempt lacks a measure, which takes the task out of both sides."""
 
-    def wins(self, matches: Sequence[Match]) -> bool:
+    def wins(self, matches: Sequence[PairedResult]) -> bool:
         """Whether the challenger passes the gate."""
 
-    def hopeless(self, matches: Sequence[Match]) -> bool: ...
+    def hopeless(self, matches: Sequence[PairedResult]) -> bool: ...
 
-    def settled(self, matches: Sequence[Match], planned: int, to_come: int) -> bool:
+    def settled(self, matches: Sequence[PairedResult], planned: int, to_come: int) -> bool:
         """Whether the gate can stop. It never stops for a win that the rest could undo."""
 
-    def verdict(self, matches: Sequence[Match]) -> Verdict: ...
+    def verdict(self, matches: Sequence[PairedResult]) -> Verdict: ...
 
-    def saving(self, matches: Sequence[Match]) -> Saving | None: ...
+    def saving(self, matches: Sequence[PairedResult]) -> Saving | None: ...
 
     def worth_studying(self, rollouts: Sequence[Rollout]) -> list[Rollout]:
         """The attempts that a reflector could learn from."""
@@ -87,29 +87,29 @@ class HigherScore:
     name: str = "score"
     counts_cost: bool = False
 
-    def match(self, before: Rollout, after: Rollout) -> Match | None:
+    def match(self, before: Rollout, after: Rollout) -> PairedResult | None:
         if before.score is None or after.score is None:
             return None
-        return Match(before.task, before.score, after.score)
+        return PairedResult(before.task, before.score, after.score)
 
-    def wins(self, matches: Sequence[Match]) -> bool:
+    def wins(self, matches: Sequence[PairedResult]) -> bool:
         scores = compare_scores(matches)
         return bool(scores and scores.higher and sum(_gains(matches)) > TIE)
 
-    def hopeless(self, matches: Sequence[Match]) -> bool:
+    def hopeless(self, matches: Sequence[PairedResult]) -> bool:
         return _far_behind(_gains(matches))
 
-    def settled(self, matches: Sequence[Match], planned: int, to_come: int) -> bool:
+    def settled(self, matches: Sequence[PairedResult], planned: int, to_come: int) -> bool:
         lead = sum(_gains(matches))
         if lead > to_come + TIE:
             return planned > _SMALL_GATE
         return lead + to_come <= TIE or self.hopeless(matches)
 
-    def verdict(self, matches: Sequence[Match]) -> Verdict:
+    def verdict(self, matches: Sequence[PairedResult]) -> Verdict:
         scores = compare_scores(matches)
         return scores.verdict if scores else "inconclusive"
 
-    def saving(self, matches: Sequence[Match]) -> None:
+    def saving(self, matches: Sequence[PairedResult]) -> None:
         return None
 
     def worth_studying(self, rollouts: Sequence[Rollout]) -> list[Rollout]:
@@ -129,24 +129,24 @@ class LowerCost:
     name: str = "cost"
     counts_cost: bool = True
 
-    def match(self, before: Rollout, after: Rollout) -> Match | None:
+    def match(self, before: Rollout, after: Rollout) -> PairedResult | None:
         if before.score is None or after.score is None or before.cost is None or after.cost is None:
             return None
-        return Match(before.task, before.score, after.score, before.cost, after.cost)
+        return PairedResult(before.task, before.score, after.score, before.cost, after.cost)
 
-    def wins(self, matches: Sequence[Match]) -> bool:
+    def wins(self, matches: Sequence[PairedResult]) -> bool:
         saving = self.saving(matches)
         return bool(saving and saving.cheaper) and not solves_fewer(matches)
 
-    def hopeless(self, matches: Sequence[Match]) -> bool:
+    def hopeless(self, matches: Sequence[PairedResult]) -> bool:
         gains = _gains(matches)
         cheaper = [(m.cost_before - m.cost_after) / (sum(m[3:]) or 1) for m in matches]
         return _far_behind(gains) or (sum(gains) <= 0 and _far_behind(cheaper))
 
-    def settled(self, matches: Sequence[Match], planned: int, to_come: int) -> bool:
+    def settled(self, matches: Sequence[PairedResult], planned: int, to_come: int) -> bool:
         return self.hopeless(matches)  # one dear attempt could undo any lead
 
-    def verdict(self, matches: Sequence[Match]) -> Verdict:
+    def verdict(self, matches: Sequence[PairedResult]) -> Verdict:
         saving = self.saving(matches)
         if saving is None:
             return "inconclusive"
@@ -155,7 +155,7 @@ class LowerCost:
         proven = saving.p_value <= ALPHA and pass_rate_holds(matches)
         return "improved" if proven else "inconclusive"
 
-    def saving(self, matches: Sequence[Match]) -> Saving | None:
+    def saving(self, matches: Sequence[PairedResult]) -> Saving | None:
         return compare_costs(matches)
 
     def worth_studying(self, rollouts: Sequence[Rollout]) -> list[Rollout]:
@@ -178,24 +178,24 @@ def objective_for(name: str, opening: Sequence[Rollout] = ()) -> Objective:
     return HigherScore() if name == "score" else LowerCost(name)
 
 
-def solves_fewer(matches: Sequence[Match]) -> bool:
+def solves_fewer(matches: Sequence[PairedResult]) -> bool:
     """The gate's guard against a skill that saves by giving up."""
     lost = -sum(_gains(matches))
     large = lost > max(TIE, _LARGE_LOSS * sum(match.before for match in matches) - TIE)
     return large or _p_of_a_loss(matches) <= _UNLIKELY_LOSS
 
 
-def pass_rate_holds(matches: Sequence[Match]) -> bool:
+def pass_rate_holds(matches: Sequence[PairedResult]) -> bool:
     """The verdict's guard."""
     scores = compare_scores(matches)
     return bool(scores and scores.before - scores.after <= MOST_PASS_RATE_LOST + TIE)
 
 
-def _gains(matches: Sequence[Match]) -> list[float]:
+def _gains(matches: Sequence[PairedResult]) -> list[float]:
     return [match.after - match.before for match in matches]
 
 
-def _p_of_a_loss(matches: Sequence[Match]) -> float:
+def _p_of_a_loss(matches: Sequence[PairedResult]) -> float:
     return sign_flip_p_value([-gain for gain in _gains(matches)])
 
 

@@ -100,7 +100,7 @@ class Attempt:
 
 
 @dataclass(frozen=True)
-class Workbench:
+class AgentResources:
     """What an agent may use during one attempt."""
 
     model: Model
@@ -117,4 +117,4 @@ class Agent(Protocol):
     def likely_usage(self, task: Task) -> Usage:
         """The tokens of a typical attempt, for the plan's estimate of cost."""
 
-    def attempt(self, skill: Skill, task: Task, bench: Workbench) -> Attempt: ...
+    def attempt(self, skill: Skill, task: Task, bench: AgentResources) -> Attempt: ...

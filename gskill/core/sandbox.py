@@ -36,14 +36,14 @@ class Workspace:
 
 
 @dataclass(frozen=True)
-class Limits:
+class SandboxLimits:
     memory_mb: int = 2048
     processes: int = 512
     output_bytes: int = 1_000_000
 
 
 @dataclass(frozen=True)
-class Execution:
+class CommandResult:
     exit_code: int
     output: str  # stdout and stderr together, with the middle cut out past the limit
     timed_out: bool = False
@@ -79,7 +79,7 @@ class Sandbox(Protocol):
 
     def exec(
         self, command: Sequence[str], *, timeout: float, variables: Mapping[str, str] | None = None
-    ) -> Execution:
+    ) -> CommandResult:
         """Run in `workdir` with no input. What it leaves in the background lives until closing."""
 
     def connect(self, command: Sequence[str]) -> Channel:

@@ -25,7 +25,7 @@ Pair = tuple[str, float, float]  # a task, its score before, its score after
 
 
 @dataclass(frozen=True)
-class Comparison:
+class ScoreComparison:
     tasks: int
     before: float
     after: float
@@ -45,7 +45,7 @@ class Comparison:
         return "improved" if self.p_value <= ALPHA else "inconclusive"
 
 
-def compare(pairs: Iterable[Pair]) -> Comparison | None:
+def compare(pairs: Iterable[Pair]) -> ScoreComparison | None:
     by_task: dict[str, list[tuple[float, float]]] = defaultdict(list)
     for task, before, after in pairs:
         by_task[task].append((before, after))
@@ -54,7 +54,7 @@ def compare(pairs: Iterable[Pair]) -> Comparison | None:
     befores = [fmean(before for before, _ in scores) for scores in by_task.values()]
     afters = [fmean(after for _, after in scores) for scores in by_task.values()]
     differences = [after - before for before, after in zip(befores, afters, strict=True)]
-    return Comparison(
+    return ScoreComparison(
         tasks=len(by_task),
         before=fmean(befores),
         after=fmean(afters),

@@ -7,7 +7,7 @@ came before, and a replay reads it from there. A larger budget takes effect the 
 
 from dataclasses import asdict
 
-from gskill.engine.wallet import Wallet
+from gskill.engine.wallet import BudgetMeter
 from gskill.journal.journal import Event, Journal
 
 # Later rollouts tend to cost more than early ones, because the skill grows.
@@ -15,8 +15,8 @@ _CAUTION = 0.9
 _WORTH_RECORDING = 0.02
 
 
-class Allowance:
-    def __init__(self, journal: Journal, wallet: Wallet, tasks: int, workers: int) -> None:
+class RolloutAllowance:
+    def __init__(self, journal: Journal, wallet: BudgetMeter, tasks: int, workers: int) -> None:
         self.rollouts = 0
         self.proposals = 0
         self.largest_call = 0.0  # dollars that a call yet to come will need to have held

@@ -15,9 +15,9 @@ from gskill.core.skill import Skill
 from gskill.core.task import Task
 from gskill.core.text import one_line
 from gskill.engine.details import store_details
-from gskill.engine.dispatch import Dispatcher, Ticket
+from gskill.engine.dispatch import Dispatcher, PendingWork
 from gskill.engine.jobs import Job
-from gskill.engine.wallet import Tab
+from gskill.engine.wallet import UsageMeter
 from gskill.journal.journal import Event
 
 _MEASURES = ("steps", "skill_loaded")
@@ -57,14 +57,14 @@ def rollout_from(event: Event, unit: Unit = "dollars") -> Rollout:
     )
 
 
-class Attempts:
+class RolloutRunner:
     def __init__(self, dispatcher: Dispatcher, scoring: Scoring, unit: Unit = "dollars") -> None:
         self.deterministic = scoring.deterministic and unit != "seconds"
         self.unit = unit
         self.needs_cost = False
         self._dispatcher = dispatcher
         self._scoring = scoring
-        self._tickets: dict[tuple[str, str], list[Ticket]] = defaultdict(list)
+        self._tickets: dict[tuple[str, str], list[PendingWork]] = defaultdict(list)
         self._leg = 0
 
     def price(self, skill: Skill, task: Task, reuse: bool = False) -> int:
@@ -89,7 +89,7 @@ class Attempts:
         made = yield from self.make([(s, task) for s in (*skills[first:], *skills[:first])], reuse)
         return [*made[-first:], *made[:-first]] if first else made
 
-    def _earlier(self, skill: Skill, task: Task) -> list[Ticket]:
+    def _earlier(self, skill: Skill, task: Task) -> list[PendingWork]:
         if self._leg != self._dispatcher.leg:
             # What the last budget cut short may now be tried again.
             self._leg, events = self._dispatcher.leg, self._dispatcher.journal.events
@@ -98,7 +98,7 @@ class Attempts:
                     tickets.pop()
         return self._tickets[skill.digest, task.digest]
 
-    def _request(self, skill: Skill, task: Task) -> Ticket:
+    def _request(self, skill: Skill, task: Task) -> PendingWork:
         earlier = self._earlier(skill, task)
         repeat = len(earlier)
         key = digest_bytes(f"{skill.digest}{task.digest}{self._scoring.settings}{repeat}".encode())
@@ -109,7 +109,7 @@ class Attempts:
         earlier.append(ticket)
         return ticket
 
-    def _attempt(self, skill: Skill, task: Task, repeat: int, tab: Tab) -> dict[str, Any]:
+    def _attempt(self, skill: Skill, task: Task, repeat: int, tab: UsageMeter) -> dict[str, Any]:
         outcome = self._scoring.evaluate(skill, task, repeat, tab)
         if not isinstance(outcome, Outcome):
             raise InputError(f"evaluate must return a gskill.Outcome, not {outcome!r:.60}.")

@@ -9,11 +9,11 @@ from typing import Any
 
 from gskill.core.errors import BudgetExhausted, Failure, Fault, GskillError
 from gskill.core.text import one_line
-from gskill.engine.allowance import Allowance
-from gskill.engine.wallet import Stopped, Tab, Wallet
+from gskill.engine.allowance import RolloutAllowance
+from gskill.engine.wallet import BudgetMeter, Stopped, UsageMeter
 from gskill.journal.journal import Event, Journal
 
-Work = Callable[[Tab], dict[str, Any]]
+Work = Callable[[UsageMeter], dict[str, Any]]
 
 # This many unknown errors in a row are a bug or an outage, not bad luck.
 _ERRORS_IN_A_ROW = 5
@@ -22,7 +22,7 @@ _SHORTAGES = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EMFILE
 
 
 @dataclass(eq=False)
-class Ticket:
+class PendingWork:
     """One request. Its answer is the journal's event at `position`."""
 
     position: int | None = None
@@ -39,7 +39,11 @@ class Dispatcher:
     """Used from the driving thread alone; only `_perform` runs on the executor's."""
 
     def __init__(
-        self, journal: Journal, wallet: Wallet, allowance: Allowance, executor: Executor | None
+        self,
+        journal: Journal,
+        wallet: BudgetMeter,
+        allowance: RolloutAllowance,
+        executor: Executor | None,
     ) -> None:
         self.journal = journal
         self.allowance = allowance
@@ -49,7 +53,7 @@ class Dispatcher:
         self._executor = executor
         self._tick = 0
         self._requested = {"rollout": 0, "proposal": 0}
-        self._running: set[Ticket] = set()
+        self._running: set[PendingWork] = set()
         self._finished = threading.Condition()
         self._fatal: BaseException | None = None
         self._errors = {"rollout": 0, "proposal": 0}
@@ -81,15 +85,15 @@ class Dispatcher:
         self.searching = self.allowance.open_leg(self.leg, self._tick)
         return self.searching
 
-    def request(self, kind: str, key: str, fields: dict[str, Any], work: Work) -> Ticket:
+    def request(self, kind: str, key: str, fields: dict[str, Any], work: Work) -> PendingWork:
         recorded = self._advance(key)
         self._requested[kind] += 1
         if recorded is not None and self.journal.events[recorded]["event"] == "halt":
-            return Ticket(recorded)
+            return PendingWork(recorded)
         if key in self._unclaimed[kind]:
-            return Ticket(self._unclaimed[kind].pop(key))
+            return PendingWork(self._unclaimed[kind].pop(key))
         fields = {"key": key, "tick": self._tick, **fields}
-        ticket = Ticket()
+        ticket = PendingWork()
         if self._executor is None:
             self._perform(ticket, kind, fields, work)
         else:
@@ -109,7 +113,7 @@ class Dispatcher:
             self.allowance.revise(self.leg, self._tick)
         return recorded
 
-    def first_finished(self, tickets: Collection[Ticket]) -> Ticket:
+    def first_finished(self, tickets: Collection[PendingWork]) -> PendingWork:
         """By position in the journal, so that a replay sees work finish in the same order."""
         with self._finished:
             while not self._fatal:
@@ -118,7 +122,7 @@ class Dispatcher:
                 self._finished.wait()
             raise self._fatal
 
-    def answer(self, ticket: Ticket) -> Event:
+    def answer(self, ticket: PendingWork) -> Event:
         event = self.journal.events[ticket.position or 0]
         if event["event"] == "halt":
             raise BudgetExhausted(event["reason"])
@@ -132,7 +136,7 @@ class Dispatcher:
             raise self._fatal
 
     def _perform_on_thread(
-        self, ticket: Ticket, kind: str, fields: dict[str, Any], work: Work
+        self, ticket: PendingWork, kind: str, fields: dict[str, Any], work: Work
     ) -> None:
         try:
             self._perform(ticket, kind, fields, work)
@@ -145,8 +149,8 @@ class Dispatcher:
                 self._running.discard(ticket)
                 self._finished.notify_all()
 
-    def _perform(self, ticket: Ticket, kind: str, fields: dict[str, Any], work: Work) -> None:
-        tab = Tab(self._wallet)
+    def _perform(self, ticket: PendingWork, kind: str, fields: dict[str, Any], work: Work) -> None:
+        tab = UsageMeter(self._wallet)
         try:
             self._wallet.check()
             result = work(tab)

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from gskill.checks.grader import is_script
-from gskill.checks.judge import Judge, exhibit
+from gskill.checks.judge import ModelJudge, exhibit
 from gskill.checks.scripted import GRADER_FAILED
 from gskill.core.cases import SkillLoadedCheck
 from gskill.core.checks import Check
@@ -23,9 +23,9 @@ from gskill.core.skill import Skill
 from gskill.core.task import Task
 from gskill.core.tree import load_changes
 from gskill.engine.asking import asking
-from gskill.engine.attempts import Attempts, Scoring
+from gskill.engine.attempts import RolloutRunner, Scoring
 from gskill.engine.dispatch import Dispatcher
-from gskill.engine.jobs import Job, Scheduler
+from gskill.engine.jobs import Job, JobScheduler
 from gskill.journal.journal import Event, Journal
 
 Layer = Literal["script", "prompt", "trigger"]
@@ -57,7 +57,7 @@ def layers_of(task: Task) -> dict[Layer, Task]:
 
 
 @dataclass(frozen=True)
-class Order:
+class CaseToRun:
     """One layer of one case, to be run with one model."""
 
     layer: Layer
@@ -87,16 +87,16 @@ class Evaluation:
     def __init__(self, dispatcher: Dispatcher, scorings: Mapping[str, Scoring], width: int) -> None:
         self._dispatcher = dispatcher
         self._journal = dispatcher.journal
-        self._attempts = {model: Attempts(dispatcher, s) for model, s in scorings.items()}
-        self._scheduler = Scheduler(dispatcher, width)
+        self._attempts = {model: RolloutRunner(dispatcher, s) for model, s in scorings.items()}
+        self._scheduler = JobScheduler(dispatcher, width)
         self._stop = ""
 
-    def run(self, orders: Sequence[Order]) -> None:
+    def run(self, orders: Sequence[CaseToRun]) -> None:
         """The first run of every case comes first, so that a budget cuts repeats, not cases."""
         runs = range(1, max((order.runs for order in orders), default=0) + 1)
         self._work(self._trials(o, run) for run in runs for o in orders if run <= o.runs)
 
-    def compare(self, orders: Sequence[Order], judge: Judge, settings: str) -> None:
+    def compare(self, orders: Sequence[CaseToRun], judge: ModelJudge, settings: str) -> None:
         """Have the judge choose between the two arms' work, not knowing which is which."""
 
         def prefer(skill: Skill, task: Task, repeat: int, meter: Meter) -> AgentOutcome:
@@ -104,7 +104,7 @@ class Evaluation:
             score, reason = judge.prefer(task.prompt or "", expected, ours, theirs, meter)
             return AgentOutcome(score or 0.0, reason, UNGRADED if score is None else "")
 
-        attempts = Attempts(self._dispatcher, Scoring(prefer, settings))
+        attempts = RolloutRunner(self._dispatcher, Scoring(prefer, settings))
         works = self._works()
         self._work(
             self._preference(order, run, attempts, pair)
@@ -128,7 +128,9 @@ class Evaluation:
         self._scheduler.run(lambda: None if self._stop else next(jobs, None))
         self._dispatcher.drain()
 
-    def _make(self, attempts: Attempts, wanted: Sequence[tuple[Skill, Task]]) -> Job[list[Rollout]]:
+    def _make(
+        self, attempts: RolloutRunner, wanted: Sequence[tuple[Skill, Task]]
+    ) -> Job[list[Rollout]]:
         try:
             return (yield from attempts.make(wanted))
         except BudgetExhausted as error:
@@ -137,7 +139,7 @@ class Evaluation:
             self._stop = str(error)
             return []
 
-    def _trials(self, order: Order, run: int) -> Job[None]:
+    def _trials(self, order: CaseToRun, run: int) -> Job[None]:
         wanted = [(skill, order.task) for skill in order.arms.values()]
         rollouts = yield from self._make(self._attempts[order.model], wanted)
         for arm, rollout in zip(order.arms, rollouts, strict=False):
@@ -171,7 +173,7 @@ class Evaluation:
         return works
 
     def _preference(
-        self, order: Order, run: int, attempts: Attempts, pair: Mapping[bool, str]
+        self, order: CaseToRun, run: int, attempts: RolloutRunner, pair: Mapping[bool, str]
     ) -> Job[None]:
         task = Task(
             order.task.id, order.task.prompt, value=[order.expected, pair[True], pair[False]]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from gskill.core.objective import Match, Objective
+from gskill.core.objective import Objective, PairedResult
 from gskill.core.rollout import Rollout
 from gskill.engine.jobs import Job
 
@@ -15,7 +15,7 @@ class Gate:
         objective: Objective,
         tasks: Sequence[str],
         score_both: Callable[[str], Job[list[Rollout]] | None],
-        decide: Callable[[bool, list[Match]], bool],
+        decide: Callable[[bool, list[PairedResult]], bool],
         last_checks: Iterable[Job[None]] = (),
     ) -> None:
         self.passed: bool | None = None
@@ -27,7 +27,7 @@ class Gate:
         self._decide = decide
         self._last_checks = iter(last_checks)  # run only for a challenger that is ahead
         self._checking = 0
-        self._matches: list[Match] = []
+        self._matches: list[PairedResult] = []
 
     @property
     def hopeless(self) -> bool:

@@ -7,7 +7,7 @@ from gskill.core.errors import BudgetExhausted
 from gskill.core.skill import Skill
 from gskill.core.stats import TIE
 from gskill.core.task import Task
-from gskill.engine.attempts import Attempts
+from gskill.engine.attempts import RolloutRunner
 from gskill.engine.jobs import Job
 
 # With fewer, chance alone would turn away most good challengers of an agent that varies.
@@ -20,19 +20,19 @@ def rollouts_to_guard(train: int, val: int) -> int:
 
 
 @dataclass
-class Findings:
+class Regressions:
     broken: list[str] = field(default_factory=list)
     unchecked: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
-class Guard:
+class RegressionGuard:
     start: Skill
     tasks: Sequence[Task]  # the most important first, since the rollouts may run out
-    attempts: Attempts
+    attempts: RolloutRunner
     rollouts_left: Callable[[], int]
 
-    def check(self, challenger: Skill, task: Task, findings: Findings) -> Job[None]:
+    def check(self, challenger: Skill, task: Task, findings: Regressions) -> Job[None]:
         trials = [(challenger, False, True), (self.start, True, True)]
         if not self.attempts.price(self.start, task, reuse=True):
             trials.reverse()  # what is known already may settle it for nothing

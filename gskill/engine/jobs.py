@@ -7,17 +7,17 @@ they share state without locks, and their order is fixed by the journal.
 from collections.abc import Callable, Generator, Iterable, Sequence
 from typing import TypeVar
 
-from gskill.engine.dispatch import Dispatcher, Ticket
+from gskill.engine.dispatch import Dispatcher, PendingWork
 
 T = TypeVar("T")
-Job = Generator[Sequence[Ticket], None, T]
+Job = Generator[Sequence[PendingWork], None, T]
 
 # Up to this many workers, answers are taken in the order they were asked for, so a seed fixes the
 # whole run. With more, waiting for the slowest would leave too many idle.
 MOST_WORKERS_IN_ORDER = 4
 
 
-class Scheduler:
+class JobScheduler:
     def __init__(self, dispatcher: Dispatcher, width: int) -> None:
         self._dispatcher = dispatcher
         self.width = width
@@ -27,7 +27,7 @@ class Scheduler:
 
     def run(self, next_job: Callable[[], Job[None] | None]) -> None:
         """Keep the workers busy. None means nothing for now, and ends it once all jobs are done."""
-        waiting: dict[Ticket, list[Job[None]]] = {}
+        waiting: dict[PendingWork, list[Job[None]]] = {}
         awaited: dict[Job[None], int] = {}
 
         def step(job: Job[None]) -> None:

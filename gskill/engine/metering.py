@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from gskill.core.effort import Effort
 from gskill.core.model import Meter, Model, Reply, Request
 from gskill.core.transcript import Step
-from gskill.engine.wallet import Tab
+from gskill.engine.wallet import UsageMeter
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class _Call:
     began: float  # on a clock that stands still while the agent waits
 
 
-class _LastTry(Tab):
+class _LastTry(UsageMeter):
     """Knows when the try that was answered began. All before it was waiting."""
 
     began: float | None = None

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from gskill.core.errors import BudgetExhausted
-from gskill.core.evidence import Brief, RejectedEdit
+from gskill.core.evidence import ProposalBrief, RejectedEdit
 from gskill.core.model import Meter, Model, Reply, Request
 from gskill.core.proposal import Rejection
 from gskill.core.skill import Skill
@@ -14,8 +14,8 @@ from gskill.core.tree import unified_diff
 from gskill.engine.asking import asking
 from gskill.engine.candidates import Candidates
 from gskill.engine.dispatch import Dispatcher
-from gskill.engine.jobs import Scheduler
-from gskill.engine.trial import Trial, Trials
+from gskill.engine.jobs import JobScheduler
+from gskill.engine.trial import CheckedRevision, RevisionChecker
 from gskill.proposers.repair.proposer import Reviser, Revision
 from gskill.proposers.repair.requirements import Requirement
 from gskill.structure.commands_check import mismatches
@@ -35,13 +35,13 @@ class DispatchedModel:
             return reply.text, reply.cut_off
 
         job = asking(self.dispatcher, [vars(request), self.settings], answer)
-        text, cut_off = Scheduler(self.dispatcher, width=1).finish(job) or ("", False)
+        text, cut_off = JobScheduler(self.dispatcher, width=1).finish(job) or ("", False)
         return Reply(text, cut_off=cut_off)
 
 
 @dataclass(frozen=True)
-class Kept:
-    trial: Trial
+class KeptRevision:
+    trial: CheckedRevision
     requirements: Sequence[Requirement]
 
     @property
@@ -55,13 +55,13 @@ class Kept:
 
 
 @dataclass
-class Repair:
+class RepairLoop:
     start: Skill
     reviser: Reviser
     candidates: Candidates
-    trials: Trials
-    baseline: Trial | None = None
-    kept: Kept | None = None
+    trials: RevisionChecker
+    baseline: CheckedRevision | None = None
+    kept: KeptRevision | None = None
     requirements: Sequence[Requirement] = ()  # as they were last judged
     attempts: list[dict[str, Any]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -80,7 +80,7 @@ class Repair:
         for attempt in range(retries + 1):
             if attempt == retries > 0 and self.kept is None:
                 base = self.baseline  # nothing built on the proposal was fit to keep
-            brief = Brief(base.failures, tuple(self._rejected))
+            brief = ProposalBrief(base.failures, tuple(self._rejected))
             if base is offered and base is not self.baseline:
                 revision = self.reviser.follow(base.skill, brief, self.baseline.failures)
             else:
@@ -95,9 +95,11 @@ class Repair:
             best = self.kept.trial if self.kept else self.baseline
             if len(offered.fixed) > len(best.fixed):
                 as_found = [replace(r, edited=False) for r in self.requirements]
-                self._keep(Kept(offered, as_found), "The proposal passes more checks as it is.")
+                self._keep(
+                    KeptRevision(offered, as_found), "The proposal passes more checks as it is."
+                )
 
-    def _offered(self, proposal: Skill | None) -> Trial | None:
+    def _offered(self, proposal: Skill | None) -> CheckedRevision | None:
         if proposal is None:
             return None
         skill, notes = self.reviser.admit(proposal)
@@ -110,7 +112,7 @@ class Repair:
             return None
         return self.trials.of(skill)
 
-    def _consider(self, base: Trial, revision: Revision) -> Trial | None:
+    def _consider(self, base: CheckedRevision, revision: Revision) -> CheckedRevision | None:
         """Whatever calls for another attempt is added to the rejected edits."""
         skill = revision.skill
         self.notes += [note for note in revision.notes if note not in self.notes]
@@ -128,7 +130,7 @@ class Repair:
             said = [f"It broke `{r.probe.name}`. {r.after.evidence}" for r in broken if r.after]
             self._turn_down(skill, "\n".join(said[:3]))
             return trial
-        candidate = Kept(trial, self.requirements)
+        candidate = KeptRevision(trial, self.requirements)
         if self.kept is None or candidate.merit > self.kept.merit:
             self._keep(candidate, "Nothing that worked broke.")
         elif skill != self.kept.trial.skill:
@@ -141,7 +143,7 @@ class Repair:
         return trial
 
     def _with_earlier_edits(
-        self, base: Trial, requirements: Sequence[Requirement]
+        self, base: CheckedRevision, requirements: Sequence[Requirement]
     ) -> Sequence[Requirement]:
         """What an earlier attempt repaired is satisfied by now, yet is reported as repaired."""
         earlier = self.kept.requirements if self.kept and self.kept.trial is base else ()
@@ -152,7 +154,7 @@ class Repair:
             for old, new in zip(earlier, requirements, strict=True)
         ]
 
-    def _keep(self, kept: Kept, reason: str) -> None:
+    def _keep(self, kept: KeptRevision, reason: str) -> None:
         for attempt in self.attempts:
             if attempt["kept"]:
                 attempt.update(kept=False, reason="A later revision did better.")

@@ -15,7 +15,7 @@ from gskill.core.errors import Fault, InputError
 from gskill.core.matching import literal_in
 from gskill.core.model import Meter, Model
 from gskill.core.retry import with_retries
-from gskill.core.rollout import UNGRADED, Agent, AgentOutcome, Attempt, Workbench
+from gskill.core.rollout import UNGRADED, Agent, AgentOutcome, AgentResources, Attempt
 from gskill.core.sandbox import Sandboxes
 from gskill.core.skill import Skill
 from gskill.core.task import Task
@@ -23,7 +23,7 @@ from gskill.core.text import clip
 from gskill.core.transcript import transcript_text
 from gskill.core.tree import unified_diff
 from gskill.engine.metering import MeasuredModel
-from gskill.engine.wallet import Tab
+from gskill.engine.wallet import UsageMeter
 
 _SANDBOX_RETRIES = 3
 _LONGEST_RECORD = 200_000
@@ -47,7 +47,7 @@ class AgentEvaluator:
     keeps_records: bool = False
 
     def __call__(self, skill: Skill, task: Task, repeat: int, meter: Meter) -> AgentOutcome:
-        own = Tab(meter)  # the judge's use is left out
+        own = UsageMeter(meter)  # the judge's use is left out
         attempt, effort = self._attempt(skill, task, repeat, own)
         seconds = own.seconds
         results = self._grade(skill, task, attempt, meter)
@@ -72,7 +72,7 @@ class AgentEvaluator:
         def try_once() -> Attempt:
             nonlocal measured
             measured = MeasuredModel(model)  # a try that its sandbox ended is not the agent's
-            bench = Workbench(measured, meter, self.sandboxes, repeat, decoys)
+            bench = AgentResources(measured, meter, self.sandboxes, repeat, decoys)
             return agent.attempt(skill, task, bench)
 
         try:

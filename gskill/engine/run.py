@@ -9,22 +9,22 @@ from typing import Any
 
 from gskill.core.digest import digest_json
 from gskill.core.errors import BudgetExhausted, InputError
-from gskill.core.evidence import Brief, Evidence, Goal, Proposer, RejectedEdit
-from gskill.core.objective import HigherScore, Match, Objective
+from gskill.core.evidence import Evidence, Goal, ProposalBrief, Proposer, RejectedEdit
+from gskill.core.objective import HigherScore, Objective, PairedResult
 from gskill.core.proposal import Rejection
 from gskill.core.rollout import Rollout
 from gskill.core.skill import Skill
 from gskill.core.task import Task
 from gskill.core.text import clip
 from gskill.core.tree import load_tree
-from gskill.engine.attempts import Attempts
+from gskill.engine.attempts import RolloutRunner
 from gskill.engine.candidates import Candidates
 from gskill.engine.details import evidence_from
 from gskill.engine.dispatch import Dispatcher
 from gskill.engine.gate import Gate
-from gskill.engine.guard import Findings, Guard, rollouts_to_guard
-from gskill.engine.jobs import Job, Scheduler
-from gskill.engine.wallet import Tab
+from gskill.engine.guard import RegressionGuard, Regressions, rollouts_to_guard
+from gskill.engine.jobs import Job, JobScheduler
+from gskill.engine.wallet import UsageMeter
 from gskill.skills.rules import line_changes
 
 _RECENT_LOADS = 12
@@ -41,8 +41,8 @@ class SearchRun:
         train: Sequence[Task],
         val: Sequence[Task],
         dispatcher: Dispatcher,
-        scheduler: Scheduler,
-        attempts: Attempts,
+        scheduler: JobScheduler,
+        attempts: RolloutRunner,
         candidates: Candidates,
         proposer: Proposer,
         held_for_verdict: Callable[[], int],
@@ -78,7 +78,7 @@ class SearchRun:
         self._proposer = proposer
         self._held_for_verdict = held_for_verdict
         self._seed = seed
-        self._guard = Guard(start, guarded, attempts, self._rollouts_before_verdict)
+        self._guard = RegressionGuard(start, guarded, attempts, self._rollouts_before_verdict)
         self._gate_order = Random(f"gate {seed}").sample(self.val, len(self.val))
         self._briefs: Counter[str] = Counter()
         self._loads: deque[bool] = deque(maxlen=_RECENT_LOADS)
@@ -174,7 +174,7 @@ class SearchRun:
             self._briefs[question] += 1
             key = digest_json([question, self._briefs[question], self._seed])
             seed = int(key[:7], 16)
-            brief = Brief(evidence, tuple(rejected), goal, seed, seldom_loaded, saves=saves)
+            brief = ProposalBrief(evidence, tuple(rejected), goal, seed, seldom_loaded, saves=saves)
             reply = yield from self._ask_proposer(key, parent, brief, [r.task for r in rollouts])
             if reply is None:
                 break
@@ -194,7 +194,7 @@ class SearchRun:
     def open_gate(self, challenger: Skill, pairs: int, reuse: bool = False) -> Gate:
         """Without `reuse` the incumbent is scored afresh, so one lucky night does not shield it."""
         self.gates += 1
-        incumbent, found, turns = self._best, Findings(), count()
+        incumbent, found, turns = self._best, Regressions(), count()
 
         def score_both(task: str) -> Job[list[Rollout]] | None:
             if self._pair_price(incumbent, challenger, task, reuse) > self.rollouts_left:
@@ -202,7 +202,7 @@ class SearchRun:
             turn = next(turns) * self.objective.counts_cost
             return self._attempts.in_turn([incumbent, challenger], self._val[task], turn, reuse)
 
-        def decide(wins: bool, matches: list[Match]) -> bool:
+        def decide(wins: bool, matches: list[PairedResult]) -> bool:
             passed = wins and self._best == incumbent and not found.broken
             self._best = challenger if passed else self._best
             skills = {"incumbent": incumbent.digest, "challenger": challenger.digest}
@@ -274,11 +274,11 @@ class SearchRun:
         return sum(self._attempts.price(s, self._val[task], reuse) for s in (incumbent, challenger))
 
     def _ask_proposer(
-        self, key: str, parent: Skill, brief: Brief, tasks: list[str]
+        self, key: str, parent: Skill, brief: ProposalBrief, tasks: list[str]
     ) -> Job[str | None]:
         blobs = self._dispatcher.journal.blobs
 
-        def work(tab: Tab) -> dict[str, Any]:
+        def work(tab: UsageMeter) -> dict[str, Any]:
             reply = self._proposer.propose(parent, brief, tab)
             return {"reply": blobs.put(reply.encode(errors="replace"))}
 

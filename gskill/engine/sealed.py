@@ -8,10 +8,10 @@ from gskill.core.errors import BudgetExhausted
 from gskill.core.objective import Objective
 from gskill.core.skill import Skill
 from gskill.core.task import Task
-from gskill.engine.attempts import Attempts
+from gskill.engine.attempts import RolloutRunner
 from gskill.engine.budget import Budget
 from gskill.engine.dispatch import Dispatcher
-from gskill.engine.jobs import Job, Scheduler
+from gskill.engine.jobs import Job, JobScheduler
 
 BARE = Skill()
 
@@ -22,8 +22,8 @@ class SealedTest:
         tasks: Sequence[Task],
         seed: int,
         dispatcher: Dispatcher,
-        attempts: Attempts,
-        scheduler: Scheduler,
+        attempts: RolloutRunner,
+        scheduler: JobScheduler,
         budget: Budget,
     ) -> None:
         self._tasks = Random(f"test {seed}").sample(tasks, len(tasks))

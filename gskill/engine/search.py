@@ -17,11 +17,11 @@ from gskill.core.stats import NEARLY_ALL
 from gskill.core.task import Splits, Task
 from gskill.core.tree import store_files
 from gskill.engine import budget as shares
-from gskill.engine.attempts import Attempts, Scoring
+from gskill.engine.attempts import RolloutRunner, Scoring
 from gskill.engine.budget import MAX_OUTAGE, Budget
 from gskill.engine.candidates import Candidates
 from gskill.engine.dispatch import Dispatcher
-from gskill.engine.jobs import Job, Scheduler
+from gskill.engine.jobs import Job, JobScheduler
 from gskill.engine.run import SearchRun
 from gskill.engine.scripts import ScriptAudit
 from gskill.engine.sealed import SealedTest
@@ -94,10 +94,10 @@ def run_search(search: Search, journal: Journal, abort: Callable[[], None] = lam
     with dispatching(
         journal, search.budget, len(list(search.splits)), search.workers, abort, search.max_outage
     ) as dispatcher:
-        _Legs(search, dispatcher).run()
+        _SearchDriver(search, dispatcher).run()
 
 
-class _Legs:
+class _SearchDriver:
     """A leg is a search and its verdict. Extending a finished run adds one: a second look."""
 
     def __init__(self, search: Search, dispatcher: Dispatcher) -> None:
@@ -109,8 +109,8 @@ class _Legs:
         # A run that names no objective must replay as it was made: to the end of its budget, of
         # which the verdict takes up to half.
         self._is_sized = "objective" in header
-        self._attempts = Attempts(dispatcher, search.scoring, header.get("unit", "dollars"))
-        scheduler = Scheduler(dispatcher, header["width"])
+        self._attempts = RolloutRunner(dispatcher, search.scoring, header.get("unit", "dollars"))
+        scheduler = JobScheduler(dispatcher, header["width"])
         self._sealed = SealedTest(
             splits.test, search.seed, dispatcher, self._attempts, scheduler, search.budget
         )

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
-from gskill.engine.allowance import Allowance
+from gskill.engine.allowance import RolloutAllowance
 from gskill.engine.budget import MAX_OUTAGE, Budget
 from gskill.engine.dispatch import Dispatcher
-from gskill.engine.wallet import Wallet
+from gskill.engine.wallet import BudgetMeter
 from gskill.journal.journal import Journal
 
 
@@ -21,10 +21,12 @@ def dispatching(
     max_outage: float = MAX_OUTAGE,
 ) -> Iterator[Dispatcher]:
     """`abort` ends sandboxes when the user interrupts, so that threads return soon."""
-    wallet = Wallet(journal, budget, max_outage)
+    wallet = BudgetMeter(journal, budget, max_outage)
     executor = ThreadPoolExecutor(workers, "rollout") if workers > 1 else None
     try:
-        yield Dispatcher(journal, wallet, Allowance(journal, wallet, tasks, workers), executor)
+        yield Dispatcher(
+            journal, wallet, RolloutAllowance(journal, wallet, tasks, workers), executor
+        )
     except Exception:
         wallet.stopping.set()
         if executor:

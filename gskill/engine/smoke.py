@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from gskill.checks.commands import Stage, check_command
+from gskill.checks.commands import CheckSetup, check_command
 from gskill.core.cases import CommandCheck
 from gskill.core.checks import CheckResult
 from gskill.core.rollout import Attempt
@@ -36,7 +36,7 @@ case $said in *Traceback*|*"    at "*) exit $code;; *[Uu]sage*) exit 0;; esac; e
 
 
 @dataclass(frozen=True)
-class Probe:
+class ScriptCheck:
     kind: Kind
     task: Task
     script: str = ""  # the one that it runs, if that is known
@@ -49,18 +49,18 @@ class Probe:
     def command(self) -> str:
         return "\n".join(c.command for c in self.task.checks if isinstance(c, CommandCheck))
 
-    def within(self, environment: Environment) -> "Probe":
+    def within(self, environment: Environment) -> "ScriptCheck":
         workspace = replace(self.task.workspace, environment=environment)
         return replace(self, task=replace(self.task, workspace=workspace))
 
 
-def probe_of(kind: Kind, check: CommandCheck, script: str = "") -> Probe:
-    return Probe(kind, Task(check.wording, checks=(check,), timeout=SECONDS), script)
+def probe_of(kind: Kind, check: CommandCheck, script: str = "") -> ScriptCheck:
+    return ScriptCheck(kind, Task(check.wording, checks=(check,), timeout=SECONDS), script)
 
 
-def documented_probes(skill: Skill) -> list[Probe]:
+def documented_probes(skill: Skill) -> list[ScriptCheck]:
     """The documented commands that a reader could paste as they are."""
-    probes: dict[str, Probe] = {}
+    probes: dict[str, ScriptCheck] = {}
     steps: list[str] = []  # the commands just above, one of which may write this one's input
     place = ("", 0)
     for command in documented_commands(skill):
@@ -78,7 +78,7 @@ def documented_probes(skill: Skill) -> list[Probe]:
     return list(probes.values())[:_MOST_DOCUMENTED]
 
 
-def own_test_probes(skill: Skill) -> list[Probe]:
+def own_test_probes(skill: Skill) -> list[ScriptCheck]:
     """Of the skill's test files. Each test is a check, so that a failing one hides no other."""
     scripts = [s for path, s in index_of(skill).scripts.items() if TEST_FILE.search(path)]
     commands = [command for script in scripts for command in _test_commands(script, each=True)]
@@ -107,7 +107,7 @@ def run_checks(
     workspace = place if isinstance(place, Workspace) else Workspace(environment=place)
     files = skill.set_aside.changed(skill.files)
     name = skill.folder_name or ""
-    stage = Stage(sandboxes, workspace, Attempt({}, ""), files, name, Tree(), SECONDS)
+    stage = CheckSetup(sandboxes, workspace, Attempt({}, ""), files, name, Tree(), SECONDS)
     return [check_command(check, stage) for check in checks]
 
 

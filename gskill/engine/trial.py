@@ -10,10 +10,10 @@ from gskill.core.evidence import Evidence
 from gskill.core.sandbox import Environment
 from gskill.core.skill import Skill
 from gskill.core.text import clip
-from gskill.engine.attempts import Attempts, Scoring
+from gskill.engine.attempts import RolloutRunner, Scoring
 from gskill.engine.dispatch import Dispatcher
-from gskill.engine.jobs import Scheduler
-from gskill.engine.smoke import Probe, documented_probes, probe_of, start_check
+from gskill.engine.jobs import JobScheduler
+from gskill.engine.smoke import ScriptCheck, documented_probes, probe_of, start_check
 from gskill.proposers.repair.package import TEST_FILE
 from gskill.structure.index import index_of
 
@@ -26,16 +26,16 @@ _LACKS_SOMETHING = re.compile(
 
 
 @dataclass(frozen=True)
-class Ran:
+class CheckOutcome:
     passed: bool
     evidence: str
 
 
 @dataclass(frozen=True)
-class Row:
-    probe: Probe
-    before: Ran | None  # None: it is not one of that side's checks
-    after: Ran | None
+class BeforeAndAfter:
+    probe: ScriptCheck
+    before: CheckOutcome | None  # None: it is not one of that side's checks
+    after: CheckOutcome | None
 
     @property
     def worked(self) -> bool:
@@ -57,28 +57,28 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Trial:
+class CheckedRevision:
     start: Skill
     skill: Skill
-    rows: Sequence[Row] = ()
+    rows: Sequence[BeforeAndAfter] = ()
 
     @property
-    def broken(self) -> list[Row]:
+    def broken(self) -> list[BeforeAndAfter]:
         """A hint may be wrong, so it cannot turn a revision down."""
         failing = [r for r in self.rows if r.after and not r.works and r.probe.kind != "hint"]
         return [row for row in failing if self._had_to_work(row)]
 
     @property
-    def fixed(self) -> list[Row]:
+    def fixed(self) -> list[BeforeAndAfter]:
         telling = [row for row in self._of("suite", "documented") if row.works and not row.worked]
         return [row for row in telling if row.before or any(not r.worked for r in self._was(row))]
 
     @property
-    def failing_own(self) -> list[Row]:
+    def failing_own(self) -> list[BeforeAndAfter]:
         return [row for row in self._of("suite") if not row.works]
 
     @property
-    def exercising(self) -> list[Row]:
+    def exercising(self) -> list[BeforeAndAfter]:
         """The checks that pass, and that may have run what was changed."""
         index = index_of(self.skill)
         changed = self.start.changes_to(self.skill).keys() & index.scripts.keys()
@@ -103,15 +103,15 @@ class Trial:
             if row.probe.kind == "suite" or not _LACKS_SOMETHING.search(row.after.evidence)
         )
 
-    def _of(self, *kinds: str) -> list[Row]:
+    def _of(self, *kinds: str) -> list[BeforeAndAfter]:
         return [row for kind in kinds for row in self.rows if row.probe.kind == kind]
 
-    def _had_to_work(self, row: Row) -> bool:
+    def _had_to_work(self, row: BeforeAndAfter) -> bool:
         if row.before:
             return row.worked
         return row.probe.kind == "load" or any(old.worked for old in self._was(row))
 
-    def _was(self, row: Row) -> list[Row]:
+    def _was(self, row: BeforeAndAfter) -> list[BeforeAndAfter]:
         """The commands that a newly documented one has taken the place of."""
         kept = {probe.command for probe in documented_probes(self.skill)}
         return [
@@ -122,13 +122,13 @@ class Trial:
         ]
 
 
-class Trials:
+class RevisionChecker:
     """Each check is a rollout, made once for each skill. With no `scoring`, nothing is run."""
 
     def __init__(
         self,
         start: Skill,
-        probes: Sequence[Probe],
+        probes: Sequence[ScriptCheck],
         environment: Environment,
         dispatcher: Dispatcher,
         scoring: Scoring | None,
@@ -137,39 +137,39 @@ class Trials:
         self._probes = probes
         self._environment = environment
         self._blobs = dispatcher.journal.blobs
-        self._scheduler = Scheduler(dispatcher, 1)
-        self._attempts = scoring and Attempts(dispatcher, scoring)
+        self._scheduler = JobScheduler(dispatcher, 1)
+        self._attempts = scoring and RolloutRunner(dispatcher, scoring)
 
-    def of(self, skill: Skill) -> Trial:
+    def of(self, skill: Skill) -> CheckedRevision:
         start = self._start
         if self._attempts is None:
-            return Trial(start, skill)
-        rows = [Row(p, self._run(start, p), self._run(skill, p)) for p in self._probes]
+            return CheckedRevision(start, skill)
+        rows = [BeforeAndAfter(p, self._run(start, p), self._run(skill, p)) for p in self._probes]
         old, new = ({p.command: p for p in documented_probes(side)} for side in (start, skill))
         for command, probe in (old | new).items():
             before = self._run(start, probe) if command in old else None
             # One that worked must go on working, even if the page no longer shows it.
             wanted = command in new or (before and before.passed)
-            rows.append(Row(probe, before, self._run(skill, probe) if wanted else None))
+            rows.append(BeforeAndAfter(probe, before, self._run(skill, probe) if wanted else None))
         index, changed = index_of(skill), start.changes_to(skill).keys()
         for path in index.scripts:
             affected = changed & index.reach(path) and not TEST_FILE.search(path)
             if affected and (check := start_check(skill, path)):
                 probe = probe_of("load", check, path)
                 before = self._run(start, probe) if path in start.files else None
-                rows.append(Row(probe, before, self._run(skill, probe)))
-        return Trial(start, skill, rows)
+                rows.append(BeforeAndAfter(probe, before, self._run(skill, probe)))
+        return CheckedRevision(start, skill, rows)
 
-    def _run(self, skill: Skill, probe: Probe) -> Ran:
+    def _run(self, skill: Skill, probe: ScriptCheck) -> CheckOutcome:
         assert self._attempts
         wanted = [(skill, probe.within(self._environment).task)]
         (rollout,) = self._scheduler.finish(self._attempts.make(wanted, reuse=True))
         if not rollout.details:
-            return Ran(False, "It could not be run.")
+            return CheckOutcome(False, "It could not be run.")
         checks = json.loads(self._blobs.get(rollout.details))["record"]["checks"]
-        return Ran(rollout.score == 1, "\n".join(check["evidence"] for check in checks))
+        return CheckOutcome(rollout.score == 1, "\n".join(check["evidence"] for check in checks))
 
 
-def _told(probe: Probe) -> str:
+def _told(probe: ScriptCheck) -> str:
     fallible = "A guess at a check, which may itself be wrong: " if probe.kind == "hint" else ""
     return fallible + probe.command

@@ -14,7 +14,7 @@ class Stopped(BaseException):
     """The run is ending, so work in flight is dropped. No `except Exception` may record it."""
 
 
-class Wallet:
+class BudgetMeter:
     """A Meter. Each call's worst case is held first, so calls in flight cannot overshoot."""
 
     def __init__(self, journal: Journal, budget: Budget, max_outage: float = 0) -> None:
@@ -83,7 +83,7 @@ class Wallet:
         return self._max_outage if self._answered or kind is Failure.SANDBOX_DOWN else 0
 
 
-class Tab:
+class UsageMeter:
     """The Meter of one rollout or proposal, which also adds up what that work used."""
 
     def __init__(self, wallet: Meter) -> None:

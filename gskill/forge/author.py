@@ -7,7 +7,7 @@ from random import Random
 from typing import Any
 
 from gskill.checks.scripted import check_text
-from gskill.core.cases import CaseCheck, Group, Match, RubricCheck, TextCheck
+from gskill.core.cases import CaseCheck, Group, RubricCheck, TextCheck, TextPattern
 from gskill.core.errors import InputError
 from gskill.core.sandbox import Workspace
 from gskill.core.task import Task
@@ -16,8 +16,8 @@ from gskill.core.tree import File, Tree
 from gskill.engine.jobs import Job
 from gskill.forge.needs import first_unmet
 from gskill.forge.scenes import near_miss_scene, request_scene
-from gskill.forge.sources import Source
-from gskill.forge.subject import Ledger, Subject
+from gskill.forge.sources import TestableClaim
+from gskill.forge.subject import ForgeNotes, SkillUnderTest
 from gskill.forge.templates import checks_from, label, trigger_case
 from gskill.forge.words import plain
 from gskill.skills.paths import path_faults
@@ -43,16 +43,18 @@ _VARIED = 0.9
 
 
 @dataclass(frozen=True)
-class Author:
-    subject: Subject
+class CaseWriter:
+    subject: SkillUnderTest
     ask: Ask
-    ledger: Ledger
+    ledger: ForgeNotes
     small: bool = False  # it can write a request, but no checks
     seed: int = 0
     models: Sequence[Case] = ()  # a person's cases, to write more of their kind
     rules: tuple[CaseCheck, ...] = ()  # checks that every answer must pass
 
-    def case(self, source: Source, kind: str, number: int, earlier: list[Case]) -> Job[Case | None]:
+    def case(
+        self, source: TestableClaim, kind: str, number: int, earlier: list[Case]
+    ) -> Job[Case | None]:
         case_id = self.subject.case_id(source.kind if kind == "normal" else kind, number)
         write = self._plain_case if self.small else self._whole_case
         case = yield from write(case_id, source, kind, earlier)
@@ -78,7 +80,7 @@ class Author:
         return replace(case, task=replace(case.task, prompt=prompt), model_written=True)
 
     def _plain_case(
-        self, case_id: str, source: Source, kind: str, earlier: list[Case]
+        self, case_id: str, source: TestableClaim, kind: str, earlier: list[Case]
     ) -> Job[Case | None]:
         """The checks come from the skill's text. From an answer, they would flatter the skill."""
         wish = f"{_TRIGGERS[True]} {KINDS[kind]}"
@@ -111,7 +113,7 @@ class Author:
         return None if outputs is None else f"{outputs['message'].strip()} {ending}".strip()
 
     def _whole_case(
-        self, case_id: str, source: Source, kind: str, earlier: list[Case]
+        self, case_id: str, source: TestableClaim, kind: str, earlier: list[Case]
     ) -> Job[Case | None]:
         from gskill.forge.signatures import WriteCase
 
@@ -162,11 +164,11 @@ class Author:
 
 def _check(statement: str, regex: str, group: Group, answer: str) -> CaseCheck:
     """A pattern is trusted only if it accepts the writer's own answer, and not an empty one."""
-    scripted = TextCheck(wording=statement, group=group, match=Match(regex, "regex"))
+    scripted = TextCheck(wording=statement, group=group, match=TextPattern(regex, "regex"))
     try:
         if [check_text(scripted, text).status for text in (answer, "")] == ["pass", "fail"]:
             if re.escape(regex).replace("\\ ", " ") == regex:
-                return replace(scripted, match=Match(regex, ignore_case=True))
+                return replace(scripted, match=TextPattern(regex, ignore_case=True))
             return scripted
     except InputError:
         pass

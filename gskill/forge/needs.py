@@ -36,7 +36,7 @@ _MAX_BYTES = 200_000
 
 
 @dataclass(frozen=True, order=True)
-class Need:
+class EnvironmentNeed:
     kind: Kind
     name: str
 
@@ -51,31 +51,33 @@ class Need:
         )
 
 
-def needs_of(skill: Skill) -> list[Need]:
+def needs_of(skill: Skill) -> list[EnvironmentNeed]:
     found = set()
     for path, file in skill.files.items():
         interpreter = _INTERPRETERS.get(posixpath.splitext(path)[1])
         if interpreter and path.startswith("scripts/"):
-            found.add(Need("program", interpreter))
+            found.add(EnvironmentNeed("program", interpreter))
         if (is_markdown(path) or path.startswith("scripts/")) and len(file.data) <= _MAX_BYTES:
             found.update(needs_in(text_of(file)))
     return sorted(found)
 
 
-def needs_in(text: str) -> Iterator[Need]:
+def needs_in(text: str) -> Iterator[EnvironmentNeed]:
     for block in _SHELL_BLOCK.findall(text):
         # What follows << is a document, and not commands.
         names = _PROGRAM.findall(block.partition("<<")[0])
-        yield from (Need("program", name) for name in names if name not in _EVERYWHERE)
+        yield from (EnvironmentNeed("program", name) for name in names if name not in _EVERYWHERE)
     for names in _INSTALL.findall(text):
         wanted = (name for name in names.split() if re.match(r"[\w@]", name))
-        yield from (Need("package", name) for name in wanted if not name.endswith(".txt"))
+        yield from (
+            EnvironmentNeed("package", name) for name in wanted if not name.endswith(".txt")
+        )
     variables = ("".join(groups) for groups in _VARIABLE.findall(text))
-    yield from (Need("variable", name) for name in variables if not _KEY.fullmatch(name))
-    yield from (Need("key", name) for name in _KEY.findall(text))
-    yield from (Need("network", name) for name in _NETWORK.findall(text))
-    yield from (Need("tool", name) for name in _TOOL.findall(text))
+    yield from (EnvironmentNeed("variable", name) for name in variables if not _KEY.fullmatch(name))
+    yield from (EnvironmentNeed("key", name) for name in _KEY.findall(text))
+    yield from (EnvironmentNeed("network", name) for name in _NETWORK.findall(text))
+    yield from (EnvironmentNeed("tool", name) for name in _TOOL.findall(text))
 
 
-def first_unmet(texts: Iterable[str]) -> Need | None:
+def first_unmet(texts: Iterable[str]) -> EnvironmentNeed | None:
     return next((need for text in texts for need in needs_in(text) if need.unmet), None)

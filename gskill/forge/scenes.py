@@ -32,22 +32,24 @@ _OTHER_JOBS = {
 
 
 @dataclass(frozen=True)
-class Scene:
+class RequestSetting:
     wish: str  # for the prompt
     pattern: str  # of the reply, which only the embedded model is held to
     ending: str = ""  # to follow the reply
 
 
-def request_scene(kind: str, rng: Random) -> Scene:
+def request_scene(kind: str, rng: Random) -> RequestSetting:
     place = rng.choice(_WORKPLACES)
     pattern = rf"^Our {place}'s {_CLAUSE}\. {rng.choice(_OPENINGS)} {_CLAUSE}[.?]$"
-    return Scene(f"{kind} The user's workplace: {place}.", pattern)
+    return RequestSetting(f"{kind} The user's workplace: {place}.", pattern)
 
 
-def near_miss_scene(description: str, rng: Random) -> Scene:
+def near_miss_scene(description: str, rng: Random) -> RequestSetting:
     place, own = rng.choice(_WORKPLACES), words(description)
     others = [
         job for job, stems in _OTHER_JOBS.items() if not any(w.startswith(stems) for w in own)
     ]
     wish = f"It says what has happened, and asks for nothing. The user's workplace: {place}."
-    return Scene(wish, rf"^Our {place}'s {_CLAUSE}\.$", rng.choice(others or list(_OTHER_JOBS)))
+    return RequestSetting(
+        wish, rf"^Our {place}'s {_CLAUSE}\.$", rng.choice(others or list(_OTHER_JOBS))
+    )

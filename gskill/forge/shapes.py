@@ -4,7 +4,7 @@ import json
 import re
 
 from gskill.core.cases import PytestCheck
-from gskill.forge.sources import Source
+from gskill.forge.sources import TestableClaim
 
 _MOST_PARTS = 8
 _CODE = {"bash", "sh", "shell", "console", "python", "py", "js", "javascript", "ts", "typescript"}
@@ -42,11 +42,11 @@ def test_the_answer_has_the_lines():
 """
 
 
-def fixed_parts(source: Source) -> list[str]:
+def fixed_parts(source: TestableClaim) -> list[str]:
     return _json_keys(source) or _line_starts(source)
 
 
-def shape_check(source: Source, case_id: str) -> PytestCheck | None:
+def shape_check(source: TestableClaim, case_id: str) -> PytestCheck | None:
     if keys := _json_keys(source):
         wording, imports, test = "The answer is JSON with", "import json\nimport os", _JSON_TEST
     elif keys := _line_starts(source):
@@ -61,7 +61,7 @@ def shape_check(source: Source, case_id: str) -> PytestCheck | None:
     )
 
 
-def _json_keys(source: Source) -> list[str]:
+def _json_keys(source: TestableClaim) -> list[str]:
     block = source.block.strip()
     if not block.startswith(("{", "[")) or source.language in _CODE:
         return []
@@ -75,7 +75,7 @@ def _json_keys(source: Source) -> list[str]:
     return list(value)[:_MOST_PARTS] if isinstance(value, dict) else []
 
 
-def _line_starts(source: Source) -> list[str]:
+def _line_starts(source: TestableClaim) -> list[str]:
     if source.language in _CODE:
         return []
     found = (_FIXED_START.match(line) for line in source.block.split("\n"))

@@ -7,8 +7,8 @@ from itertools import chain, zip_longest
 
 from gskill.core.cases import RubricCheck, TextCheck
 from gskill.core.matching import holds
-from gskill.forge.sources import Source
-from gskill.forge.subject import Ledger, Subject
+from gskill.forge.sources import TestableClaim
+from gskill.forge.subject import ForgeNotes, SkillUnderTest
 from gskill.forge.words import SAME, house_terms, likeness, shared_run, words
 from gskill.lint.suites import case_faults
 from gskill.suites.suite import Case
@@ -23,11 +23,15 @@ _LINT_REASONS = {
 }
 
 
-class Sieve:
+class CaseFilter:
     """Remembers what it has let through, so that no later case repeats it."""
 
     def __init__(
-        self, subject: Subject, ledger: Ledger, known: Sequence[Case] = (), alike: float = SAME
+        self,
+        subject: SkillUnderTest,
+        ledger: ForgeNotes,
+        known: Sequence[Case] = (),
+        alike: float = SAME,
     ) -> None:
         self.seen = list(known)
         self._subject = subject
@@ -76,7 +80,7 @@ def _given_away(case: Case) -> Iterator[tuple[str, str]]:
             yield "gives-away-rubric", f'Its prompt and its rubric both say "{run}".'
 
 
-def seems_general(case: Case, source: Source) -> bool:
+def seems_general(case: Case, source: TestableClaim) -> bool:
     """In place of calibration. Examples and formats are taken to be the skill's own."""
     if source.kind in ("example", "anti_example", "output_format"):
         return False
@@ -91,7 +95,7 @@ def seems_general(case: Case, source: Source) -> bool:
     )
 
 
-def capped(cases: Sequence[Case], most: int, ledger: Ledger) -> list[Case]:
+def capped(cases: Sequence[Case], most: int, ledger: ForgeNotes) -> list[Case]:
     """A case from each source in turn, so that the cap leaves none of them out."""
     groups: dict[tuple[str, ...], list[Case]] = defaultdict(list)
     for case in cases:

@@ -10,12 +10,12 @@ from gskill.core.errors import BudgetExhausted
 from gskill.core.rollout import Rollout
 from gskill.core.stats import TIE
 from gskill.core.task import Task
-from gskill.engine.jobs import Job, Scheduler
-from gskill.forge.author import Author
+from gskill.engine.jobs import Job, JobScheduler
+from gskill.forge.author import CaseWriter
 from gskill.forge.needs import first_unmet
-from gskill.forge.sieve import Sieve, seems_general
-from gskill.forge.sources import Source
-from gskill.forge.subject import Ledger, Subject
+from gskill.forge.sieve import CaseFilter, seems_general
+from gskill.forge.sources import TestableClaim
+from gskill.forge.subject import ForgeNotes, SkillUnderTest
 from gskill.forge.templates import template_cases
 from gskill.suites.suite import Case
 
@@ -27,8 +27,8 @@ _EDGE_EVERY = 4
 _GARBLED_AT_THE_START = 5
 
 
-def mock_cases(subject: Subject, fit: Fit, most: int, ledger: Ledger) -> list[Case]:
-    sieve = Sieve(subject, ledger)
+def mock_cases(subject: SkillUnderTest, fit: Fit, most: int, ledger: ForgeNotes) -> list[Case]:
+    sieve = CaseFilter(subject, ledger)
     kept: list[Case] = []
     for draft, source in template_cases(subject, sections=2 * most):
         if source.kind == "section" and len(kept) >= most:
@@ -43,7 +43,7 @@ def mock_cases(subject: Subject, fit: Fit, most: int, ledger: Ledger) -> list[Ca
     return kept
 
 
-def practice_cases(subject: Subject) -> Iterator[Case]:
+def practice_cases(subject: SkillUnderTest) -> Iterator[Case]:
     """One case for each practice that applies to some script."""
     checks = list(practice_checks(subject.skill))
     for practice in dict.fromkeys(check.practice for check in checks):
@@ -53,10 +53,10 @@ def practice_cases(subject: Subject) -> Iterator[Case]:
 
 
 @dataclass
-class Smith:
-    author: Author
-    sieve: Sieve
-    scheduler: Scheduler
+class CaseCollector:
+    author: CaseWriter
+    sieve: CaseFilter
+    scheduler: JobScheduler
     without_skill: Callable[[Task], Job[Rollout]]
     fit: Fit = lambda case: case
     on_kept: Callable[[Case], None] = lambda case: None
@@ -145,8 +145,8 @@ class Smith:
         return rollout.score is not None and rollout.score < 1 - TIE
 
 
-def _in_turn(sources: Sequence[Source]) -> list[Source]:
-    groups: dict[str, list[Source]] = {}
+def _in_turn(sources: Sequence[TestableClaim]) -> list[TestableClaim]:
+    groups: dict[str, list[TestableClaim]] = {}
     for source in sources:
         groups.setdefault(source.kind, []).append(source)
     groups.pop("when_not_to_use", None)

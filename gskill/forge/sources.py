@@ -52,7 +52,7 @@ _LONGEST_LEAD = 200
 
 
 @dataclass(frozen=True)
-class Source:
+class TestableClaim:
     kind: Kind
     text: str
     line: int
@@ -61,23 +61,23 @@ class Source:
     language: str = ""  # of that block
 
 
-def sources_of(skill: Skill) -> list[Source]:
+def sources_of(skill: Skill) -> list[TestableClaim]:
     document = read_main(skill)
     found = []
     if document.frontmatter and (description := text_field(document.fields, "description")):
         line = document.frontmatter.line_of("description")
-        found.append(Source("frontmatter.description", description, line))
+        found.append(TestableClaim("frontmatter.description", description, line))
     text, first = document.body, document.body_line
     for tagged in _TAGGED.finditer(text):
         line = first + text.count("\n", 0, tagged.start())
         kind: Kind = "example" if tagged[1] == "example" else "anti_example"
-        found.append(Source(kind, tagged[2].strip(), line))
+        found.append(TestableClaim(kind, tagged[2].strip(), line))
     untagged = _TAGGED.sub(lambda tagged: "\n" * tagged[0].count("\n"), text)
     found += _sections(untagged, first)
     return [source for source in found if source.text.strip()]
 
 
-def _sections(text: str, first: int) -> Iterator[Source]:
+def _sections(text: str, first: int) -> Iterator[TestableClaim]:
     lines = text.split("\n")
     tokens = MarkdownIt("commonmark").disable(["inline", "html_block"]).parse(text)
     fences = [
@@ -104,25 +104,25 @@ def _sections(text: str, first: int) -> Iterator[Source]:
             yield from _situations(kind, passage, first + opening, heading)
             continue
         _, _, block, info = blocks[0] if blocks else (0, 0, "", "")
-        yield Source(
+        yield TestableClaim(
             kind or "section", passage.strip(), first + start, heading, block, _first(info)
         )
         for at, stop, block, info in blocks if kind is None else ():
             lead = next((line for line in reversed(lines[opening:at]) if line.strip()), "")
             if led := _kind_of_block(lead):
                 shown = "\n".join([lead, *lines[at:stop]])
-                yield Source(led, shown, first + at, heading, block, _first(info))
+                yield TestableClaim(led, shown, first + at, heading, block, _first(info))
 
 
-def _situations(kind: Kind, passage: str, line: int, heading: str) -> Iterator[Source]:
+def _situations(kind: Kind, passage: str, line: int, heading: str) -> Iterator[TestableClaim]:
     bullets = list(_BULLET.finditer(passage))
     for bullet in bullets:
         at = line + passage.count("\n", 0, bullet.start())
         lead = _BULLET.sub("", passage[: bullet.start()]).strip().rpartition("\n")[2]
         own = "when_not_to_use" if _kind_of(lead) == "when_not_to_use" else kind
-        yield Source(own, " ".join(bullet[1].split()), at, heading)
+        yield TestableClaim(own, " ".join(bullet[1].split()), at, heading)
     if not bullets:
-        yield Source(kind, passage.strip().partition("\n\n")[0], line, heading)
+        yield TestableClaim(kind, passage.strip().partition("\n\n")[0], line, heading)
 
 
 def _kind_of(heading: str) -> Kind | None:

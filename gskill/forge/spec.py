@@ -10,12 +10,12 @@ from typing import Any
 from gskill.core.errors import InputError
 from gskill.core.skill import SKILL_MD, Skill
 from gskill.core.text import fenced, one_line
-from gskill.forge.subject import Ledger
+from gskill.forge.subject import ForgeNotes
 from gskill.host.files import read_document
 from gskill.skills.findings import MAX_NAME
 from gskill.skills.folder import empty_skill
 from gskill.suites.documents import parse_yaml
-from gskill.suites.records import Record, Value, as_list, as_text, shown
+from gskill.suites.records import LocatedMapping, Value, as_list, as_text, shown
 
 _MAX_BYTES = 200_000
 _LISTS = ("inputs", "outputs", "quality_criteria", "domain_knowledge", "reference_skills")
@@ -25,7 +25,7 @@ _LONGEST_PURPOSE = 450  # it stands twice in a description of at most 1,024
 
 
 @dataclass(frozen=True)
-class Item:
+class SpecItem:
     name: str
     kind: str  # a type, a format or a weight
     description: str
@@ -36,20 +36,20 @@ class Item:
 
 
 @dataclass(frozen=True)
-class Spec:
+class SkillSpec:
     name: str
     purpose: str
-    lists: Mapping[str, Sequence[Item]]
+    lists: Mapping[str, Sequence[SpecItem]]
 
     def __str__(self) -> str:
         parts = [f"{key}:\n{_bullets(items)}" for key, items in self.lists.items() if items]
         return "\n".join([f"purpose: {self.purpose}", *parts])
 
 
-def load_spec(path: Path, ledger: Ledger) -> Spec:
+def load_spec(path: Path, ledger: ForgeNotes) -> SkillSpec:
     text = read_document(path, _MAX_BYTES)
     record = parse_yaml(text, str(path))
-    if not isinstance(record, Record):
+    if not isinstance(record, LocatedMapping):
         raise InputError(f"{path} is not a spec. Give it at least `name` and `purpose`.")
     written, purpose = record.text("name").strip(), " ".join(record.text("purpose").split())
     if not written or not purpose:
@@ -64,29 +64,31 @@ def load_spec(path: Path, ledger: Ledger) -> Spec:
         near = difflib.get_close_matches(key, _LISTS, n=1)
         hint = f" Did you mean `{near[0]}`?" if near else ""
         ledger.notes.append(f"The spec's key {shown(key)} is not used.{hint}")
-    spec = Spec(name, purpose, lists)
+    spec = SkillSpec(name, purpose, lists)
     for lost in (tag for tag in _LOOKS_LIKE_TEXT.findall(text) if tag not in str(spec)):
         ledger.notes.append(f"YAML reads {shown(lost)} as a comment. To keep it, quote its value.")
     return spec
 
 
-def _items(value: Value) -> list[Item]:
-    def item(entry: Value) -> Item:
-        if not isinstance(entry, Record):
-            return Item("", "", one_line(as_text(entry), _MAX_BYTES))
+def _items(value: Value) -> list[SpecItem]:
+    def item(entry: Value) -> SpecItem:
+        if not isinstance(entry, LocatedMapping):
+            return SpecItem("", "", one_line(as_text(entry), _MAX_BYTES))
         name, kind = as_text(entry.take("name")), as_text(entry.take("type", "format"))
         weight = as_text(entry.take("weight"))
         said = [as_text(entry.take("description"))]
         said += [f"{key}: {as_text(entry.take(key))}" for key in list(entry.unread())]
         description = one_line("; ".join(filter(None, said)), _MAX_BYTES)
-        return Item(one_line(name), one_line(kind or (weight and f"weight {weight}")), description)
+        return SpecItem(
+            one_line(name), one_line(kind or (weight and f"weight {weight}")), description
+        )
 
-    if isinstance(value, Record) and "name" not in value:
-        return [Item(one_line(key), "", item(entry).description) for key, entry in value.pairs]
+    if isinstance(value, LocatedMapping) and "name" not in value:
+        return [SpecItem(one_line(key), "", item(entry).description) for key, entry in value.pairs]
     return [item(entry) for entry in as_list(value) if entry]
 
 
-def skill_from(spec: Spec, drafted: Mapping[str, Any] | None = None) -> Skill:
+def skill_from(spec: SkillSpec, drafted: Mapping[str, Any] | None = None) -> Skill:
     """The spec's facts are copied as they are. A model adds situations, steps and an example."""
     drafted = drafted or {}
     purpose, lists = one_line(spec.purpose, _LONGEST_PURPOSE).rstrip(".。"), spec.lists
@@ -116,7 +118,7 @@ def skill_from(spec: Spec, drafted: Mapping[str, Any] | None = None) -> Skill:
     return Skill.from_files({SKILL_MD: head + "\n" + "\n\n".join(parts) + "\n"})
 
 
-def _steps(spec: Spec) -> list[str]:
+def _steps(spec: SkillSpec) -> list[str]:
     lists = spec.lists
     steps = {
         "Gather the inputs. If one is missing, ask for it instead of guessing.": lists["inputs"],
@@ -127,7 +129,7 @@ def _steps(spec: Spec) -> list[str]:
     return [step for step, applies in steps.items() if applies]
 
 
-def _output_format(outputs: Sequence[Item]) -> str:
+def _output_format(outputs: Sequence[SpecItem]) -> str:
     named = [output for output in outputs if output.name]
     if len(named) < 2:
         return _bullets(outputs)

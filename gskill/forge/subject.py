@@ -6,7 +6,7 @@ from functools import cached_property
 
 from gskill.core.skill import Skill
 from gskill.core.text import one_line
-from gskill.forge.sources import Kind, Source, sources_of
+from gskill.forge.sources import Kind, TestableClaim, sources_of
 from gskill.forge.words import first_sentence, plain
 from gskill.lint.suites import naming
 from gskill.skills.frontmatter import body, skill_name
@@ -16,7 +16,7 @@ _ID_WORDS: dict[str, str] = {"frontmatter.description": "core", "when_to_use": "
 
 
 @dataclass(frozen=True)
-class Subject:
+class SkillUnderTest:
     skill: Skill
 
     @cached_property
@@ -24,7 +24,7 @@ class Subject:
         return skill_name(self.skill) or self.skill.folder_name or "skill"
 
     @cached_property
-    def sources(self) -> list[Source]:
+    def sources(self) -> list[TestableClaim]:
         return sources_of(self.skill)
 
     @property
@@ -41,7 +41,7 @@ class Subject:
         """What the skill is for, in words that a prompt may use."""
         return self.unnamed(one_line(first_sentence(self.description), _LONGEST_TOPIC))
 
-    def of_kind(self, kind: Kind) -> list[Source]:
+    def of_kind(self, kind: Kind) -> list[TestableClaim]:
         return [source for source in self.sources if source.kind == kind]
 
     def unnamed(self, text: str) -> str:
@@ -59,16 +59,16 @@ class Subject:
 
 
 @dataclass(frozen=True)
-class Drop:
+class DroppedCase:
     id: str
     reason: str
     detail: str
 
 
 @dataclass
-class Ledger:
-    dropped: list[Drop] = field(default_factory=list)
+class ForgeNotes:
+    dropped: list[DroppedCase] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
     def drop(self, case_id: str, reason: str, detail: str) -> None:
-        self.dropped.append(Drop(case_id, reason, one_line(detail)))
+        self.dropped.append(DroppedCase(case_id, reason, one_line(detail)))

@@ -4,12 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from gskill.core.cases import CaseCheck, Match, RubricCheck, TextCheck
+from gskill.core.cases import CaseCheck, RubricCheck, TextCheck, TextPattern
 from gskill.core.task import Task
 from gskill.core.text import one_line
 from gskill.forge.shapes import shape_check
-from gskill.forge.sources import Kind, Source
-from gskill.forge.subject import Subject
+from gskill.forge.sources import Kind, TestableClaim
+from gskill.forge.subject import SkillUnderTest
 from gskill.forge.words import first_sentence, house_terms, plain, share_within
 from gskill.suites.assertions import DEFAULT_PASS_SCORE, loaded
 from gskill.suites.suite import Case
@@ -30,7 +30,7 @@ _ASKED = re.compile(
 _SHOW = "Say exactly what you would do and produce, with names, commands and values."
 
 
-def template_cases(subject: Subject, sections: int) -> Iterator[tuple[Case, Source]]:
+def template_cases(subject: SkillUnderTest, sections: int) -> Iterator[tuple[Case, TestableClaim]]:
     """The five sources within their limits, then at most `sections` of the other sections."""
     made: Counter[Kind] = Counter()
     # An output format with a block to judge by is worth more than one in prose.
@@ -46,7 +46,7 @@ def template_cases(subject: Subject, sections: int) -> Iterator[tuple[Case, Sour
             yield Case(task, name=label(source), source=source.kind), source
 
 
-def template_triggers(subject: Subject) -> Iterator[Case]:
+def template_triggers(subject: SkillUnderTest) -> Iterator[Case]:
     for kind, wanted in (("when_to_use", True), ("when_not_to_use", False)):
         situations = [source for source in subject.sources if source.kind == kind]
         for number, source in enumerate(situations, 1):
@@ -55,18 +55,20 @@ def template_triggers(subject: Subject) -> Iterator[Case]:
             yield trigger_case(subject, prompt, wanted, number, kind)
 
 
-def trigger_case(subject: Subject, prompt: str, wanted: bool, number: int, source: str) -> Case:
+def trigger_case(
+    subject: SkillUnderTest, prompt: str, wanted: bool, number: int, source: str
+) -> Case:
     case_id = subject.case_id("trigger" if wanted else "near-miss", number)
     return Case(Task(case_id, prompt, checks=(loaded(wanted),)), source=source)
 
 
-def label(source: Source) -> str:
+def label(source: TestableClaim) -> str:
     about = source.text if source.kind == "when_to_use" else source.heading or source.text
     return one_line(plain(about), 80)
 
 
 def checks_from(
-    subject: Subject, source: Source, case_id: str, prompt: str
+    subject: SkillUnderTest, source: TestableClaim, case_id: str, prompt: str
 ) -> tuple[CaseCheck, ...]:
     """The judge that suits the passage: a script for a shape, keywords for terms, else a rubric."""
     if source.kind == "anti_example":
@@ -81,7 +83,7 @@ def checks_from(
 
 
 def contains(term: str) -> TextCheck:
-    wording, match = f'The answer contains "{term}"', Match(term, ignore_case=True)
+    wording, match = f'The answer contains "{term}"', TextPattern(term, ignore_case=True)
     return TextCheck(wording=wording, group="instruction", match=match)
 
 
@@ -96,19 +98,19 @@ def _rubric(lead: str, passage: str) -> tuple[CaseCheck, ...]:
     )
 
 
-def _guidance(subject: Subject, source: Source) -> str:
+def _guidance(subject: SkillUnderTest, source: TestableClaim) -> str:
     """The section that says most about what `source` promises."""
     sections = [*subject.of_kind("section"), *subject.of_kind("output_format")]
     sections = sections or subject.of_kind("example")
 
-    def relevance(section: Source) -> tuple[bool, float]:
+    def relevance(section: TestableClaim) -> tuple[bool, float]:
         shown = plain(section.text)[:_LONGEST_RULE]
         return bool(house_terms(shown)), share_within(source.text, f"{section.heading} {shown}")
 
     return max(sections, key=relevance).text if sections else ""
 
 
-def _prompt(subject: Subject, source: Source) -> str:
+def _prompt(subject: SkillUnderTest, source: TestableClaim) -> str:
     context = f"I need help with this kind of work: {subject.topic}"
     heading = one_line(plain(source.heading), 80)
     if source.kind == "when_to_use":

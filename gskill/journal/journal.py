@@ -141,7 +141,7 @@ def is_being_written(folder: Path) -> bool:
 def read_journal(folder: Path) -> Journal:
     """A view of a run, which may still be going. Nothing is written."""
     require_run_folder(folder)
-    return Journal(_Lines(folder / EVENTS_FILE), FolderBlobs(folder / BLOBS_FOLDER))
+    return Journal(_JournalLines(folder / EVENTS_FILE), FolderBlobs(folder / BLOBS_FOLDER))
 
 
 @contextmanager
@@ -173,7 +173,7 @@ def open_journal(folder: Path | None) -> Iterator[Journal]:
                 raise GskillError(f"Cannot write to {path}: {error.strerror}. Make room.") from None
             size += len(line)
 
-        lines = _Lines(path)
+        lines = _JournalLines(path)
         journal = Journal(lines, FolderBlobs(folder / BLOBS_FOLDER), write)
         size = file.truncate(lines.size)
         yield journal
@@ -196,7 +196,7 @@ def _lock_for_writing(file: BinaryIO) -> bool:
     return False
 
 
-class _Lines:
+class _JournalLines:
     """A file's events. A crash can tear the last line, which is left out."""
 
     def __init__(self, path: Path) -> None:

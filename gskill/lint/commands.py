@@ -7,7 +7,7 @@ from pathlib import Path
 from gskill.core.skill import Skill
 from gskill.core.text import one_line
 from gskill.skills.findings import Finding
-from gskill.structure.commands import Command, documented_commands
+from gskill.structure.commands import DocumentedCommand, documented_commands
 from gskill.structure.commands_check import mismatches, unbundled
 
 
@@ -29,7 +29,7 @@ def command_findings(folder: Path, skill: Skill) -> Iterator[Finding]:
             yield Finding("skill-command-not-bundled", command.page, command.line, message)
 
 
-def _is_on_disk(folder: Path, command: Command) -> bool:
+def _is_on_disk(folder: Path, command: DocumentedCommand) -> bool:
     """In a part of the skill that is not loaded, or in the repository around it."""
     above = () if command.rooted else Path(os.path.abspath(folder)).parents  # noqa: PTH100
     for base in (folder, *above):

@@ -19,7 +19,7 @@ from gskill.llm.catalog import (
 )
 from gskill.llm.faults import fault_from, fault_in, may_be_billed
 from gskill.llm.settings import ModelSettings
-from gskill.llm.traffic import Traffic
+from gskill.llm.traffic import CallThrottle
 
 # Providers add text of their own: a chat template, and instructions on how to call tools.
 _UNSEEN_TOKENS = 64
@@ -32,7 +32,7 @@ class Gateway:
     def __init__(self, settings: ModelSettings, server: tuple[str, str] | None = None) -> None:
         """`server` is the address and key of the embedded model's server."""
         self._settings = settings
-        self._traffic = Traffic()
+        self._traffic = CallThrottle()
         self._litellm = import_litellm()
         self._prices = prices_of(settings)
         self._embedded = bool(server)

@@ -23,7 +23,7 @@ _FAILURES_BESIDE_A_PROBE = 4
 _MOST_GIVEN_UP_IN_A_ROW = 4
 
 
-class Traffic:
+class CallThrottle:
     def __init__(self) -> None:
         self._limit = math.inf
         self._cuts = 0

@@ -22,7 +22,7 @@ def gepa_search(run: SearchRun, rng: Random) -> None:
     """
     import gepa
 
-    adapter = _Adapter(run)
+    adapter = _GepaAdapter(run)
     if run.rollouts_left - adapter.held < len(run.val):
         return
     result = gepa.optimize(
@@ -40,7 +40,7 @@ def gepa_search(run: SearchRun, rng: Random) -> None:
         run.gate(adapter.skills[result.best_candidate["skill"]])
 
 
-class _Adapter:
+class _GepaAdapter:
     """To gepa a candidate is one text, here the digest of a skill tree."""
 
     def __init__(self, run: SearchRun) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from gskill.core.errors import InputError
-from gskill.core.evidence import Brief, Evidence, Goal, RejectedEdit
+from gskill.core.evidence import Evidence, Goal, ProposalBrief, RejectedEdit
 from gskill.core.model import Meter
 from gskill.core.skill import Skill
 
@@ -20,7 +20,7 @@ class FunctionProposer:
     function: Callable[[Skill, EvidenceList], str]
     goals: tuple[Goal, ...] = ("improve",)
 
-    def propose(self, skill: Skill, brief: Brief, meter: Meter) -> str:
+    def propose(self, skill: Skill, brief: ProposalBrief, meter: Meter) -> str:
         evidence = EvidenceList(brief.evidence)
         evidence.rejected = brief.rejected
         reply = self.function(skill, evidence)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from gskill.core.evidence import Brief, Goal, RejectedEdit
+from gskill.core.evidence import Goal, ProposalBrief, RejectedEdit
 from gskill.core.model import Meter, Model
 from gskill.core.skill import Skill
 from gskill.core.text import clip
@@ -38,7 +38,7 @@ class Reflector:
     repository: RepositoryView | None = None
     goals: tuple[Goal, ...] = ("improve", "consolidate")
 
-    def propose(self, skill: Skill, brief: Brief, meter: Meter) -> str:
+    def propose(self, skill: Skill, brief: ProposalBrief, meter: Meter) -> str:
         from gskill.llm.programs import request_for
         from gskill.proposers.signatures import Consolidate, Improve
 
@@ -76,7 +76,7 @@ class Reflector:
         return reply.text
 
 
-def _note(brief: Brief) -> str:
+def _note(brief: ProposalBrief) -> str:
     if any(item.should_load is not None for item in brief.evidence):
         return _TRIGGERS
     return _SELDOM_LOADED if brief.seldom_loaded else ""

@@ -9,7 +9,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-from gskill.core.evidence import Brief, Evidence, Goal
+from gskill.core.evidence import Evidence, Goal, ProposalBrief
 from gskill.core.model import Meter, Model
 from gskill.core.proposal import Edit, Proposal
 from gskill.core.skill import Skill
@@ -34,7 +34,7 @@ class RuleWriter:
     model: Model
     goals: tuple[Goal, ...] = ("improve",)
 
-    def propose(self, skill: Skill, brief: Brief, meter: Meter) -> str:
+    def propose(self, skill: Skill, brief: ProposalBrief, meter: Meter) -> str:
         from gskill.llm.programs import outputs_of, request_for
         from gskill.proposers.signatures import StateAdvice, StateRule
 
@@ -72,7 +72,7 @@ class RuleWriter:
             rule = ""  # said twice, it could only win by chance; the validator sends it back
         return format_edits(Proposal((Edit(skill.main_path, "append", rule),), said))
 
-    def _shorten(self, skill: Skill, brief: Brief, meter: Meter) -> str:
+    def _shorten(self, skill: Skill, brief: ProposalBrief, meter: Meter) -> str:
         from gskill.llm.programs import outputs_of, request_for
         from gskill.proposers.signatures import StateShortcut
 
@@ -86,7 +86,7 @@ class RuleWriter:
             return reply.text
         return format_edits(Proposal((Edit(skill.main_path, "append", f"- {said}\n"),), said))
 
-    def _describe(self, skill: Skill, failure: Evidence, brief: Brief, meter: Meter) -> str:
+    def _describe(self, skill: Skill, failure: Evidence, brief: ProposalBrief, meter: Meter) -> str:
         from gskill.llm.programs import outputs_of, request_for
         from gskill.proposers.signatures import NameRequest
 
@@ -104,7 +104,9 @@ class RuleWriter:
         return format_edits(Proposal((Edit(skill.main_path, "write", text),), sentence))
 
 
-def _quoted_rules(wrong: str, right: str, failure: Evidence, brief: Brief) -> list[tuple[str, str]]:
+def _quoted_rules(
+    wrong: str, right: str, failure: Evidence, brief: ProposalBrief
+) -> list[tuple[str, str]]:
     """Rules that take no model, each with its rationale. What most failures lack comes first."""
     if swap := swap_in(wrong, right):
         return [("- Replace `{}` with `{}`.".format(*swap), "The reference fix makes this swap.")]

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from gskill.core.evidence import Brief, Evidence, Goal, Proposer
+from gskill.core.evidence import Evidence, Goal, ProposalBrief, Proposer
 from gskill.core.model import Meter, Model
 from gskill.core.proposal import Proposal, Rejection
 from gskill.core.skill import Skill
@@ -76,7 +76,7 @@ class WithScripts:
     def goals(self) -> tuple[Goal, ...]:
         return self.reflector.goals
 
-    def propose(self, skill: Skill, brief: Brief, meter: Meter) -> str:
+    def propose(self, skill: Skill, brief: ProposalBrief, meter: Meter) -> str:
         if not scripts_are_editable(skill, self.policy):
             return self.reflector.propose(skill, brief, meter)
         scripts = [path for path, file in skill.files.items() if is_script(path, file)]
@@ -98,7 +98,7 @@ class WithScripts:
         base = wished.changed({path: skill.files[path] for path in wishes})
         sketch = clip(unified_diff(skill, wishes), 6000)
         request = f"{proposal.rationale}\n\nA sketch of the change, which may be wrong:\n{sketch}"
-        repair = Brief(crashes, seed=brief.seed)
+        repair = ProposalBrief(crashes, seed=brief.seed)
         revision = self._repairer(request).reviser(base, meter, brief.seed).revise(base, repair)
         if not any(requirement.edited for requirement in revision.requirements):
             # All or none: the other edits may describe a script that was not changed.

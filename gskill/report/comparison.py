@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from gskill.core.objective import Match, compare_scores
+from gskill.core.objective import PairedResult, compare_scores
 from gskill.core.saving import compare_costs
 from gskill.core.skill import Skill
 from gskill.core.stats import compare, mean_interval
-from gskill.report.summary import Summary
+from gskill.report.summary import SearchSummary
 from gskill.report.words import count, percent, points, signed_percent, table
 
 _CURVE_POINTS = 20
@@ -16,17 +16,17 @@ _SHOWN_POINTS = 5
 
 
 @dataclass(frozen=True)
-class Trial:
+class OptimizerRun:
     """One optimizer on one seed."""
 
-    matches: list[Match]  # on the test split; in a simulation, one of true scores and costs
+    matches: list[PairedResult]  # on the test split; in a simulation, one of true scores and costs
     steps: list[tuple[int, float]]  # the best skill's score, from each number of rollouts on
     rollouts: int
     improved: bool
 
 
 @dataclass(frozen=True)
-class Row:
+class OptimizerRow:
     optimizer: str
     seeds: int
     baseline: float | None
@@ -41,19 +41,19 @@ class Row:
     saving_interval: tuple[float, float] | None
 
 
-def measured_trial(summary: Summary) -> Trial:
+def measured_trial(summary: SearchSummary) -> OptimizerRun:
     """Its curve is of held-out scores, because the test split is scored only at the end."""
     steps = [(0, summary.val.before)] if summary.val else []
     for gate in summary.gates:
         if gate["passed"] and (scores := compare(map(tuple, gate["pairs"]))):
             steps.append((gate["rollouts"], scores.after))
     improved = summary.verdict == "improved"
-    return Trial(summary.test_matches(), steps, len(summary.rollouts), improved)
+    return OptimizerRun(summary.test_matches(), steps, len(summary.rollouts), improved)
 
 
 def simulated_trial(
-    summary: Summary, truth: Callable[[Skill], tuple[float, float]], world: str
-) -> Trial:
+    summary: SearchSummary, truth: Callable[[Skill], tuple[float, float]], world: str
+) -> OptimizerRun:
     """`truth` gives a skill's mean score and mean cost."""
     bests = [(0, summary.start_digest)]
     bests += [(gate["rollouts"], gate["challenger"]) for gate in summary.gates if gate["passed"]]
@@ -61,11 +61,13 @@ def simulated_trial(
     (before, cost_before), (after, cost_after) = (
         truth(summary.skill(bests[n][1])) for n in (0, -1)
     )
-    match = Match(world, before, after, cost_before, cost_after)
-    return Trial([match], steps, len(summary.rollouts), False)
+    match = PairedResult(world, before, after, cost_before, cost_after)
+    return OptimizerRun([match], steps, len(summary.rollouts), False)
 
 
-def row_for(optimizer: str, trials: Sequence[Trial], budget: int, simulated: bool) -> Row:
+def row_for(
+    optimizer: str, trials: Sequence[OptimizerRun], budget: int, simulated: bool
+) -> OptimizerRow:
     """Real seeds share their tasks, so the task is the unit. Simulated ones are separate worlds."""
     matches = [match for trial in trials for match in trial.matches]
     overall, saving = compare_scores(matches), compare_costs(matches)
@@ -76,7 +78,7 @@ def row_for(optimizer: str, trials: Sequence[Trial], budget: int, simulated: boo
     over_worlds = mean_interval([lift for lift in lifts if lift is not None])
     marks = [budget * point // _CURVE_POINTS for point in range(_CURVE_POINTS + 1)]
     curves = [trial.steps for trial in trials if trial.steps]
-    return Row(
+    return OptimizerRow(
         optimizer=optimizer,
         seeds=len(trials),
         baseline=overall.before if overall else None,
@@ -99,7 +101,7 @@ def _score_at(steps: Sequence[tuple[int, float]], rollouts: int) -> float:
     return ([steps[0][1]] + [score for since, score in steps if since <= rollouts])[-1]
 
 
-def row_cells(rows: Sequence[Row]) -> list[list[str]]:
+def row_cells(rows: Sequence[OptimizerRow]) -> list[list[str]]:
     cells = [["optimizer", "start", "best", "lift", "95% interval", "rollouts", "improved"]]
     for row in rows:
         lift = "-" if row.lift is None else points(row.lift)
@@ -116,7 +118,7 @@ def row_cells(rows: Sequence[Row]) -> list[list[str]]:
     return cells
 
 
-def describe_rows(rows: Sequence[Row], simulated: bool) -> str:
+def describe_rows(rows: Sequence[OptimizerRow], simulated: bool) -> str:
     cells = row_cells(rows)
     every = _CURVE_POINTS // _SHOWN_POINTS
     curves = [(row.optimizer, row.curve[::every]) for row in rows if row.curve]

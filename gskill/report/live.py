@@ -19,7 +19,7 @@ _FEWEST_FOR_A_PACE = 4
 _RECENT = 5
 
 
-class Standing:
+class SearchStatus:
     """Where a search stands. The live view, `status` and the report all show this."""
 
     def __init__(self, journal: Journal) -> None:
@@ -105,7 +105,7 @@ class Standing:
 
 def narrate(journal: Journal, progress: Progress) -> Callable[[Event], None]:
     """A listener for the journal."""
-    standing = Standing(journal)
+    standing = SearchStatus(journal)
 
     def listen(event: Event) -> None:
         standing.see(event)

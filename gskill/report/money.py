@@ -1,9 +1,9 @@
 """What a search for lower cost found, in words that the terminal and the report share."""
 
-from gskill.core.objective import MOST_PASS_RATE_LOST, LowerCost, Match, pass_rate_holds
+from gskill.core.objective import MOST_PASS_RATE_LOST, LowerCost, PairedResult, pass_rate_holds
 from gskill.core.saving import Saving
-from gskill.core.stats import ALPHA, Comparison
-from gskill.report.summary import Summary
+from gskill.core.stats import ALPHA, ScoreComparison
+from gskill.report.summary import SearchSummary
 from gskill.report.words import amount, count, dollars, measure_of, percent, points, signed_percent
 
 UNSEEN_BENEFITS = (
@@ -12,7 +12,7 @@ UNSEEN_BENEFITS = (
 )
 
 
-def saving_lines(summary: Summary) -> list[str]:
+def saving_lines(summary: SearchSummary) -> list[str]:
     """The saving is never given without the pass rate."""
     saving, test = summary.saving, summary.test
     if not (saving and test):
@@ -28,7 +28,7 @@ def saving_lines(summary: Summary) -> list[str]:
     ]
 
 
-def payback(summary: Summary) -> list[str]:
+def payback(summary: SearchSummary) -> list[str]:
     if not (tasks := summary.pays_back_after):
         return []
     saved, spent = (amount(a, summary.unit) for a in (summary.saved_per_task, summary.run_cost))
@@ -39,7 +39,7 @@ def payback(summary: Summary) -> list[str]:
     ]
 
 
-def versus_lines(summary: Summary) -> list[str]:
+def versus_lines(summary: SearchSummary) -> list[str]:
     model, scores = summary.header.get("versus"), summary.versus
     if not model:
         return []
@@ -54,7 +54,7 @@ def versus_lines(summary: Summary) -> list[str]:
     ]
 
 
-def gate_saving(matches: list[Match]) -> str:
+def gate_saving(matches: list[PairedResult]) -> str:
     """Nothing for a gate that compared only scores."""
     saving = LowerCost().saving(matches)
     if saving is None or saving.share is None:
@@ -70,7 +70,7 @@ def _saving(saving: Saving) -> str:
     return f"{percent(saving.share)} ({f'95% interval {bounds}; ' if bounds else ''}{test})"
 
 
-def _change(scores: Comparison) -> str:
+def _change(scores: ScoreComparison) -> str:
     bounds = " to ".join(map(points, scores.interval))
     return f"{points(scores.after - scores.before)} points (95% interval {bounds})"
 

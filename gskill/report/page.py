@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from gskill.core.stats import Comparison
+from gskill.core.stats import ScoreComparison
 from gskill.core.tree import Blobs
 from gskill.report.words import count, percent, points
 
@@ -22,7 +22,7 @@ class Lift:
     unit: str = " points"
 
     @classmethod
-    def of(cls, label: str, scores: Comparison, unit: str = "task") -> "Lift":
+    def of(cls, label: str, scores: ScoreComparison, unit: str = "task") -> "Lift":
         rates = f"{percent(scores.before)} to {percent(scores.after)}"
         note = f"{rates} on {count(scores.tasks, unit)}"
         return cls(label, note, scores.after - scores.before, scores.interval)
@@ -44,19 +44,19 @@ class Figure:
 
 
 @dataclass(frozen=True)
-class Command:
+class NextCommand:
     purpose: str
     line: str
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Headline:
     word: str
     tone: Tone
     reason: str
     lifts: Sequence[Lift] = ()
     notes: Sequence[str] = ()
-    command: Command | None = None
+    command: NextCommand | None = None
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,7 @@ class Listing:
 
 
 @dataclass(frozen=True)
-class Mark:
+class CurveMark:
     rollouts: float
     score: float
     kind: Literal["passed", "failed", "test"]
@@ -108,11 +108,11 @@ class Curve:
 
     series: Mapping[str, Sequence[tuple[float, float]]]
     end: float
-    marks: Sequence[Mark] = ()
+    marks: Sequence[CurveMark] = ()
 
 
 @dataclass(frozen=True)
-class Attempt:
+class GridCell:
     row: str
     task: str
     score: float | None
@@ -125,16 +125,16 @@ class Attempt:
 
 
 @dataclass(frozen=True)
-class Attempts:
+class AttemptGrid:
     """The grid of skills by task, and every rollout behind it. Only HTML shows it."""
 
-    attempts: Sequence[Attempt]
+    attempts: Sequence[GridCell]
     leading: Sequence[str]  # the rows that come first
     groups: Mapping[str, Sequence[str]]  # the tasks, under their headings
     prompts: Mapping[str, str] = field(default_factory=dict)
 
 
-Block = str | Items | Table | Code | Fold | Listing | Curve | Attempts
+Block = str | Items | Table | Code | Fold | Listing | Curve | AttemptGrid
 
 
 @dataclass(frozen=True)
@@ -149,7 +149,7 @@ class Page:
     kind: str
     title: str
     subtitle: str
-    verdict: Verdict
+    verdict: Headline
     figures: Sequence[Figure]
     sections: Sequence[Section]
     stand_in: bool = False

@@ -4,34 +4,34 @@ from pathlib import Path
 
 from gskill.core.errors import InputError
 from gskill.journal.journal import EVENTS_FILE, is_run_folder, read_journal
-from gskill.report.kinds.parts import Report
+from gskill.report.kinds.parts import RunReport
 from gskill.report.kinds.repair import RepairReport
 from gskill.report.kinds.search import SearchReport
-from gskill.report.summary import Summary
+from gskill.report.summary import SearchSummary
 
 
-def read_report(folder: Path) -> Report:
+def read_report(folder: Path) -> RunReport:
     if not is_run_folder(folder) and (race := _race_in(folder)):
         return race
     journal = read_journal(folder)
     match journal.events[0].get("kind"):
         case None:
-            return SearchReport(folder, Summary(journal))
+            return SearchReport(folder, SearchSummary(journal))
         case "eval":
-            from gskill.report.evals.results import Results
+            from gskill.report.evals.results import EvalResults
             from gskill.report.kinds.evaluation import EvaluationReport
 
             if not journal.of_kind("evaluation"):
                 raise InputError(f"The evaluation in {folder} has not begun. Try again later.")
-            return EvaluationReport(folder, Results(journal))
+            return EvaluationReport(folder, EvalResults(journal))
         case "repair":
             return RepairReport(folder, journal)
         case kind:
             raise InputError(f"{folder} holds a run of `gskill {kind}`, which has no report.")
 
 
-def _race_in(folder: Path) -> Report | None:
-    from gskill.report.kinds.race import RaceReport
+def _race_in(folder: Path) -> RunReport | None:
+    from gskill.report.kinds.race import ComparisonReport
 
     inner = sorted(p.parent for p in folder.glob(f"*/{EVENTS_FILE}") if is_run_folder(p.parent))
     runs = {}
@@ -41,5 +41,5 @@ def _race_in(folder: Path) -> Report | None:
             raise InputError(
                 f"{folder} is not a run, but holds some. Name one, such as {inner[-1]}."
             )
-        runs[run.name] = Summary(journal)
-    return RaceReport(folder, runs) if runs else None
+        runs[run.name] = SearchSummary(journal)
+    return ComparisonReport(folder, runs) if runs else None

@@ -6,13 +6,13 @@ from itertools import groupby
 from gskill.core.stats import compare
 from gskill.journal.journal import Event
 from gskill.report.money import gate_saving
-from gskill.report.summary import Summary, matches_at
+from gskill.report.summary import SearchSummary, matches_at
 from gskill.report.words import amount, count, measure_of, percent, signed_percent, some
 from gskill.skills.rules import line_changes
 
 
 @dataclass(frozen=True)
-class Rule:
+class LearnedRule:
     path: str
     text: str
     evidence: str
@@ -27,7 +27,7 @@ class DroppedLine:
     interval: list[float] | None = None
 
 
-def rules_of(summary: Summary) -> list[Rule]:
+def rules_of(summary: SearchSummary) -> list[LearnedRule]:
     """The lines that the best skill has gained, grouped by the edit that brought them."""
     start, journal = summary.skill(summary.start_digest), summary.journal
     evidence: dict[tuple[str, str], str] = {}
@@ -47,12 +47,12 @@ def rules_of(summary: Summary) -> list[Rule]:
     evidence |= {key: on_trial(line, summary) for key, line in _trials(summary, True).items()}
     added = line_changes(start, summary.skill(summary.best_digest)).added
     return [
-        Rule(path, "\n".join(text for _, text in lines), why)
+        LearnedRule(path, "\n".join(text for _, text in lines), why)
         for (path, why), lines in groupby(added, key=lambda line: (line[0], evidence[line]))
     ]
 
 
-def dropped_lines(summary: Summary) -> list[DroppedLine]:
+def dropped_lines(summary: SearchSummary) -> list[DroppedLine]:
     """The user's own lines that a search for lower cost took out or reworded."""
     if not summary.objective.counts_cost:
         return []
@@ -69,7 +69,7 @@ def dropped_lines(summary: Summary) -> list[DroppedLine]:
     return dropped
 
 
-def on_trial(line: Event, summary: Summary) -> str:
+def on_trial(line: Event, summary: SearchSummary) -> str:
     (won, tries), (won_without, _) = line["with_it"], line["without_it"]
     if not tries:
         return "The budget ended before it was tried."
@@ -83,7 +83,7 @@ def on_trial(line: Event, summary: Summary) -> str:
     )
 
 
-def _trials(summary: Summary, kept: bool) -> dict[tuple[str, str], Event]:
+def _trials(summary: SearchSummary, kept: bool) -> dict[tuple[str, str], Event]:
     """By path and line of text, from the trials whose choice passed the gate."""
     winners = {gate["challenger"] for gate in summary.gates if gate["passed"]}
     return {

@@ -10,18 +10,18 @@ from typing import Any
 from gskill.core.effort import Effort, Unit
 from gskill.core.errors import InputError
 from gskill.core.model import Usage
-from gskill.core.objective import Match, compare_scores, objective_for
+from gskill.core.objective import PairedResult, compare_scores, objective_for
 from gskill.core.saving import Saving
 from gskill.core.skill import Skill
-from gskill.core.stats import Comparison, Pair, compare
+from gskill.core.stats import Pair, ScoreComparison, compare
 from gskill.core.tree import load_tree
 from gskill.engine.attempts import effort_in, rollout_from
 from gskill.journal.journal import Event, Journal
 
 
-def matches_at(gate: Event) -> list[Match]:
+def matches_at(gate: Event) -> list[PairedResult]:
     costs = gate.get("costs") or [()] * len(gate["pairs"])
-    return [Match(*pair, *both) for pair, both in zip(gate["pairs"], costs, strict=True)]
+    return [PairedResult(*pair, *both) for pair, both in zip(gate["pairs"], costs, strict=True)]
 
 
 def objective_name(journal: Journal) -> str:
@@ -31,7 +31,7 @@ def objective_name(journal: Journal) -> str:
     return next(chosen, name)
 
 
-class Summary:
+class SearchSummary:
     """Of a finished run, or of one so far."""
 
     def __init__(self, journal: Journal) -> None:
@@ -102,17 +102,17 @@ class Summary:
         return math.ceil(self.run_cost / saved) if saved and saved > 0 else None
 
     @property
-    def versus(self) -> Comparison | None:
+    def versus(self) -> ScoreComparison | None:
         """The best skill against another model with none."""
         return compare(self.test_pairs("versus"))
 
     @property
-    def control(self) -> Comparison | None:
+    def control(self) -> ScoreComparison | None:
         """The best skill against the skill of generic advice."""
         return compare(self.test_pairs("control"))
 
     @property
-    def by_author(self) -> dict[str, Comparison | None]:
+    def by_author(self) -> dict[str, ScoreComparison | None]:
         """Of a search on a suite: the test split's own cases apart from the model-written."""
         if "suite" not in self.header:
             return {}
@@ -222,7 +222,7 @@ class Summary:
     def test_pairs(self, before: str = "baseline") -> list[Pair]:
         return [match[:3] for match in self.test_matches(before)]
 
-    def test_matches(self, before: str = "baseline") -> list[Match]:
+    def test_matches(self, before: str = "baseline") -> list[PairedResult]:
         """Each test task under one arm, and under the best skill."""
         if self.finish is None or before not in self.finish["skills"]:
             return []
@@ -235,11 +235,13 @@ class Summary:
         made = (self.objective.match(*(rollout_from(e, self.unit) for e in two)) for two in latest)
         return [match for match in made if match]
 
-    def _matches(self, before: str, after: str, tasks: list[str]) -> list[Match]:
+    def _matches(self, before: str, after: str, tasks: list[str]) -> list[PairedResult]:
         """Only tasks that both skills were scored on count, so the two rates are comparable."""
         old, new = self._scores.get(before, {}), self._scores.get(after, {})
         return [
-            Match(task, fmean(e["score"] for e in old[task]), fmean(e["score"] for e in new[task]))
+            PairedResult(
+                task, fmean(e["score"] for e in old[task]), fmean(e["score"] for e in new[task])
+            )
             for task in tasks
             if task in old and task in new
         ]
@@ -250,6 +252,6 @@ def _mean(amounts: list[float | None]) -> float | None:
     return fmean(known) if known else None
 
 
-def _difference(comparison: Comparison) -> dict[str, Any]:
+def _difference(comparison: ScoreComparison) -> dict[str, Any]:
     fields = asdict(comparison)
     return {"difference": fields.pop("after") - fields.pop("before"), **fields}

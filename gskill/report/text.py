@@ -3,10 +3,10 @@
 import textwrap
 from collections.abc import Sequence
 
-from gskill.core.stats import ALPHA, FEWEST_FOR_A_VERDICT, Comparison
+from gskill.core.stats import ALPHA, FEWEST_FOR_A_VERDICT, ScoreComparison
 from gskill.report.money import UNSEEN_BENEFITS, gate_saving, saving_lines, versus_lines
-from gskill.report.rules import DroppedLine, Rule, dropped_lines, rules_of
-from gskill.report.summary import Summary
+from gskill.report.rules import DroppedLine, LearnedRule, dropped_lines, rules_of
+from gskill.report.summary import SearchSummary
 from gskill.report.words import (
     amount,
     count,
@@ -22,7 +22,7 @@ from gskill.report.words import (
 _MARGIN = 1.25
 
 
-def describe(summary: Summary) -> str:
+def describe(summary: SearchSummary) -> str:
     sections = [
         _skill(summary),
         _dropped(summary),
@@ -33,7 +33,7 @@ def describe(summary: Summary) -> str:
     return "\n\n".join("\n".join(lines) for lines in sections if lines)
 
 
-def _skill(summary: Summary) -> list[str]:
+def _skill(summary: SearchSummary) -> list[str]:
     if not summary.passed_gate:
         passed = "passed" if summary.finish else "has yet passed"
         return [why_nothing(summary) or f"No candidate {passed} the held-out gate."]
@@ -42,12 +42,12 @@ def _skill(summary: Summary) -> list[str]:
     return ["The best skill only takes lines out of the starting one."]
 
 
-def _dropped(summary: Summary) -> list[str]:
+def _dropped(summary: SearchSummary) -> list[str]:
     lines = _with_evidence(dropped_lines(summary), "Price")
     return ["Lines of yours that were dropped:", *lines, UNSEEN_BENEFITS] if lines else []
 
 
-def _with_evidence(rules: Sequence[Rule | DroppedLine], label: str) -> list[str]:
+def _with_evidence(rules: Sequence[LearnedRule | DroppedLine], label: str) -> list[str]:
     lines = []
     for rule in rules:
         where = "" if rule.path.lower() == "skill.md" else f"{rule.path}: "
@@ -55,7 +55,7 @@ def _with_evidence(rules: Sequence[Rule | DroppedLine], label: str) -> list[str]
     return lines
 
 
-def why_nothing(summary: Summary, flags: bool = True) -> str:
+def why_nothing(summary: SearchSummary, flags: bool = True) -> str:
     """Why a finished search took nothing to the gate. `flags` is false for a Python caller."""
     journal, finish = summary.journal, summary.finish
     if finish is None or summary.passed_gate:
@@ -81,7 +81,7 @@ def why_nothing(summary: Summary, flags: bool = True) -> str:
     return "No edit was fit to take to the held-out gate."
 
 
-def _short_budget(summary: Summary, allowed: int, needed: int, flags: bool) -> str:
+def _short_budget(summary: SearchSummary, allowed: int, needed: int, flags: bool) -> str:
     caps, done = summary.allowance["budget"] if summary.allowance else {}, len(summary.rollouts)
     options = [f"--max-rollouts {needed}" if flags else f"max_rollouts={needed}"]
     options *= (caps.get("max_rollouts") or needed) < needed
@@ -100,7 +100,7 @@ def _short_budget(summary: Summary, allowed: int, needed: int, flags: bool) -> s
     )
 
 
-def _scores(summary: Summary) -> list[str]:
+def _scores(summary: SearchSummary) -> list[str]:
     rows = [["", "starting skill", "best skill"]]
     authors = zip(("  your own", "  model-written"), summary.by_author.values(), strict=False)
     for name, scores in (("held out", summary.val), ("sealed test", summary.test), *authors):
@@ -122,7 +122,7 @@ def _scores(summary: Summary) -> list[str]:
     return table(rows) if rows[1:] else []
 
 
-def _verdict(summary: Summary) -> list[str]:
+def _verdict(summary: SearchSummary) -> list[str]:
     test = summary.test
     if summary.finish is None:
         return ["The run has not finished, so the test split is still sealed."]
@@ -139,7 +139,7 @@ def _verdict(summary: Summary) -> list[str]:
     return lines + versus_lines(summary) + caveats(summary)
 
 
-def caveats(summary: Summary) -> list[str]:
+def caveats(summary: SearchSummary) -> list[str]:
     lines, test = [], summary.test
     if summary.passed_gate and test and test.tasks < FEWEST_FOR_A_VERDICT:
         lines.append(
@@ -156,7 +156,7 @@ def caveats(summary: Summary) -> list[str]:
     return lines
 
 
-def difference(scores: Comparison) -> str:
+def difference(scores: ScoreComparison) -> str:
     low, high = scores.interval
     return (
         f"{points(scores.after - scores.before)} points (95% interval {points(low)} to "
@@ -164,7 +164,7 @@ def difference(scores: Comparison) -> str:
     )
 
 
-def spending(summary: Summary) -> list[str]:
+def spending(summary: SearchSummary) -> list[str]:
     totals, journal = summary.as_json(), summary.journal
     spent = [count(totals["rollouts"], "rollout"), count(totals["proposals"], "proposal")]
     spent += [count(totals["tokens"], "token")] if totals["tokens"] else []

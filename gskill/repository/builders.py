@@ -6,17 +6,17 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Protocol
 
-from gskill.core.sandbox import Environment, Execution, Limits, Sandbox, Workspace
+from gskill.core.sandbox import CommandResult, Environment, Sandbox, SandboxLimits, Workspace
 from gskill.core.tree import Changes, File, Tree
 from gskill.host.trees import read_tree, write_changes
 from gskill.sandbox.installing import INSTALL_SECONDS, install_variables, read_ca_bundle
 from gskill.sandbox.process import ProcessSandboxes
 
-_ROOMY = Limits(memory_mb=2**20, processes=2**15)
+_ROOMY = SandboxLimits(memory_mb=2**20, processes=2**15)
 
 
 class Builder(Protocol):
-    def install(self, script: str, variables: Mapping[str, str] | None = None) -> Execution:
+    def install(self, script: str, variables: Mapping[str, str] | None = None) -> CommandResult:
         """Run a shell script with the network, stopping at its first error."""
 
     def read(self, folder: str) -> Tree: ...
@@ -34,7 +34,7 @@ class HostBuilder:
         own = {name: value for name, value in os.environ.items() if _is_host_setting(name)}
         self._lent = own | install_variables(bundle)
 
-    def install(self, script: str, variables: Mapping[str, str] | None = None) -> Execution:
+    def install(self, script: str, variables: Mapping[str, str] | None = None) -> CommandResult:
         merged = {**self._lent, **(variables or {})}
         return self._sandbox.exec(["sh", "-ec", script], timeout=INSTALL_SECONDS, variables=merged)
 

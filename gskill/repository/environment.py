@@ -16,20 +16,20 @@ from gskill.repository.credentials import Credentials
 from gskill.repository.git import ask_git
 from gskill.repository.install import Installation
 from gskill.repository.languages import LANGUAGES
-from gskill.repository.languages.base import Recipe, Site
+from gskill.repository.languages.base import BuildPlace, InstallScripts
 from gskill.repository.settings import RepositorySettings
 from gskill.repository.snapshot import take_snapshot
 from gskill.repository.sources import build_inputs
-from gskill.repository.store import FORMAT, Built, Entry
+from gskill.repository.store import FORMAT, BuiltEnvironment, CacheEntry
 from gskill.sandbox.engine import find_image, pin_image
 from gskill.sandbox.images import build_dockerfile, building_on
 from gskill.sandbox.interpreter import find_interpreter
 
-_IN_IMAGE = Site("/opt/gskill", in_image=True)
+_IN_IMAGE = BuildPlace("/opt/gskill", in_image=True)
 
 
 @dataclass(frozen=True)
-class Blueprint:
+class EnvironmentInputs:
     """What an environment is built from: an image for Docker, and else a folder in the cache."""
 
     root: Path
@@ -41,14 +41,16 @@ class Blueprint:
     def base_image(self) -> str:
         return self.settings.image or LANGUAGES[self.settings.language].image(self.tree)
 
-    def find(self) -> Built | None:
+    def find(self) -> BuiltEnvironment | None:
         """The environment, if it needs no building."""
         if not self.for_docker and not self.settings.install:
-            return self._completed(Built(self._recipe(Site("", in_image=False)).environment))
+            return self._completed(
+                BuiltEnvironment(self._recipe(BuildPlace("", in_image=False)).environment)
+            )
         built = self._entry().load()
         return self._completed(built) if built else None
 
-    def build(self, progress: Progress) -> Built:
+    def build(self, progress: Progress) -> BuiltEnvironment:
         if found := self.find():
             return found
         credentials = Credentials.gather(self.settings.credentials)
@@ -66,7 +68,7 @@ class Blueprint:
                 entry.save(built)
         return self._completed(built)
 
-    def _recipe(self, site: Site) -> Recipe:
+    def _recipe(self, site: BuildPlace) -> InstallScripts:
         return LANGUAGES[self.settings.language].recipe(self.tree, self.settings, site)
 
     @cached_property
@@ -81,7 +83,7 @@ class Blueprint:
                 )
         return {path: take_snapshot(self.root / path, RepositorySettings()).tree for path in paths}
 
-    def _entry(self) -> Entry:
+    def _entry(self) -> CacheEntry:
         settings = self.settings
         commands = f"{settings.install} {settings.dockerfile}"
         if self.for_docker:
@@ -99,7 +101,7 @@ class Blueprint:
             {path: tree.digest for path, tree in self._neighbours.items()},
             settings.env,
         ]
-        return Entry(digest_json(content)[:20])
+        return CacheEntry(digest_json(content)[:20])
 
     def _fetch_base(self, progress: Progress) -> str:
         dockerfile = self.settings.dockerfile
@@ -113,8 +115,8 @@ class Blueprint:
         progress.say(f"Building {dockerfile}")
         return build_dockerfile(self.tree, os.path.normpath(dockerfile))
 
-    def _install(self, entry: Entry, base: str, credentials: Credentials) -> Built:
-        site = _IN_IMAGE if self.for_docker else Site(str(entry.site), in_image=False)
+    def _install(self, entry: CacheEntry, base: str, credentials: Credentials) -> BuiltEnvironment:
+        site = _IN_IMAGE if self.for_docker else BuildPlace(str(entry.site), in_image=False)
         recipe, settings = self._recipe(site), self.settings
         installation = Installation(
             self.tree,
@@ -131,18 +133,22 @@ class Blueprint:
         if not self.for_docker:
             with building_here(ca_bundle) as here:
                 generated = installation.run(here)
-            return Built(replace(environment, mounts=(*environment.mounts, site.root)), generated)
+            return BuiltEnvironment(
+                replace(environment, mounts=(*environment.mounts, site.root)), generated
+            )
         with building_on(base, ca_bundle) as builder:
             builder.write(credentials.home_files, builder.home)
             builder.install('chmod -R go-rwx "$HOME"')  # ssh refuses a key that others can read
             generated = installation.run(builder)
-            return Built(replace(environment, image=builder.commit(entry.key)), generated)
+            return BuiltEnvironment(
+                replace(environment, image=builder.commit(entry.key)), generated
+            )
 
     def _version(self) -> str:
         tag = re.search(r"\d+(\.\d+)+", ask_git(self.root, "describe", "--tags", "--abbrev=0"))
         return tag[0] if tag else "0.0.0"
 
-    def _completed(self, built: Built) -> Built:
+    def _completed(self, built: BuiltEnvironment) -> BuiltEnvironment:
         """With the settings that need no new build."""
         environment, settings = built.environment, self.settings
         variables = {**environment.variables, **settings.env}

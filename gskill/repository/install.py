@@ -14,7 +14,7 @@ from gskill.host.files import write_atomically
 from gskill.repository.builders import Builder
 from gskill.repository.copies import copied_files, installed_copies
 from gskill.repository.credentials import Credentials
-from gskill.repository.languages.base import Recipe, Site
+from gskill.repository.languages.base import BuildPlace, InstallScripts
 from gskill.repository.languages.javascript import INSTALLED
 from gskill.repository.settings import RepositorySettings
 from gskill.repository.sources import source_files
@@ -58,8 +58,8 @@ class Installation:
     tree: Tree
     neighbours: dict[str, Tree]  # folders outside the repository that it depends on
     settings: RepositorySettings
-    site: Site
-    recipe: Recipe
+    site: BuildPlace
+    recipe: InstallScripts
     credentials: Credentials
     version: str
     log: Path

@@ -10,14 +10,14 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from gskill.checks.baseline import Baseline, measure_baseline
+from gskill.checks.baseline import TestBaseline, measure_baseline
 from gskill.core.checks import TestSuite
 from gskill.core.digest import digest_json
 from gskill.core.errors import InputError
 from gskill.core.progress import Progress
 from gskill.core.sandbox import Environment, Workspace
 from gskill.host.files import state_folder, write_atomically
-from gskill.repository.environment import Blueprint
+from gskill.repository.environment import EnvironmentInputs
 from gskill.repository.languages import LANGUAGES
 from gskill.repository.settings import RepositorySettings
 from gskill.repository.snapshot import Snapshot, empty_submodules, take_snapshot
@@ -70,8 +70,8 @@ class Repository:
         tree = built.generated.changed(self.snapshot.tree.files)
         return Project(self, Workspace(tree, environment=built.environment), sandboxes)
 
-    def _blueprint(self, kind: str) -> Blueprint:
-        return Blueprint(self.root, self.snapshot.tree, self.settings, kind == "docker")
+    def _blueprint(self, kind: str) -> EnvironmentInputs:
+        return EnvironmentInputs(self.root, self.snapshot.tree, self.settings, kind == "docker")
 
     def _check(self, kind: str, automatic: bool) -> None:
         """Raise the reason not to use this kind."""
@@ -118,9 +118,9 @@ class Project:
         """The code under test: no test, and nothing that the install step generated."""
         return source_files(self.repository.snapshot.tree, self.repository.settings)
 
-    def baseline(self, *, again: bool = False) -> Baseline:
+    def baseline(self, *, again: bool = False) -> TestBaseline:
         """Which tests pass on the clean tree. It is measured once for each content."""
-        workspace, adapter = self.workspace, TypeAdapter(Baseline)
+        workspace, adapter = self.workspace, TypeAdapter(TestBaseline)
         content = [workspace.snapshot.digest, asdict(workspace.environment), asdict(self.suite)]
         key = digest_json([_BASELINE_FORMAT, self.sandboxes.name, *content])
         path = state_folder(self.repository.home) / "baselines" / f"{key[:20]}.json"

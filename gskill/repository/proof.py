@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from gskill.checks.baseline import Baseline
+from gskill.checks.baseline import TestBaseline
 from gskill.checks.run import run_tests
 from gskill.core.errors import InputError
 from gskill.core.tree import File
@@ -13,7 +13,7 @@ from gskill.repository.sources import is_below
 _MOST_RUNS = 6
 
 
-def prove_tests_see_patches(project: Project, baseline: Baseline) -> list[str]:
+def prove_tests_see_patches(project: Project, baseline: TestBaseline) -> list[str]:
     """Break the sources, one at a time, and return those whose breaking no test noticed."""
     sources = project.sources
     if not project.source_files:
@@ -34,7 +34,7 @@ def prove_tests_see_patches(project: Project, baseline: Baseline) -> list[str]:
     return unseen
 
 
-def _noticed(project: Project, baseline: Baseline, sources: tuple[str, ...]) -> bool:
+def _noticed(project: Project, baseline: TestBaseline, sources: tuple[str, ...]) -> bool:
     files, tripwire = project.workspace.snapshot.files, LANGUAGES[project.language].tripwire
 
     def broken(file: File) -> File:

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from gskill.core.checks import RUNNERS, TestSuite
-from gskill.core.sandbox import Limits
+from gskill.core.sandbox import SandboxLimits
 from gskill.core.tree import is_safe_path
 
 _VARIABLE = r"[A-Za-z_][A-Za-z0-9_]*"
@@ -28,7 +28,7 @@ class RepositorySettings(BaseModel):
     report: str = ""
     protect: tuple[_Text, ...] = ()
     timeout: float = Field(default=300, gt=0)
-    memory_mb: int = Field(default=Limits.memory_mb, ge=64)
+    memory_mb: int = Field(default=SandboxLimits.memory_mb, ge=64)
 
     install: _Text | None = None
     image: _Text | None = None
@@ -93,5 +93,5 @@ class RepositorySettings(BaseModel):
         return TestSuite(self.runner, self.test, self.timeout, self.report, self.protect)
 
     @property
-    def limits(self) -> Limits:
-        return Limits(memory_mb=self.memory_mb)
+    def limits(self) -> SandboxLimits:
+        return SandboxLimits(memory_mb=self.memory_mb)

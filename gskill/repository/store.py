@@ -21,12 +21,12 @@ FORMAT = 1
 
 
 @dataclass(frozen=True)
-class Built:
+class BuiltEnvironment:
     environment: Environment
     generated: Tree = field(default_factory=Tree)  # what the install step adds to the repository
 
 
-class Entry:
+class CacheEntry:
     def __init__(self, key: str) -> None:
         self.key = key
         self.folder = cache_folder().resolve() / "environments" / key
@@ -38,7 +38,7 @@ class Entry:
     def finished(self) -> bool:
         return (self.folder / "environment.json").exists()
 
-    def load(self) -> Built | None:
+    def load(self) -> BuiltEnvironment | None:
         """None unless it was finished, and what it names is still there."""
         try:
             record = (self.folder / "environment.json").read_bytes()
@@ -50,9 +50,9 @@ class Entry:
             whole = bool(find_image(environment.image))
         else:
             whole = Path(environment.python or self.site).exists()
-        return Built(environment, generated) if whole else None
+        return BuiltEnvironment(environment, generated) if whole else None
 
-    def save(self, built: Built) -> None:
+    def save(self, built: BuiltEnvironment) -> None:
         write_atomically(self.folder / "generated.tar", archive.pack(built.generated.files))
         record = json.dumps(asdict(built.environment))
         write_atomically(self.folder / "environment.json", record.encode())
@@ -70,6 +70,6 @@ class Entry:
         remove_folder(self.folder)
 
 
-def entries() -> list[Entry]:
+def entries() -> list[CacheEntry]:
     folders = (cache_folder() / "environments").glob("*")
-    return [Entry(folder.name) for folder in sorted(folders) if folder.is_dir()]
+    return [CacheEntry(folder.name) for folder in sorted(folders) if folder.is_dir()]

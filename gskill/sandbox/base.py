@@ -9,7 +9,7 @@ from typing import Protocol
 
 from gskill.core.digest import digest_bytes
 from gskill.core.errors import Failure, Fault, InputError
-from gskill.core.sandbox import Environment, Execution, Limits, Sandbox, Workspace
+from gskill.core.sandbox import CommandResult, Environment, Sandbox, SandboxLimits, Workspace
 from gskill.core.text import one_line
 from gskill.core.tree import Tree
 
@@ -41,8 +41,8 @@ class BaseSandboxes(ABC):
     name: str
     isolated: bool
 
-    def __init__(self, limits: Limits | None = None, owner: str = "") -> None:
-        self.limits = limits or Limits()
+    def __init__(self, limits: SandboxLimits | None = None, owner: str = "") -> None:
+        self.limits = limits or SandboxLimits()
         self.owner = owner_label(owner)
         self.description = self.name
         self._open: set[OpenSandbox] = set()
@@ -116,7 +116,7 @@ def unreachable(message: str) -> Fault:
     return fault
 
 
-class Output:
+class BoundedOutput:
     """Keeps the start and the end of a stream of any length."""
 
     def __init__(self, limit: int) -> None:
@@ -129,11 +129,11 @@ class Output:
         if len(self._kept) > 4 * self._half:
             self._trim()
 
-    def finish(self, exit_code: int, timed_out: bool = False) -> Execution:
+    def finish(self, exit_code: int, timed_out: bool = False) -> CommandResult:
         self._trim()
         if self._dropped:
             self._kept[self._half : self._half] = b"\n[... %d bytes cut ...]\n" % self._dropped
-        return Execution(exit_code, self._kept.decode(errors="replace"), timed_out)
+        return CommandResult(exit_code, self._kept.decode(errors="replace"), timed_out)
 
     def _trim(self) -> None:
         self._dropped += max(len(self._kept) - 2 * self._half, 0)

@@ -13,9 +13,9 @@ from pathlib import Path
 from gskill.core.sandbox import Environment
 from gskill.sandbox.base import READ_ONLY, SCRATCH, WORKDIR, BaseSandboxes, down
 from gskill.sandbox.interpreter import find_interpreter
-from gskill.sandbox.local import Confinement, Layout, LocalSandbox
+from gskill.sandbox.local import Confinement, LocalSandbox, SandboxPaths
 
-_LAYOUT = Layout(WORKDIR, SCRATCH, "/tmp", "/home/sandbox", "/run/gskill", READ_ONLY)
+_LAYOUT = SandboxPaths(WORKDIR, SCRATCH, "/tmp", "/home/sandbox", "/run/gskill", READ_ONLY)
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store")
 # The rest of /etc may hold credentials.
 _ETC = re.compile(

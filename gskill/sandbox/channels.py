@@ -3,7 +3,7 @@
 import socket
 from contextlib import suppress
 
-from gskill.sandbox.engine import Stream
+from gskill.sandbox.engine import ContainerStream
 
 
 class SocketChannel:
@@ -26,7 +26,7 @@ class SocketChannel:
 
 
 class StreamChannel:
-    def __init__(self, stream: Stream) -> None:
+    def __init__(self, stream: ContainerStream) -> None:
         self._stream = stream
 
     def send(self, data: bytes) -> None:

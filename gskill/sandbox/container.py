@@ -11,7 +11,7 @@ from contextlib import closing, suppress
 from typing import Any
 
 from gskill.core.errors import InputError
-from gskill.core.sandbox import Channel, Environment, Execution, Limits
+from gskill.core.sandbox import Channel, CommandResult, Environment, SandboxLimits
 from gskill.core.text import one_line
 from gskill.core.tree import Changes, Tree, is_safe_path
 from gskill.host.trees import MAX_TREE_BYTES
@@ -23,14 +23,14 @@ from gskill.sandbox.base import (
     READ_ONLY,
     SCRATCH,
     WORKDIR,
-    Output,
+    BoundedOutput,
     anchored,
     base_variables,
     down,
 )
 from gskill.sandbox.channels import StreamChannel
 from gskill.sandbox.disk import LEAST_ROOM
-from gskill.sandbox.engine import LABEL, Stream, connect, engine_faults, full_disk
+from gskill.sandbox.engine import LABEL, ContainerStream, connect, engine_faults, full_disk
 from gskill.sandbox.makers import MAKER, maker_label
 
 LIFETIME_SECONDS = 12 * 3600
@@ -82,7 +82,12 @@ class Container:
     _user: str | None = None  # the image's own
 
     def __init__(
-        self, image: str, environment: Environment, limits: Limits, owner: str, batch: str = ""
+        self,
+        image: str,
+        environment: Environment,
+        limits: SandboxLimits,
+        owner: str,
+        batch: str = "",
     ) -> None:
         from docker.types import LogConfig
 
@@ -106,7 +111,9 @@ class Container:
             use_config_proxy=False,  # the user's proxy settings may hold a password
         )["Id"]
         try:
-            self._lifeline = Stream(self._api.attach_socket(self.id, {"stdin": 1, "stream": 1}))
+            self._lifeline = ContainerStream(
+                self._api.attach_socket(self.id, {"stdin": 1, "stream": 1})
+            )
             self._api.start(self.id)
         except BaseException:
             with suppress(Exception):
@@ -115,8 +122,8 @@ class Container:
 
     def exec(
         self, command: Sequence[str], *, timeout: float, variables: Mapping[str, str] | None = None
-    ) -> Execution:
-        output, started = Output(self._limits.output_bytes), time.monotonic()
+    ) -> CommandResult:
+        output, started = BoundedOutput(self._limits.output_bytes), time.monotonic()
         code = self._run(command, timeout, output.add, variables)
         return output.finish(code, code == KILLED and time.monotonic() - started >= timeout)
 
@@ -125,7 +132,7 @@ class Container:
         with engine_faults():
             self._check_open()
             process = self._api.exec_create(self.id, wrapped, stdin=True, workdir=self.workdir)
-            return StreamChannel(Stream(self._api.exec_start(process["Id"], socket=True)))
+            return StreamChannel(ContainerStream(self._api.exec_start(process["Id"], socket=True)))
 
     def read(self, folder: str = ".") -> Tree:
         # Up to 2 is tar's way of saying that a file changed while it was read.
@@ -233,7 +240,9 @@ class Container:
                 environment=dict(variables or {}),
                 workdir=self.workdir,
             )
-            with closing(Stream(self._api.exec_start(process["Id"], socket=True))) as stream:
+            with closing(
+                ContainerStream(self._api.exec_start(process["Id"], socket=True))
+            ) as stream:
                 with suppress(BrokenPipeError, ConnectionResetError):
                     if data:
                         stream.send(data)
@@ -263,7 +272,7 @@ class Container:
 
 
 def _read_until(
-    mark: bytes, stream: Stream, patience: float, keep: Callable[[bytes], None]
+    mark: bytes, stream: ContainerStream, patience: float, keep: Callable[[bytes], None]
 ) -> int | None:
     """Pass on the output before `mark`, and return the status after it."""
     held, size, deadline = b"", len(mark) + 3, time.monotonic() + patience

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from gskill.core.errors import Fault, InputError
-from gskill.core.sandbox import Environment, Limits
+from gskill.core.sandbox import Environment, SandboxLimits
 from gskill.sandbox.base import GRACE_SECONDS, BaseSandboxes
 from gskill.sandbox.container import Container
 from gskill.sandbox.engine import LABEL, connect, engine_faults, pin_image
@@ -22,7 +22,7 @@ class DockerSandboxes(BaseSandboxes):
     isolated = True
 
     def __init__(
-        self, limits: Limits | None = None, owner: str = "", image: str | None = None
+        self, limits: SandboxLimits | None = None, owner: str = "", image: str | None = None
     ) -> None:
         super().__init__(limits, owner)
         self._default_image = image

@@ -133,7 +133,7 @@ def pin_image(name: str) -> str:
     )
 
 
-class Stream:
+class ContainerStream:
     """The two-way connection to a process in a container."""
 
     def __init__(self, connection: Any) -> None:

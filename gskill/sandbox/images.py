@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from gskill.core.errors import InputError
-from gskill.core.sandbox import Environment, Execution, Limits
+from gskill.core.sandbox import CommandResult, Environment, SandboxLimits
 from gskill.core.text import one_line
 from gskill.core.tree import File, Tree
 from gskill.sandbox.archive import pack
@@ -29,7 +29,7 @@ class ImageBuilder(Container):
     _user = "0"
 
     def __init__(self, image: str, ca_bundle: bytes) -> None:
-        super().__init__(image, Environment(workdir=_LENT), Limits(), owner="")
+        super().__init__(image, Environment(workdir=_LENT), SandboxLimits(), owner="")
         self.home = _LENT  # in memory, so caches and credential files stay out of the image
         bundle = f"{_LENT}/ca.pem" if ca_bundle else None
         self._lent = install_variables(bundle) | {"HOME": self.home}
@@ -37,7 +37,7 @@ class ImageBuilder(Container):
         # A folder in memory takes the mode of the one it covers, and the image's user must write.
         self.install(f"for it in {WORKDIR} {SCRATCH} {SHIMS}; do mkdir -p $it; chmod 777 $it; done")
 
-    def install(self, script: str, variables: Mapping[str, str] | None = None) -> Execution:
+    def install(self, script: str, variables: Mapping[str, str] | None = None) -> CommandResult:
         merged = {**self._lent, **(variables or {})}
         return self.exec(["sh", "-ec", script], timeout=INSTALL_SECONDS, variables=merged)
 
@@ -99,7 +99,9 @@ def remove_images() -> list[str]:
 def read_image_folder(image: str, folder: str) -> Tree:
     """What the image has in `folder`, apart from git's history. The image is pulled if need be."""
     with engine_faults():
-        container = Container(pin_image(image), Environment(workdir=SCRATCH), Limits(), owner="")
+        container = Container(
+            pin_image(image), Environment(workdir=SCRATCH), SandboxLimits(), owner=""
+        )
     with closing(container):
         container.exec(["rm", "-rf", f"{folder}/.git"], timeout=300)
         tree = container.read(folder)

@@ -16,7 +16,7 @@ from functools import cache
 from pathlib import Path
 
 from gskill.core.errors import Fault, InputError
-from gskill.core.sandbox import Channel, Environment, Execution, Limits
+from gskill.core.sandbox import Channel, CommandResult, Environment, SandboxLimits
 from gskill.core.text import one_line
 from gskill.core.tree import Changes, Tree
 from gskill.host.trees import read_tree, remove_folder, write_changes
@@ -24,7 +24,7 @@ from gskill.sandbox.base import (
     GRACE_SECONDS,
     KILLED,
     MAKE_READABLE,
-    Output,
+    BoundedOutput,
     anchored,
     base_variables,
     down,
@@ -41,7 +41,7 @@ _THEN_TIDY = '"$@"; rm -rf "$0" 2>/dev/null || { chmod -R u+rwX "$0"; rm -rf "$0
 
 
 @dataclass(frozen=True)
-class Layout:
+class SandboxPaths:
     """Where commands see each part of the sandbox's folder."""
 
     workspace: str
@@ -54,7 +54,7 @@ class Layout:
 
 @dataclass(frozen=True)
 class Confinement:
-    layout: Layout
+    layout: SandboxPaths
     wrapper: Sequence[str] = ()  # the program that the supervisor runs under
     system_path: str = SYSTEM_PATH
     user: int | None = None  # whom root hands the sandbox to
@@ -62,7 +62,7 @@ class Confinement:
 
 
 class LocalSandbox:
-    def __init__(self, owner: str, limits: Limits) -> None:
+    def __init__(self, owner: str, limits: SandboxLimits) -> None:
         self._limits = limits
         try:
             self.folder, self._claim = _claimed_folder(owner)
@@ -129,7 +129,7 @@ class LocalSandbox:
 
     def exec(
         self, command: Sequence[str], *, timeout: float, variables: Mapping[str, str] | None = None
-    ) -> Execution:
+    ) -> CommandResult:
         request = _request(command, {**self._variables, **(variables or {})}, timeout)
         reply, far_reply = socket.socketpair()
         pipe, far_pipe = os.pipe()
@@ -203,8 +203,8 @@ class LocalSandbox:
         with self._lock:
             socket.send_fds(self._control, [kind], descriptors)
 
-    def _collect(self, reply: socket.socket, pipe: int, deadline: float) -> Execution:
-        output = Output(self._limits.output_bytes)
+    def _collect(self, reply: socket.socket, pipe: int, deadline: float) -> CommandResult:
+        output = BoundedOutput(self._limits.output_bytes)
         with selectors.PollSelector() as selector:
             selector.register(reply, selectors.EVENT_READ)
             selector.register(pipe, selectors.EVENT_READ)
@@ -247,7 +247,7 @@ def _request(command: Sequence[str], variables: Mapping[str, str], timeout: floa
     return marshal.dumps(([*map(os.fsencode, command)], encoded, float(timeout)), 2)
 
 
-def _pump(pipe: int, output: Output) -> bool:
+def _pump(pipe: int, output: BoundedOutput) -> bool:
     """Take what the pipe holds now. False once nothing can write to it."""
     os.set_blocking(pipe, False)
     try:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from gskill.core.errors import Fault, GskillError, InputError
-from gskill.core.sandbox import Environment, Limits, Workspace
+from gskill.core.sandbox import Environment, SandboxLimits, Workspace
 from gskill.core.text import one_line
 from gskill.sandbox.base import BaseSandboxes, down, owner_label
 from gskill.sandbox.bubblewrap import BubblewrapSandboxes
@@ -24,7 +24,7 @@ def choose_sandboxes(
     kind: str,
     environment: Environment,
     *,
-    limits: Limits | None = None,
+    limits: SandboxLimits | None = None,
     owner: str = "",
     needs_isolation: bool = False,
 ) -> BaseSandboxes:
@@ -116,7 +116,7 @@ def _lack(name: str) -> str | None:
 
 
 def start_sandboxes(
-    name: str, environment: Environment, limits: Limits | None = None, owner: str = ""
+    name: str, environment: Environment, limits: SandboxLimits | None = None, owner: str = ""
 ) -> BaseSandboxes:
     """Sandboxes of one kind, once it is seen to work."""
     if name == "docker":

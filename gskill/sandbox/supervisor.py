@@ -58,7 +58,7 @@ class Process:
         return int(after.split()[0]) * 1024 if after else self.resident
 
 
-class Family:
+class Descendants:
     """This process's descendants. Orphans are handed to it, so none can slip away."""
 
     def __init__(self) -> None:
@@ -105,7 +105,7 @@ class Supervisor:
     def __init__(self, memory: int, processes: int, kernel_counts: bool) -> None:
         self.memory, self.processes, self.kernel_counts = memory, processes, kernel_counts
         self.control = _socket.socket(fileno=0)
-        self.family = Family()
+        self.family = Descendants()
         self.running: dict[int, tuple[int, float]] = {}  # process id to reply socket and deadline
         self.late: set[int] = set()
         self.leaders: list[int] = []

@@ -30,7 +30,7 @@ _RULE = re.compile(r"practice ([0-9a-f]{10})")
 
 
 @dataclass(frozen=True)
-class Shape:
+class WeakShape:
     conventions: int = 12  # with none, no edit can help
     insight: float = 0.4  # the chance that a reflection states a convention that a failure lacked
     blunder: float = 0.2  # ... that it writes a harmful rule
@@ -44,8 +44,8 @@ class Shape:
     hints: bool = False  # whether failures of one convention get like feedback
 
 
-class World:
-    def __init__(self, shape: Shape, seed: int) -> None:
+class WeakWorld:
+    def __init__(self, shape: WeakShape, seed: int) -> None:
         self.shape = shape
         self.start = Skill.from_files({SKILL_MD: HEADER})
         self._rng, self._lock = Random(seed), threading.Lock()

@@ -36,7 +36,7 @@ class Frontmatter:
 
 
 @dataclass(frozen=True)
-class Document:
+class MarkdownDocument:
     frontmatter: Frontmatter | None
     body: str
     body_line: int = 1
@@ -46,7 +46,7 @@ class Document:
         return self.frontmatter.fields if self.frontmatter else {}
 
 
-def read_main(skill: Skill) -> Document:
+def read_main(skill: Skill) -> MarkdownDocument:
     """The skill's SKILL.md; empty if it has none that is text."""
     file = skill.files.get(skill.main_path)
     return read_page(file.data if file else b"")
@@ -79,20 +79,22 @@ def with_description(skill: Skill, description: str) -> str:
     return f"{opening}\n{source if replaced else source + line}{rest[len(frontmatter.source) :]}"
 
 
-def split_document(text: str) -> Document:
+def split_document(text: str) -> MarkdownDocument:
     opening = _OPENING.match(text)
     if not opening:
-        return Document(None, text)
+        return MarkdownDocument(None, text)
     closing = _CLOSING.search(text, opening.end())
     if not closing:
         error = LineError(SKILL_MD, 1, "the frontmatter never ends. Close it with a --- line.")
-        return Document(Frontmatter("", error=error, readable=False), text)
+        return MarkdownDocument(Frontmatter("", error=error, readable=False), text)
     frontmatter = _parse(text[opening.end() : closing.start()])
-    return Document(frontmatter, text[closing.end() :], text.count("\n", 0, closing.end()) + 1)
+    return MarkdownDocument(
+        frontmatter, text[closing.end() :], text.count("\n", 0, closing.end()) + 1
+    )
 
 
 @lru_cache(maxsize=256)
-def read_page(data: bytes) -> Document:
+def read_page(data: bytes) -> MarkdownDocument:
     """Empty for what is not text."""
     return split_document(text_or_nothing(data))
 

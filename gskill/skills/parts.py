@@ -27,7 +27,7 @@ _REFERS_BACK = re.compile(
 
 
 @dataclass(frozen=True)
-class Part:
+class PagePart:
     kind: PartKind
     text: str  # whole lines
     gap: str  # the blank lines after it
@@ -41,17 +41,17 @@ class Part:
 
 
 @lru_cache(maxsize=64)
-def parts_of(text: str) -> tuple[Part, ...]:
+def parts_of(text: str) -> tuple[PagePart, ...]:
     """`text` has LF line ends. The parts' texts and gaps add up to it, with a last line end."""
     lines = re.findall(r"[^\n]*\n", text if text.endswith("\n") or not text else text + "\n")
     starts = _starts(lines, split_document("".join(lines)).body_line - 1)
-    parts: list[Part] = []
+    parts: list[PagePart] = []
     for (first, block, level), stop in zip(
         starts, [*(s[0] for s in starts[1:]), None], strict=False
     ):
         own = lines[first:stop]
         size = max((n + 1 for n, line in enumerate(own) if line.strip()), default=len(own))
-        part = Part(_kind(block), "".join(own[:size]), "".join(own[size:]), first + 1, level)
+        part = PagePart(_kind(block), "".join(own[:size]), "".join(own[size:]), first + 1, level)
         if parts and _belongs_to(parts[-1], part, block):
             above = parts.pop()
             part = replace(above, text=above.text + above.gap + part.text, gap=part.gap)
@@ -61,11 +61,11 @@ def parts_of(text: str) -> tuple[Part, ...]:
     return tuple(_with_marks(parts))
 
 
-def under(parts: Sequence[Part], index: int) -> range:
+def under(parts: Sequence[PagePart], index: int) -> range:
     """The parts that the heading or lead at `index` stands over."""
     top = parts[index]
 
-    def ends(part: Part) -> bool:
+    def ends(part: PagePart) -> bool:
         if top.kind == "lead":
             return part.kind != "item"
         return part.kind == "heading" and part.level <= top.level
@@ -109,11 +109,11 @@ def _kind(block: str) -> PartKind:
     return "fixed" if block in ("", "hr") else kinds.get(block, "rule")
 
 
-def _introduces(part: Part) -> bool:
+def _introduces(part: PagePart) -> bool:
     return KEEP_MARK.sub("", part.text).rstrip(" \t\n*_").endswith(":")
 
 
-def _belongs_to(above: Part, part: Part, block: str) -> bool:
+def _belongs_to(above: PagePart, part: PagePart, block: str) -> bool:
     if above.is_rule and KEEP_MARK.fullmatch(part.text.strip()) and not above.gap:
         return True  # a formatter has moved the mark to a line of its own
     if not (above.is_rule and part.is_rule):
@@ -123,7 +123,7 @@ def _belongs_to(above: Part, part: Part, block: str) -> bool:
     return announced or block in _ILLUSTRATIONS or bool(refers_back)
 
 
-def _with_marks(parts: Sequence[Part]) -> Iterator[Part]:
+def _with_marks(parts: Sequence[PagePart]) -> Iterator[PagePart]:
     end = 0
     for index, part in enumerate(parts):
         if KEEP_MARK.search(part.text):

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from gskill.core.skill import Skill
 from gskill.core.text import one_line
-from gskill.skills.frontmatter import Document, read_main
+from gskill.skills.frontmatter import MarkdownDocument, read_main
 from gskill.skills.paths import resolve
 from gskill.skills.references import SKILL_ROOT, is_markdown
 
@@ -53,7 +53,7 @@ def new_powers(parent: Skill, candidate: Skill) -> Iterator[str]:
         yield from _file_powers(candidate, paths)
 
 
-def _frontmatter_powers(before: Document, after: Document) -> Iterator[str]:
+def _frontmatter_powers(before: MarkdownDocument, after: MarkdownDocument) -> Iterator[str]:
     old, new = _settings(before.fields), _settings(after.fields)
     for key in sorted(old.keys() | new.keys()):
         if old.get(key) != new.get(key) and (key in new or key not in _GRANTING_KEYS):
@@ -79,7 +79,7 @@ def _settings(fields: Mapping[str, object]) -> dict[str, str]:
     return {key: repr(value) for key, value in settings.items()}
 
 
-def _ambiguous_lines(document: Document) -> set[str]:
+def _ambiguous_lines(document: MarkdownDocument) -> set[str]:
     """Hosts that read frontmatter line by line, or end it at any ---, see other keys than YAML."""
     frontmatter = document.frontmatter
     if frontmatter and frontmatter.source:

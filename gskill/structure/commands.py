@@ -8,8 +8,13 @@ from dataclasses import dataclass
 from gskill.core.skill import Skill
 from gskill.core.text import text_or_nothing
 from gskill.core.tree import is_safe_path
-from gskill.structure.commands_passages import SCRIPT_SUFFIX, Passage, may_name_a_script, passages
-from gskill.structure.commands_words import Simple, Word, simple_commands
+from gskill.structure.commands_passages import (
+    SCRIPT_SUFFIX,
+    CommandPassage,
+    may_name_a_script,
+    passages,
+)
+from gskill.structure.commands_words import ShellWord, SimpleCommand, simple_commands
 
 # Pages that show what to write or what once was, rather than what to do.
 SAMPLE_PAGE = re.compile(r"(^|/)(assets|examples?|samples?)/|template|changelog", re.IGNORECASE)
@@ -38,7 +43,7 @@ _NAME = re.compile(r"^name:[ \t]*['\"]?([\w-]+)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
-class Command:
+class DocumentedCommand:
     page: str
     line: int
     last_line: int
@@ -46,7 +51,7 @@ class Command:
     script: str  # a path inside the skill
     exists: bool
     launcher: tuple[str, ...]  # such as ("uv", "run"); empty if the script is run directly
-    arguments: tuple[Word, ...]
+    arguments: tuple[ShellWord, ...]
     inline: bool  # in prose, where a command is often cut short
     rooted: bool = False  # its path starts at the skill's folder, so it cannot be the project's
     self_contained: bool = True  # it needs no input, variable or earlier `cd`
@@ -62,9 +67,9 @@ class Command:
         return [*self.launcher, script, *(word.text for word in self.arguments)]
 
 
-def documented_commands(skill: Skill) -> list[Command]:
+def documented_commands(skill: Skill) -> list[DocumentedCommand]:
     """Those that run a file of the skill, or a missing file that may be meant as one."""
-    commands: list[Command] = []
+    commands: list[DocumentedCommand] = []
     for page, file in skill.files.items():
         if not page.lower().endswith((".md", ".markdown")) or file.link or SAMPLE_PAGE.search(page):
             continue
@@ -75,13 +80,15 @@ def documented_commands(skill: Skill) -> list[Command]:
     return commands
 
 
-def _commands_in(skill: Skill, page: str, passage: Passage) -> Iterator[Command]:
+def _commands_in(skill: Skill, page: str, passage: CommandPassage) -> Iterator[DocumentedCommand]:
     for simple in simple_commands(passage.text):
         if command := _command(skill, page, passage, simple):
             yield command
 
 
-def _command(skill: Skill, page: str, passage: Passage, simple: Simple) -> Command | None:
+def _command(
+    skill: Skill, page: str, passage: CommandPassage, simple: SimpleCommand
+) -> DocumentedCommand | None:
     words = simple.words
     first = next((n for n, word in enumerate(words) if not _PREAMBLE.fullmatch(word.text)), None)
     if first is None or (at := _script_position(words, first)) is None:
@@ -100,7 +107,7 @@ def _command(skill: Skill, page: str, passage: Passage, simple: Simple) -> Comma
         return None
     text = passage.text[simple.start : simple.stop]
     line = passage.line + passage.text.count("\n", 0, simple.start)
-    return Command(
+    return DocumentedCommand(
         page,
         line,
         line + text.count("\n"),
@@ -115,7 +122,7 @@ def _command(skill: Skill, page: str, passage: Passage, simple: Simple) -> Comma
     )
 
 
-def _script_position(words: Sequence[Word], first: int) -> int | None:
+def _script_position(words: Sequence[ShellWord], first: int) -> int | None:
     if not _LAUNCHER.fullmatch(words[first].text):
         return first
     for at in range(first + 1, len(words)):
@@ -129,7 +136,7 @@ def _script_position(words: Sequence[Word], first: int) -> int | None:
     return None
 
 
-def _is_run(path: Word, arguments: Sequence[Word], passage: Passage) -> bool:
+def _is_run(path: ShellWord, arguments: Sequence[ShellWord], passage: CommandPassage) -> bool:
     """A path with no interpreter may only be named, as in a list of files with remarks."""
     if any(re.match(r"--?[A-Za-z]", word.text) for word in arguments):
         return True

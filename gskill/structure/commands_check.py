@@ -9,10 +9,10 @@ from typing import Literal
 
 from gskill.core.skill import Skill
 from gskill.core.text import one_line
-from gskill.structure.commands import SAMPLE_PAGE, Command, documented_commands
-from gskill.structure.commands_words import Word
+from gskill.structure.commands import SAMPLE_PAGE, DocumentedCommand, documented_commands
+from gskill.structure.commands_words import ShellWord
 from gskill.structure.options import interface_of
-from gskill.structure.options_model import MANY, Interface, Option
+from gskill.structure.options_model import MANY, CommandInterface, Option
 from gskill.structure.parsing import is_script
 
 Kind = Literal["script", "subcommand", "flag", "argument"]
@@ -30,9 +30,9 @@ _NEAR = 0.8
 
 
 @dataclass(frozen=True)
-class Mismatch:
+class CommandMismatch:
     kind: Kind
-    command: Command
+    command: DocumentedCommand
     subject: str  # the path, word or argument at fault
     message: str  # the fault and its remedy
 
@@ -40,7 +40,9 @@ class Mismatch:
 _Fault = tuple[Kind, str, str]  # its message goes on from the name of the command
 
 
-def mismatches(skill: Skill, commands: Sequence[Command] | None = None) -> list[Mismatch]:
+def mismatches(
+    skill: Skill, commands: Sequence[DocumentedCommand] | None = None
+) -> list[CommandMismatch]:
     commands = documented_commands(skill) if commands is None else commands
     scripts = {command.script for command in commands if command.exists and command.arguments}
     scripts |= {command.script for command in commands if command.exists and not command.inline}
@@ -51,17 +53,17 @@ def mismatches(skill: Skill, commands: Sequence[Command] | None = None) -> list[
     found = []
     for command in commands:
         if message := messages.get((command.script, command.rooted)):
-            found.append(Mismatch("script", command, command.script, message))
+            found.append(CommandMismatch("script", command, command.script, message))
         elif interface := interfaces.get(command.script):
             check = _by_hand if interface.by_hand else _by_parser
             found += [
-                Mismatch(kind, command, subject, one_line(command.script + message, 400))
+                CommandMismatch(kind, command, subject, one_line(command.script + message, 400))
                 for kind, subject, message in check(interface, command)
             ]
     return found
 
 
-def unbundled(skill: Skill, commands: Sequence[Command]) -> Iterator[Command]:
+def unbundled(skill: Skill, commands: Sequence[DocumentedCommand]) -> Iterator[DocumentedCommand]:
     """Those that run a file missing from the skill's own scripts/, which may be the project's."""
     if any(path.startswith("scripts/") for path in skill.files):
         for command in commands:
@@ -75,7 +77,7 @@ def _should_be_there(skill: Skill, path: str) -> bool:
     return not (behind_a_link or _MADE_LATER.search(path) or _STANDS_FOR_A_SCRIPT.search(path))
 
 
-def _missing_script(skill: Skill, command: Command, run: set[str]) -> str | None:
+def _missing_script(skill: Skill, command: DocumentedCommand, run: set[str]) -> str | None:
     """A plain path may be a script of the user's project, so it takes a sign that it is not."""
     path = command.script
     folder, name = posixpath.split(path)
@@ -100,7 +102,7 @@ def _stem(path: str) -> str:
     return posixpath.splitext(posixpath.basename(path))[0].lower().replace("-", "_")
 
 
-def _by_hand(interface: Interface, command: Command) -> Iterator[_Fault]:
+def _by_hand(interface: CommandInterface, command: DocumentedCommand) -> Iterator[_Fault]:
     words = command.arguments
     flags = [flag for word in _before_the_end_of_flags(words) if (flag := _flag_in(word))]
     if words and not _flag_in(words[0]) and _is_unknown(words[0], interface):
@@ -117,17 +119,17 @@ def _by_hand(interface: Interface, command: Command) -> Iterator[_Fault]:
 
 
 @dataclass
-class _Level:
+class _Subcommand:
     """What a command gives to the script itself, or to one subcommand."""
 
-    interface: Interface
+    interface: CommandInterface
     name: str = ""
     given: set[Option] = field(default_factory=set)
     positionals: int = 0
 
 
-def _by_parser(interface: Interface, command: Command) -> Iterator[_Fault]:
-    levels, words = [_Level(interface)], list(command.arguments)
+def _by_parser(interface: CommandInterface, command: DocumentedCommand) -> Iterator[_Fault]:
+    levels, words = [_Subcommand(interface)], list(command.arguments)
     whole = not command.inline  # whether what is not seen is really left out
     while words:
         word, level = words.pop(0), levels[-1]
@@ -143,7 +145,7 @@ def _by_parser(interface: Interface, command: Command) -> Iterator[_Fault]:
                 return
             whole = whole and understood
         elif word.text in current.subcommands and not current.positionals:
-            levels.append(_Level(current.subcommands[word.text], f"{level.name} {word.text}"))
+            levels.append(_Subcommand(current.subcommands[word.text], f"{level.name} {word.text}"))
         elif choices := _choices_passed_over(word, level, whole or command.inline):
             yield _no_such_subcommand(level.name, word.text, choices)
             return
@@ -160,7 +162,7 @@ def _by_parser(interface: Interface, command: Command) -> Iterator[_Fault]:
 
 
 def _take_flag(
-    flag: str, word: Word, rest: list[Word], levels: list[_Level], whole: bool
+    flag: str, word: ShellWord, rest: list[ShellWord], levels: list[_Subcommand], whole: bool
 ) -> tuple[list[_Fault], bool]:
     """Takes its values off `rest`. Returns the faults, and whether the flag was understood."""
     level = levels[-1]
@@ -197,7 +199,7 @@ def _take_flag(
     return [], taken >= option.least
 
 
-def _options_for(flag: str, scope: list[Interface]) -> list[Option]:
+def _options_for(flag: str, scope: list[CommandInterface]) -> list[Option]:
     """One, or several for a cluster such as -xvf, or none if the flag is unknown."""
     known = {name: option for each in scope for option in each.options for name in option.names}
     if flag in known:
@@ -214,7 +216,7 @@ def _options_for(flag: str, scope: list[Interface]) -> list[Option]:
     return cluster
 
 
-def _choices_passed_over(word: Word, level: _Level, counted: bool) -> Iterable[str]:
+def _choices_passed_over(word: ShellWord, level: _Subcommand, counted: bool) -> Iterable[str]:
     """The words that the script knows at this place, if `word` is none of them."""
     interface = level.interface
     if not interface.positionals:
@@ -225,7 +227,7 @@ def _choices_passed_over(word: Word, level: _Level, counted: bool) -> Iterable[s
     return ()
 
 
-def _left_out(level: _Level, last: bool) -> Iterator[_Fault]:
+def _left_out(level: _Subcommand, last: bool) -> Iterator[_Fault]:
     interface, room = level.interface, level.positionals
     missing = [o.name for o in interface.options if o.required and o not in level.given]
     for group in interface.one_of:
@@ -244,11 +246,11 @@ def _left_out(level: _Level, last: bool) -> Iterator[_Fault]:
         yield "argument", name, f"{level.name} needs {name}, {fault}"
 
 
-def _before_the_end_of_flags(words: Sequence[Word]) -> Sequence[Word]:
+def _before_the_end_of_flags(words: Sequence[ShellWord]) -> Sequence[ShellWord]:
     return words[: next((n for n, word in enumerate(words) if word.text == "--"), len(words))]
 
 
-def _flag_in(word: Word) -> str | None:
+def _flag_in(word: ShellWord) -> str | None:
     found = None if word.quoted and " " in word.text else _FLAG.fullmatch(word.text)
     return found[1] if found else None
 
@@ -258,15 +260,15 @@ def _may_exist(flag: str) -> bool:
     return flag in ("-h", "--help") or bool(_STANDS_FOR_A_FLAG.fullmatch(flag))
 
 
-def _takes_the_rest(interface: Interface) -> bool:
+def _takes_the_rest(interface: CommandInterface) -> bool:
     return any(positional.takes_the_rest for positional in interface.positionals)
 
 
-def _is_plain(word: Word) -> bool:
+def _is_plain(word: ShellWord) -> bool:
     return word.literal and not _STANDS_FOR_A_WORD.fullmatch(word.text)
 
 
-def _is_unknown(word: Word, interface: Interface) -> bool:
+def _is_unknown(word: ShellWord, interface: CommandInterface) -> bool:
     known = interface.subcommands
     if not (known and interface.all_subcommands and _is_plain(word)):
         return False
@@ -277,7 +279,7 @@ def _no_such_subcommand(below: str, word: str, known: Iterable[str]) -> _Fault:
     return "subcommand", word, f"{below} has no subcommand {word}. {_advice(word, known)}"
 
 
-def _no_such_flag(below: str, flag: str, scope: list[Interface]) -> _Fault:
+def _no_such_flag(below: str, flag: str, scope: list[CommandInterface]) -> _Fault:
     known = [option.name for each in scope for option in each.options if option.name != "--help"]
     return "flag", flag, f"{below} has no flag {flag}. {_advice(flag, known)}"
 

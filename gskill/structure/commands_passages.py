@@ -30,14 +30,14 @@ _WARNING = re.compile("|".join(rf"(?<![\w-]){word}s?(?![\w-])" for word in _WARN
 
 
 @dataclass(frozen=True)
-class Passage:
+class CommandPassage:
     text: str
     line: int
     inline: bool = False
     folder: str = ""  # where an earlier `cd` of its block leads
 
 
-def passages(page: str) -> Iterator[Passage]:
+def passages(page: str) -> Iterator[CommandPassage]:
     """Counterexamples are left out, since they are meant to be wrong."""
     lines = page.split("\n")
     number, lead_in, commented = 0, "", False
@@ -73,18 +73,18 @@ def _end_of_block(lines: list[str], start: int, fence: str) -> int:
     return len(lines)
 
 
-def _in_prose(line: str, number: int, lead_in: str) -> Iterator[Passage]:
+def _in_prose(line: str, number: int, lead_in: str) -> Iterator[CommandPassage]:
     if len(line) > _MAX_CHARACTERS or not may_name_a_script(line) or _warns_off(line):
         return
     for span in _SPAN.finditer(line):
         text = span[2].replace("\\|", "|") if line.lstrip().startswith("|") else span[2]
-        yield Passage(_PROMPT.sub("", text), number, inline=True)
+        yield CommandPassage(_PROMPT.sub("", text), number, inline=True)
     # An indented block looks just like more of a list's item, so it counts as prose.
     if "`" not in line and not _warns_off(lead_in):
-        yield Passage(_PROMPT.sub("", line), number, inline=True)
+        yield CommandPassage(_PROMPT.sub("", line), number, inline=True)
 
 
-def _in_block(lines: list[str], first_line: int, remark: str) -> Iterator[Passage]:
+def _in_block(lines: list[str], first_line: int, remark: str) -> Iterator[CommandPassage]:
     number, folder = 0, ""
     while number < len(lines):
         start, text = number, _PROMPT.sub("", lines[number][:_MAX_CHARACTERS])
@@ -101,7 +101,7 @@ def _in_block(lines: list[str], first_line: int, remark: str) -> Iterator[Passag
         if "cd " in text and (change := _CHANGE_OF_FOLDER.search(text)):
             folder = change[1].strip().strip("'\"")
         if may_name_a_script(text) and not _warns_off(f"{remark[-300:]} {text.partition(' #')[2]}"):
-            yield Passage(text, first_line + start, folder=folder)
+            yield CommandPassage(text, first_line + start, folder=folder)
         if "<<" in text and (here := _HERE_DOCUMENT.search(text)):
             ends = (n for n in range(number, len(lines)) if lines[n].strip() == here[1])
             number = next(ends, len(lines))

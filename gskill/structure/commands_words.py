@@ -29,7 +29,7 @@ _MANY = re.compile(
 
 
 @dataclass(frozen=True)
-class Word:
+class ShellWord:
     text: str  # without its quotes
     literal: bool = True  # False for what the reader or the shell fills in
     optional: bool = False  # in [brackets]
@@ -38,24 +38,24 @@ class Word:
 
 
 @dataclass
-class Simple:
+class SimpleCommand:
     """One program and its arguments."""
 
-    words: list[Word] = field(default_factory=list)
+    words: list[ShellWord] = field(default_factory=list)
     start: int = 0
     stop: int = 0
     fed: bool = False  # by a pipe or a redirection
 
 
-def simple_commands(text: str) -> Iterator[Simple]:
+def simple_commands(text: str) -> Iterator[SimpleCommand]:
     if _ALL_PLAIN.fullmatch(text):  # as most are
-        yield Simple([_word(raw, False) for raw in text.split()], 0, len(text))
+        yield SimpleCommand([_word(raw, False) for raw in text.split()], 0, len(text))
     else:
         yield from _split(text)
 
 
-def _split(text: str) -> Iterator[Simple]:
-    current, depth, redirected, broken = Simple(), 0, False, False
+def _split(text: str) -> Iterator[SimpleCommand]:
+    current, depth, redirected, broken = SimpleCommand(), 0, False, False
     for token in _TOKEN.finditer(text):
         kind, raw = token.lastgroup, token[0]
         if kind == "word" and redirected:
@@ -71,10 +71,10 @@ def _split(text: str) -> Iterator[Simple]:
         elif kind == "end" and not (raw == "|" and _parts_choices(depth, text, token.end())):
             if current.words:
                 yield current
-            current, depth, redirected, broken = Simple(fed=raw == "|"), 0, False, False
+            current, depth, redirected, broken = SimpleCommand(fed=raw == "|"), 0, False, False
         elif kind in ("end", "stray") and current.words:
             # The rest is no plain command, so anything may follow.
-            current.words.append(Word("...", literal=False, spread=True))
+            current.words.append(ShellWord("...", literal=False, spread=True))
             broken = broken or kind == "stray"
     if current.words:
         yield current
@@ -90,9 +90,9 @@ def _parts_choices(depth: int, text: str, position: int) -> bool:
 
 
 @lru_cache(maxsize=1024)
-def _word(raw: str, optional: bool) -> Word:
+def _word(raw: str, optional: bool) -> ShellWord:
     if not optional and _PLAIN.fullmatch(raw) and "..." not in raw and "path/to/" not in raw:
-        return Word(raw, spread=raw in ("OPTIONS", "ARGS", "FLAGS"))
+        return ShellWord(raw, spread=raw in ("OPTIONS", "ARGS", "FLAGS"))
     raw = raw.strip("[]") if optional else raw
     text, bare, literal = "", "", not optional
     for piece in re.findall(rf"""{_QUOTED}|\\.|[^'"\\]+""", raw, re.DOTALL):
@@ -110,4 +110,4 @@ def _word(raw: str, optional: bool) -> Word:
     quoted = raw[:1] in ("'", '"')
     if quoted and not bare:
         many = (many and "@" in raw) or text == "$ARGUMENTS"
-    return Word(text, literal, optional, quoted, many or not raw)
+    return ShellWord(text, literal, optional, quoted, many or not raw)

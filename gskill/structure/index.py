@@ -9,7 +9,7 @@ from functools import cached_property, lru_cache
 
 from gskill.core.tree import Tree
 from gskill.structure.parsing import Language, Unparsed, is_script, language_of, line_at
-from gskill.structure.pieces import Kind, Piece, Reading, qualified
+from gskill.structure.pieces import Kind, ParsedScript, ScriptPiece, qualified
 
 _LONGEST_RUN = 1500  # bytes of loose statements that make one node
 _SUFFIXES = ("", ".py", "/__init__.py", ".js", ".mjs", ".cjs", ".ts", "/index.js", "/index.ts")
@@ -17,7 +17,7 @@ _FILE_NAME = re.compile(r"[\w-]+\.[a-z]{2,4}\b")
 
 
 @dataclass(frozen=True)
-class Node:
+class ScriptNode:
     """The unit of repair: a function, a constant, or a run of imports or of loose statements."""
 
     path: str
@@ -44,10 +44,10 @@ class Script:
     path: str
     language: Language
     data: bytes
-    reading: Reading
+    reading: ParsedScript
 
     @cached_property
-    def nodes(self) -> tuple[Node, ...]:
+    def nodes(self) -> tuple[ScriptNode, ...]:
         nodes = [self._node(run) for run in _runs(self.reading.pieces)]
         totals, seen = Counter(node.name for node in nodes), Counter[str]()
         for position, node in enumerate(nodes):
@@ -70,10 +70,10 @@ class Script:
         before = self.data[start:offset]
         return "" if before.strip() else before.decode()
 
-    def _node(self, run: list[Piece]) -> Node:
+    def _node(self, run: list[ScriptPiece]) -> ScriptNode:
         first, start, end = run[0], run[0].start, run[-1].end
         text = self.data[start:end].decode(self.reading.encoding, errors="replace")
-        return Node(
+        return ScriptNode(
             self.path,
             qualified(first.owner, first.name or f"<{first.kind}>"),
             first.kind,
@@ -108,7 +108,7 @@ def read_script(path: str, data: bytes) -> Script:
     return Script(path, language, data, reading)
 
 
-class Index:
+class ScriptIndex:
     def __init__(self, tree: Tree) -> None:
         self.scripts: dict[str, Script] = {}
         self.unread: dict[str, str] = {}  # a script's path, to the rest of a sentence on why
@@ -119,14 +119,14 @@ class Index:
                 except Unparsed as error:
                     self.unread[path] = error.reason
         self.nodes = [node for script in self.scripts.values() for node in script.nodes]
-        self._named: dict[tuple[str, str], list[Node]] = {}
-        self._methods: dict[str, list[Node]] = {}
+        self._named: dict[tuple[str, str], list[ScriptNode]] = {}
+        self._methods: dict[str, list[ScriptNode]] = {}
         for node in self.nodes:
             if node.owner:
                 self._methods.setdefault(node.name.rpartition(".")[2], []).append(node)
             self._named.setdefault((node.path, unnumbered(node.name)), []).append(node)
 
-    def resolve(self, reference: str) -> list[Node]:
+    def resolve(self, reference: str) -> list[ScriptNode]:
         """The nodes that `path::name`, `file::name` or a bare name may mean."""
         path, _, name = reference.strip().strip("`").removesuffix("()").rpartition("::")
         path = path.removeprefix("./")
@@ -139,11 +139,11 @@ class Index:
             if name in (node.name, unnumbered(node.name), unnumbered(node.name).rpartition(".")[2])
         ]
 
-    def helpers(self, node: Node) -> list[Node]:
+    def helpers(self, node: ScriptNode) -> list[ScriptNode]:
         """What it calls or reads, and the way into each script that it starts."""
         return self._helpers[node]
 
-    def callers(self, node: Node) -> list[Node]:
+    def callers(self, node: ScriptNode) -> list[ScriptNode]:
         return [caller for caller, helpers in self._helpers.items() if node in helpers]
 
     def reach(self, path: str) -> set[str]:
@@ -158,8 +158,8 @@ class Index:
         return reached
 
     @cached_property
-    def _helpers(self) -> dict[Node, list[Node]]:
-        def of(node: Node) -> Iterator[Node]:
+    def _helpers(self) -> dict[ScriptNode, list[ScriptNode]]:
+        def of(node: ScriptNode) -> Iterator[ScriptNode]:
             for name in node.uses:
                 yield from self._meant(node, name)
             for name in _FILE_NAME.findall(node.text) if node.kind != "imports" else ():
@@ -169,10 +169,10 @@ class Index:
 
         return {node: [n for n in dict.fromkeys(of(node)) if n != node] for node in self.nodes}
 
-    def _entry(self, path: str) -> list[Node]:
+    def _entry(self, path: str) -> list[ScriptNode]:
         return self._named.get((path, "main")) or self._named.get((path, "<statements>"), [])
 
-    def _meant(self, node: Node, name: str) -> list[Node]:
+    def _meant(self, node: ScriptNode, name: str) -> list[ScriptNode]:
         script = self.scripts[node.path]
         holder, _, member = name.rpartition(".")
         if holder in ("self", "cls", "this"):
@@ -193,7 +193,7 @@ class Index:
 
     def _imported(
         self, script: Script, module: str, inner: str, rest: str, local: str
-    ) -> list[Node]:
+    ) -> list[ScriptNode]:
         path = self._module(script, module)
         submodule = self._module(script, f"{module}/{inner}") if inner else None
         places = [(path, (inner + rest).lstrip(".")), (submodule, rest.lstrip("."))]
@@ -201,7 +201,7 @@ class Index:
             places += [(path, rest.lstrip(".") or local), (path, "module.exports" + rest)]
         return next(filter(None, (self._defined(*place) for place in places)), [])
 
-    def _defined(self, path: str | None, name: str) -> list[Node]:
+    def _defined(self, path: str | None, name: str) -> list[ScriptNode]:
         """A class stands for its constructor."""
         names = (name, f"{name}.__init__", f"{name}.constructor")
         return next(filter(None, (self._named.get((path or "", n)) for n in names)), [])
@@ -233,12 +233,12 @@ class Index:
 
 
 @lru_cache(maxsize=16)
-def index_of(tree: Tree) -> Index:
-    return Index(tree)
+def index_of(tree: Tree) -> ScriptIndex:
+    return ScriptIndex(tree)
 
 
-def _runs(pieces: tuple[Piece, ...]) -> Iterator[list[Piece]]:
-    run: list[Piece] = []
+def _runs(pieces: tuple[ScriptPiece, ...]) -> Iterator[list[ScriptPiece]]:
+    run: list[ScriptPiece] = []
     for piece in pieces:
         alike = run and (piece.kind, piece.owner) == (run[0].kind, run[0].owner)
         if run and not (alike and not piece.name and piece.end - run[0].start <= _LONGEST_RUN):

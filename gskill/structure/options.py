@@ -5,7 +5,7 @@ import re
 from functools import lru_cache
 
 from gskill.core.skill import Skill
-from gskill.structure.options_model import CannotTell, Interface
+from gskill.structure.options_model import CannotTell, CommandInterface
 from gskill.structure.parsing import MAX_SCRIPT_BYTES, Language, Unparsed, language_of
 
 _READS_ARGUMENTS = re.compile(rb"argv|argparse|click|typer|commander|parseArgs|Deno\.args")
@@ -14,7 +14,7 @@ _ARGV = re.compile(rb"\.argv|Deno\.args")
 _IS_MAIN = re.compile(rb"__name__ *== *.__main__")
 
 
-def interface_of(skill: Skill, path: str) -> Interface | None:
+def interface_of(skill: Skill, path: str) -> CommandInterface | None:
     """None if the script does not parse, is in another language, or is too dynamic to tell."""
     file = skill.files.get(path)
     if file is None or file.link or len(file.data) > MAX_SCRIPT_BYTES:
@@ -28,7 +28,7 @@ def interface_of(skill: Skill, path: str) -> Interface | None:
 
 
 @lru_cache(maxsize=256)
-def _read(language: Language, data: bytes) -> Interface | None:
+def _read(language: Language, data: bytes) -> CommandInterface | None:
     # Each reader is imported only when a script needs it, which keeps lint quick.
     try:
         if language == "python":

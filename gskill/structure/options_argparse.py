@@ -11,7 +11,7 @@ from typing import Any
 from gskill.structure.options_ast import (
     UNKNOWN,
     Function,
-    Script,
+    PythonSource,
     is_main_guard,
     keywords_of,
     literal,
@@ -19,7 +19,14 @@ from gskill.structure.options_ast import (
     name_of,
     parameters_of,
 )
-from gskill.structure.options_model import HELP, MANY, CannotTell, Interface, Option, Positional
+from gskill.structure.options_model import (
+    HELP,
+    MANY,
+    CannotTell,
+    CommandInterface,
+    Option,
+    Positional,
+)
 
 _MAX_STEPS = 50_000
 _BUILDS = ("add_argument", "add_parser", "add_subparsers")
@@ -32,15 +39,15 @@ _Names = ChainMap[str, Any]
 
 
 @dataclass
-class _Handle:
+class _ParserVariable:
     """A parser, one of its groups, or what add_subparsers returns."""
 
-    interface: Interface
+    interface: CommandInterface
     one_of: list[Option] | None = None
 
 
-def argparse_interface(script: Script) -> Interface:
-    reader = _Reader(script)
+def argparse_interface(script: PythonSource) -> CommandInterface:
+    reader = _ArgparseReader(script)
     reader.run(script.tree.body, reader.globals)
     if len(reader.parsed) != 1 or not reader.building <= reader.followed:
         raise CannotTell
@@ -53,11 +60,11 @@ def argparse_interface(script: Script) -> Interface:
     return root
 
 
-class _Reader:
-    def __init__(self, script: Script) -> None:
+class _ArgparseReader:
+    def __init__(self, script: PythonSource) -> None:
         self.script = script
         self.globals: _Names = ChainMap()
-        self.parsed: dict[Interface, bool] = {}  # and whether unknown flags are refused
+        self.parsed: dict[CommandInterface, bool] = {}  # and whether unknown flags are refused
         self._classes = {"ArgumentParser", *_plain_subclasses(script)}
         self.building = {c for name in (*_BUILDS, *self._classes) for c in script.calls_of(name)}
         self.followed: set[ast.Call] = set()
@@ -144,12 +151,12 @@ class _Reader:
         name, owner = name_of(call.func), UNKNOWN
         if isinstance(call.func, ast.Attribute):
             owner = self._value(call.func.value, names)
-        if isinstance(owner, _Handle):
+        if isinstance(owner, _ParserVariable):
             self.followed.add(call)
             return self._method(owner, name, call, names)
         if name in self._classes:
             self.followed.add(call)
-            return _Handle(self._new_parser(call, names))
+            return _ParserVariable(self._new_parser(call, names))
         if isinstance(owner, list):  # it may have grown
             owner.append(UNKNOWN)
         values = {node: self._value(node, names) for node in _arguments(call)}
@@ -163,38 +170,40 @@ class _Reader:
         self._calling.pop()
         return inner.maps[0].get("return", UNKNOWN)
 
-    def _method(self, handle: _Handle, name: str, call: ast.Call, names: _Names) -> Any:
+    def _method(self, handle: _ParserVariable, name: str, call: ast.Call, names: _Names) -> Any:
         interface, keywords = handle.interface, keywords_of(call)
         required = literal(keywords.get("required")) is True and not self._in_branch
         if name == "add_argument":
             self._add_argument(handle, call, names, required)
         elif name == "add_parser":
-            return _Handle(self._add_subcommand(interface, call, names))
+            return _ParserVariable(self._add_subcommand(interface, call, names))
         elif name == "add_subparsers":
             interface.all_subcommands, interface.needs_subcommand = True, required
-            return _Handle(interface)
+            return _ParserVariable(interface)
         elif name == "add_argument_group":
-            return _Handle(interface)
+            return _ParserVariable(interface)
         elif name == "add_mutually_exclusive_group":
             group: list[Option] = []
             interface.one_of += [group] if required else []
-            return _Handle(interface, group)
+            return _ParserVariable(interface, group)
         elif name in _PARSES:
             self.parsed[interface] = _PARSES[name] and self.parsed.get(interface, True)
         elif name not in _HARMLESS and name != "set_defaults":
             raise CannotTell
         return UNKNOWN
 
-    def _new_parser(self, call: ast.Call, names: _Names) -> Interface:
+    def _new_parser(self, call: ast.Call, names: _Names) -> CommandInterface:
         keywords = keywords_of(call)
         if keywords.keys() & {"**", "prefix_chars", "fromfile_prefix_chars", "conflict_handler"}:
             raise CannotTell
         abbreviations = literal(keywords.get("allow_abbrev")) is not False
-        interface = Interface([HELP], all_options=True, abbreviations=abbreviations)
+        interface = CommandInterface([HELP], all_options=True, abbreviations=abbreviations)
         if literal(keywords.get("add_help")) is False:
             interface.options.clear()
         parents = self._value(keywords["parents"], names) if "parents" in keywords else []
-        if not isinstance(parents, list) or not all(isinstance(p, _Handle) for p in parents):
+        if not isinstance(parents, list) or not all(
+            isinstance(p, _ParserVariable) for p in parents
+        ):
             raise CannotTell
         for parent in (handle.interface for handle in parents):
             interface.options += parent.options
@@ -204,7 +213,9 @@ class _Reader:
             interface.all_options &= parent.all_options
         return interface
 
-    def _add_subcommand(self, interface: Interface, call: ast.Call, names: _Names) -> Interface:
+    def _add_subcommand(
+        self, interface: CommandInterface, call: ast.Call, names: _Names
+    ) -> CommandInterface:
         keywords, subcommand = keywords_of(call), self._new_parser(call, names)
         first = call.args[0] if call.args else keywords.get("name", call)
         words = [UNKNOWN if first is call else self._value(first, names)]
@@ -214,10 +225,12 @@ class _Reader:
         interface.subcommands |= {word: subcommand for word in words if isinstance(word, str)}
         if not all(isinstance(word, str) for word in words):
             interface.all_subcommands = False
-            interface.subcommands["..."] = Interface()
+            interface.subcommands["..."] = CommandInterface()
         return subcommand
 
-    def _add_argument(self, handle: _Handle, call: ast.Call, names: _Names, required: bool) -> None:
+    def _add_argument(
+        self, handle: _ParserVariable, call: ast.Call, names: _Names, required: bool
+    ) -> None:
         interface, keywords = handle.interface, keywords_of(call)
         words = [self._value(node, names) for node in call.args]
         if not words or not all(isinstance(word, str) for word in words):
@@ -241,7 +254,7 @@ class _Reader:
             handle.one_of.append(option)
 
 
-def _plain_subclasses(script: Script) -> list[str]:
+def _plain_subclasses(script: PythonSource) -> list[str]:
     """Those that change only how messages are shown."""
     return [
         node.name
@@ -283,7 +296,12 @@ def _arguments(call: ast.Call) -> list[ast.expr]:
 
 def _let_go(value: Any, but: str = "") -> Any:
     """Gives up if `value` holds a parser, unless only the attribute `but` is touched."""
-    if isinstance(value, _Handle) and but not in ("required", "prog", "epilog", "description"):
+    if isinstance(value, _ParserVariable) and but not in (
+        "required",
+        "prog",
+        "epilog",
+        "description",
+    ):
         raise CannotTell
     if isinstance(value, list):
         for item in value:

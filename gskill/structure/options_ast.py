@@ -12,7 +12,7 @@ UNKNOWN: Any = object()
 _Node = TypeVar("_Node", bound=ast.AST)
 
 
-class Script:
+class PythonSource:
     def __init__(self, data: bytes) -> None:
         self.tree = parse_ast(data)
         self.parents: dict[ast.AST, ast.AST] = {}

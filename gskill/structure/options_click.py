@@ -6,12 +6,19 @@ import re
 from gskill.structure.options_ast import (
     UNKNOWN,
     Function,
-    Script,
+    PythonSource,
     keywords_of,
     literal,
     name_of,
 )
-from gskill.structure.options_model import HELP, MANY, CannotTell, Interface, Option, Positional
+from gskill.structure.options_model import (
+    HELP,
+    MANY,
+    CannotTell,
+    CommandInterface,
+    Option,
+    Positional,
+)
 
 _ADD_NOTHING = {"pass_context", "pass_obj"}
 _BUILT_IN = {
@@ -28,8 +35,8 @@ _COMPLETION = Option(("--install-completion", "--show-completion"), most=None, m
 _PLAIN_TYPES = {"str", "int", "float", "bool", "Path", "Optional", "List", "list", "None"}
 
 
-def click_interface(script: Script) -> Interface:
-    commands: dict[str, Interface] = {}
+def click_interface(script: PythonSource) -> CommandInterface:
+    commands: dict[str, CommandInterface] = {}
     links: list[tuple[ast.expr, ast.Call, str]] = []  # the group, the call, the command
     for function in script.definitions:
         calls = [_as_call(decorator) for decorator in function.decorator_list]
@@ -55,7 +62,7 @@ def click_interface(script: Script) -> Interface:
     return _the_root(script, commands, {name for _, _, name in links})
 
 
-def typer_interface(script: Script) -> Interface:
+def typer_interface(script: PythonSource) -> CommandInterface:
     apps = {
         name_of(node.targets[0]): _new_command(node.value)
         for node in script.of_type(ast.Assign)
@@ -65,7 +72,9 @@ def typer_interface(script: Script) -> Interface:
         runs = [c for c in script.calls_of("run") if ast.unparse(c.func) == "typer.run" and c.args]
         if len(runs) != 1 or not (main := script.functions.get(name_of(runs[0].args[0]))):
             raise CannotTell
-        return _add_parameters(script, main, Interface([HELP, _COMPLETION], all_options=True))
+        return _add_parameters(
+            script, main, CommandInterface([HELP, _COMPLETION], all_options=True)
+        )
     grouped = _add_typer_commands(script, apps)
     attached = set()
     for call in script.calls_of("add_typer"):
@@ -84,7 +93,7 @@ def typer_interface(script: Script) -> Interface:
     return root
 
 
-def _add_typer_commands(script: Script, apps: dict[str, Interface]) -> set[str]:
+def _add_typer_commands(script: PythonSource, apps: dict[str, CommandInterface]) -> set[str]:
     """Returns the apps that have a callback."""
     grouped, seen = set(), 0
     for function in script.definitions:
@@ -105,7 +114,9 @@ def _add_typer_commands(script: Script, apps: dict[str, Interface]) -> set[str]:
     return grouped
 
 
-def _the_root(script: Script, commands: dict[str, Interface], attached: set[str]) -> Interface:
+def _the_root(
+    script: PythonSource, commands: dict[str, CommandInterface], attached: set[str]
+) -> CommandInterface:
     roots = [name for name in commands if name not in attached]
     if len(roots) != 1 or not script.calls_of(roots[0]):
         raise CannotTell
@@ -121,7 +132,7 @@ def _as_call(decorator: ast.expr) -> ast.Call:
     return decorator if isinstance(decorator, ast.Call) else ast.Call(decorator, [], [])
 
 
-def _new_command(call: ast.Call) -> Interface:
+def _new_command(call: ast.Call) -> CommandInterface:
     keywords = keywords_of(call)
     settings = keywords.get("context_settings")
     if keywords.keys() & {"cls", "chain", "callback", "commands", "params", "**"}:
@@ -130,10 +141,12 @@ def _new_command(call: ast.Call) -> Interface:
         isinstance(settings, ast.Name) or _CHANGES_PARSING.search(ast.unparse(settings))
     ):
         raise CannotTell
-    return Interface([HELP], all_options=True, all_subcommands=True)
+    return CommandInterface([HELP], all_options=True, all_subcommands=True)
 
 
-def _attach(group: Interface, call: ast.Call, function: str, command: Interface) -> None:
+def _attach(
+    group: CommandInterface, call: ast.Call, function: str, command: CommandInterface
+) -> None:
     name = literal(call.args[0] if call.args else keywords_of(call).get("name"))
     if not isinstance(name, str | None):
         raise CannotTell
@@ -143,7 +156,7 @@ def _attach(group: Interface, call: ast.Call, function: str, command: Interface)
     group.subcommands |= dict.fromkeys([name] if name else [derived, shorter], command)
 
 
-def _click_command(declaration: ast.Call, decorators: list[ast.Call]) -> Interface:
+def _click_command(declaration: ast.Call, decorators: list[ast.Call]) -> CommandInterface:
     command = _new_command(declaration)
     for call in decorators:
         kind, keywords = name_of(call.func), keywords_of(call)
@@ -186,7 +199,9 @@ def _option(
     return Option(names, values or 0, values, required, bool(keywords.keys() & {"callback"}))
 
 
-def _add_parameters(script: Script, function: Function, command: Interface) -> Interface:
+def _add_parameters(
+    script: PythonSource, function: Function, command: CommandInterface
+) -> CommandInterface:
     """typer makes an option or an argument of each parameter."""
     if len(function.decorator_list) > 1:
         raise CannotTell
@@ -207,7 +222,7 @@ def _add_parameters(script: Script, function: Function, command: Interface) -> I
     return command
 
 
-def _meaning_of(script: Script, name: ast.Name) -> ast.expr:
+def _meaning_of(script: PythonSource, name: ast.Name) -> ast.expr:
     """An alias may hide an option's names, so one from another file leaves nothing known."""
     if any(node.name == name.id for node in script.of_type(ast.ClassDef)):
         return name
@@ -217,7 +232,7 @@ def _meaning_of(script: Script, name: ast.Name) -> ast.expr:
 
 
 def _add_parameter(
-    name: str, annotation: ast.expr | None, default: ast.expr | None, command: Interface
+    name: str, annotation: ast.expr | None, default: ast.expr | None, command: CommandInterface
 ) -> None:
     kind, marker, required = annotation, None, default is None
     match annotation:

@@ -3,8 +3,15 @@
 import re
 from typing import TYPE_CHECKING
 
-from gskill.structure.options_model import HELP, MANY, CannotTell, Interface, Option, Positional
-from gskill.structure.options_tree import Program, arguments_of, field, string_of
+from gskill.structure.options_model import (
+    HELP,
+    MANY,
+    CannotTell,
+    CommandInterface,
+    Option,
+    Positional,
+)
+from gskill.structure.options_tree import ParsedProgram, arguments_of, field, string_of
 from gskill.structure.parsing import text_of
 
 if TYPE_CHECKING:
@@ -19,8 +26,8 @@ _BUILDS = ("command", "option", "requiredOption", "argument", "arguments")
 _ARGUMENT = re.compile(r"([<\[])([^\s<>\[\]]+?)(\.\.\.)?[>\]]")
 
 
-def commander_interface(program: Program) -> Interface:
-    reader = _Reader(program)
+def commander_interface(program: ParsedProgram) -> CommandInterface:
+    reader = _CommanderReader(program)
     parses = [*program.calls_of("parse"), *program.calls_of("parseAsync")]
     for call in program.of_type("call_expression"):
         reader.command_of(call)
@@ -36,21 +43,21 @@ def commander_interface(program: Program) -> Interface:
     return roots.pop()
 
 
-class _Reader:
-    def __init__(self, program: Program) -> None:
+class _CommanderReader:
+    def __init__(self, program: ParsedProgram) -> None:
         self._program = program
         self._shared = _new_command()  # the `program` that commander exports
-        self._known: dict[Node, Interface | None] = {}
-        self._parents: dict[Interface, Interface] = {}
+        self._known: dict[Node, CommandInterface | None] = {}
+        self._parents: dict[CommandInterface, CommandInterface] = {}
 
-    def command_of(self, node: "Node | None") -> Interface | None:
+    def command_of(self, node: "Node | None") -> CommandInterface | None:
         """The command that the expression gives. Each call takes effect once."""
         if node and node not in self._known:
             self._known[node] = None
             self._known[node] = self._evaluate(node)
         return self._known[node] if node else None
 
-    def _evaluate(self, node: "Node") -> Interface | None:
+    def _evaluate(self, node: "Node") -> CommandInterface | None:
         text = text_of(node)
         if node.type.endswith("identifier"):
             value = self._program.value_of(text)
@@ -69,7 +76,9 @@ class _Reader:
             return command
         return self._build(command, method, [string_of(n) for n in arguments_of(node)])
 
-    def _build(self, command: Interface, method: str, given: list[str | None]) -> Interface:
+    def _build(
+        self, command: CommandInterface, method: str, given: list[str | None]
+    ) -> CommandInterface:
         if method == "version":
             flags = given[1] if given[1:] else "-V, --version"
             command.options.append(Option(_flags(flags), may_exit=True))
@@ -91,7 +100,7 @@ class _Reader:
             self._parents[command].subcommands[first] = command
         elif method == "command" and len(given) == 1 and first.strip() not in ("", "*"):
             child = command.subcommands[first.split()[0]] = _new_command()
-            command.subcommands.setdefault("help", Interface())
+            command.subcommands.setdefault("help", CommandInterface())
             child.positionals += slots
             self._parents[child] = command
             return child
@@ -100,8 +109,8 @@ class _Reader:
         return command
 
 
-def _new_command() -> Interface:
-    return Interface([HELP], all_options=True, all_subcommands=True, inherited=True)
+def _new_command() -> CommandInterface:
+    return CommandInterface([HELP], all_options=True, all_subcommands=True, inherited=True)
 
 
 def _flags(declaration: str | None) -> tuple[str, ...]:

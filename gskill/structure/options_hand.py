@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from gskill.structure.options_model import Interface, Option
+from gskill.structure.options_model import CommandInterface, Option
 
 REFUSAL = re.compile(
     r"unknown|unrecogni[sz]ed|unexpected|unsupported|invalid|illegal|usage|未知", re.IGNORECASE
@@ -20,7 +20,7 @@ _TAKES_ANY_FLAG = re.compile(
 
 def flags_by_hand(
     strings: Iterable[tuple[str, str]], source: str, starts_programs: bool
-) -> Interface:
+) -> CommandInterface:
     """Each string comes with its role: "prose", "prefix" (given to startswith) or none."""
     flags: dict[str, None] = {}
     # A word that goes on to another program may be a flag of that one.
@@ -35,4 +35,4 @@ def flags_by_hand(
             known = known and (role != "prefix" or text.endswith("="))
     options = [Option((flag,), most=None) for flag in flags]
     known = known and not _TAKES_ANY_FLAG.search(source)
-    return Interface(options, all_options=known, by_hand=True)
+    return CommandInterface(options, all_options=known, by_hand=True)

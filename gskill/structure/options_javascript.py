@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 from gskill.structure.options_commander import commander_interface
 from gskill.structure.options_hand import REFUSAL, flags_by_hand
-from gskill.structure.options_model import CannotTell, Interface, Option, Positional
-from gskill.structure.options_tree import Program, arguments_of, field, string_of
+from gskill.structure.options_model import CannotTell, CommandInterface, Option, Positional
+from gskill.structure.options_tree import ParsedProgram, arguments_of, field, string_of
 from gskill.structure.parsing import Language, text_of
 
 if TYPE_CHECKING:
@@ -23,8 +23,8 @@ _LOOKS = {
 _WRAPPERS = {"parenthesized_expression", "as_expression", "non_null_expression"}
 
 
-def javascript_interface(language: Language, data: bytes) -> Interface:
-    program, source = Program(language, data), data.decode(errors="replace")
+def javascript_interface(language: Language, data: bytes) -> CommandInterface:
+    program, source = ParsedProgram(language, data), data.decode(errors="replace")
     if _OTHER_PARSERS.search(source):
         raise CannotTell
     uses = _uses_of_argv(program)
@@ -44,7 +44,7 @@ def javascript_interface(language: Language, data: bytes) -> Interface:
     return interface
 
 
-def _uses_of_argv(program: Program) -> set[str]:
+def _uses_of_argv(program: ParsedProgram) -> set[str]:
     """Follows the list through slices, variables and the script's own functions, by name."""
     pending = [n for n in program.of_type("member_expression") if text_of(n) in _ARGV]
     pending += program.readers_of("argv")
@@ -57,7 +57,7 @@ def _uses_of_argv(program: Program) -> set[str]:
     return uses - {""}
 
 
-def _use_of(program: Program, node: "Node") -> tuple[str, list["Node"]]:
+def _use_of(program: ParsedProgram, node: "Node") -> tuple[str, list["Node"]]:
     """What is done with the list at `node`, or else the nodes that it goes on to."""
     parent = node.parent
     assert parent
@@ -89,7 +89,7 @@ def _use_of(program: Program, node: "Node") -> tuple[str, list["Node"]]:
     return "passed on", []
 
 
-def _use_in_call(program: Program, call: "Node", position: int) -> tuple[str, list["Node"]]:
+def _use_in_call(program: ParsedProgram, call: "Node", position: int) -> tuple[str, list["Node"]]:
     callee = text_of(field(call, "function"))
     if callee.endswith((".parse", ".parseAsync")):
         return "parsed", []
@@ -107,7 +107,7 @@ def _role_of(fragment: "Node") -> str:
     return "prefix" if text_of(called).endswith(".startsWith") else ""
 
 
-def _parse_args(program: Program, calls: list["Node"]) -> Interface:
+def _parse_args(program: ParsedProgram, calls: list["Node"]) -> CommandInterface:
     """Node's own util.parseArgs."""
     given = arguments_of(calls[0])
     if len(calls) != 1 or len(given) != 1:
@@ -123,16 +123,16 @@ def _parse_args(program: Program, calls: list["Node"]) -> Interface:
         names += [f"--no-{name}"] if "allowNegative" in settings else []
         options.append(Option(tuple(names), values or 0, values))
     strict = text_of(settings.get("strict")) in ("", "true")
-    return Interface(options, all_options=strict)
+    return CommandInterface(options, all_options=strict)
 
 
-def _lists(program: Program) -> set[str]:
+def _lists(program: ParsedProgram) -> set[str]:
     """The ways to write the arguments from the first on."""
     whole = {"process.argv.slice(2)", "Bun.argv.slice(2)", "Deno.args"}
     return whole | {name for name in program.values if text_of(program.value_of(name)) in whole}
 
 
-def _add_subcommands(program: Program, interface: Interface) -> None:
+def _add_subcommands(program: ParsedProgram, interface: CommandInterface) -> None:
     """From a `switch` on the first word whose default refuses, if only messages use it besides."""
     lists = _lists(program)
     firsts = {"process.argv[2]", *(f"{name}[0]" for name in lists)}
@@ -165,11 +165,13 @@ def _add_subcommands(program: Program, interface: Interface) -> None:
         ):
             return
     if None not in words:
-        interface.subcommands = {w: Interface() for w in words if w and not w.startswith("-")}
+        interface.subcommands = {
+            w: CommandInterface() for w in words if w and not w.startswith("-")
+        }
         interface.all_subcommands = refuses
 
 
-def _add_count(program: Program, interface: Interface) -> None:
+def _add_count(program: ParsedProgram, interface: CommandInterface) -> None:
     """From `if (args.length < N) process.exit(1)` at the top, if no branch comes before it."""
     branches = ("if_statement", "switch_statement", "for_statement", "for_in_statement")
     guard = next((n for n in program.root.named_children if n.type in branches), None)

@@ -36,10 +36,10 @@ class Positional:
 
 
 @dataclass(eq=False)
-class Interface:
+class CommandInterface:
     options: list[Option] = field(default_factory=list)
     positionals: list[Positional] = field(default_factory=list)
-    subcommands: dict[str, "Interface"] = field(default_factory=dict)
+    subcommands: dict[str, "CommandInterface"] = field(default_factory=dict)
     one_of: list[list[Option]] = field(default_factory=list)  # each needs one of its options
     all_options: bool = False  # no others exist
     all_subcommands: bool = False

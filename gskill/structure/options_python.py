@@ -7,10 +7,10 @@ import ast
 import re
 
 from gskill.structure.options_argparse import argparse_interface
-from gskill.structure.options_ast import Script, literal, literal_words, name_of
+from gskill.structure.options_ast import PythonSource, literal, literal_words, name_of
 from gskill.structure.options_click import click_interface, typer_interface
 from gskill.structure.options_hand import REFUSAL, flags_by_hand
-from gskill.structure.options_model import CannotTell, Interface, Positional
+from gskill.structure.options_model import CannotTell, CommandInterface, Positional
 
 _OTHER_PARSERS = {"optparse", "getopt", "fire", "docopt", "absl", "hydra", "cyclopts", "tyro"}
 _OTHER_READERS = {"unittest", "fileinput", "runpy", "streamlit"}
@@ -20,8 +20,8 @@ _LIST_METHODS = {"index", "count", "pop", "remove"}
 _STARTS_PROGRAMS = re.compile(rb"subprocess|os\.(system|exec|popen|spawn)")
 
 
-def python_interface(data: bytes) -> Interface:
-    script = Script(data)
+def python_interface(data: bytes) -> CommandInterface:
+    script = PythonSource(data)
     if script.imports & (_OTHER_PARSERS | _OTHER_READERS):
         raise CannotTell
     uses = _uses_of_argv(script)
@@ -50,7 +50,7 @@ def python_interface(data: bytes) -> Interface:
     return interface
 
 
-def _uses_of_argv(script: Script) -> list[tuple[str, ast.AST]]:
+def _uses_of_argv(script: PythonSource) -> list[tuple[str, ast.AST]]:
     """Follows the list through slices, variables and the script's own functions, by name."""
     pending: list[ast.AST] = [n for n in script.of_type(ast.Attribute) if n.attr == "argv"]
     for alias in script.of_type(ast.alias):
@@ -71,7 +71,7 @@ def _uses_of_argv(script: Script) -> list[tuple[str, ast.AST]]:
     return uses
 
 
-def _use_of(script: Script, node: ast.AST) -> tuple[str, list[ast.AST]]:
+def _use_of(script: PythonSource, node: ast.AST) -> tuple[str, list[ast.AST]]:
     """What is done with the list at `node`, or else the nodes that it goes on to."""
     parent = script.parents[node]
     if isinstance(getattr(node, "ctx", None), ast.Store):
@@ -97,7 +97,7 @@ def _use_of(script: Script, node: ast.AST) -> tuple[str, list[ast.AST]]:
     return "passed on", []
 
 
-def _use_in_call(script: Script, node: ast.AST, parent: ast.AST) -> tuple[str, list[ast.AST]]:
+def _use_in_call(script: PythonSource, node: ast.AST, parent: ast.AST) -> tuple[str, list[ast.AST]]:
     call = script.parents[parent] if isinstance(parent, ast.keyword) else parent
     if not isinstance(call, ast.Call):
         return "passed on", []
@@ -112,7 +112,7 @@ def _use_in_call(script: Script, node: ast.AST, parent: ast.AST) -> tuple[str, l
     return kinds.get(name, "passed on"), []
 
 
-def _role_of(script: Script, node: ast.AST) -> str:
+def _role_of(script: PythonSource, node: ast.AST) -> str:
     parent = script.parents[node]
     parent = script.parents[parent] if isinstance(parent, ast.Tuple) else parent
     if isinstance(parent, ast.Call) and name_of(parent.func) == "startswith":
@@ -121,7 +121,7 @@ def _role_of(script: Script, node: ast.AST) -> str:
     return "prose" if repeated or isinstance(parent, ast.Expr) else ""
 
 
-def _skipped(script: Script, node: ast.AST) -> int | None:
+def _skipped(script: PythonSource, node: ast.AST) -> int | None:
     """How many words of sys.argv, the script's name first, come before this list starts."""
     match node:
         case ast.Attribute(attr="argv"):
@@ -136,7 +136,9 @@ def _skipped(script: Script, node: ast.AST) -> int | None:
     return None
 
 
-def _add_subcommands(script: Script, interface: Interface, indexed: list[ast.AST]) -> None:
+def _add_subcommands(
+    script: PythonSource, interface: CommandInterface, indexed: list[ast.AST]
+) -> None:
     """From a chain of comparisons with the first word, if it ends by refusing any other."""
     firsts: list[ast.AST] = []
     for node in indexed:
@@ -163,11 +165,11 @@ def _add_subcommands(script: Script, interface: Interface, indexed: list[ast.AST
                 pass
             case _:
                 return
-    interface.subcommands = {w: Interface() for w in words if not w.startswith("-")}
+    interface.subcommands = {w: CommandInterface() for w in words if not w.startswith("-")}
     interface.all_subcommands = refuses
 
 
-def _copies_of(script: Script, node: ast.AST) -> list[ast.AST]:
+def _copies_of(script: PythonSource, node: ast.AST) -> list[ast.AST]:
     match parent := script.parents[node]:
         case ast.Assign(targets=[ast.Name(id=name)]):
             return script.readers_of(name, parent)
@@ -180,7 +182,7 @@ def _refuses(block: list[ast.stmt]) -> bool:
     return len(block) < 5 and bool(REFUSAL.search(" ".join(map(ast.unparse, block))))
 
 
-def _add_count(script: Script, interface: Interface, measured: list[ast.AST]) -> None:
+def _add_count(script: PythonSource, interface: CommandInterface, measured: list[ast.AST]) -> None:
     """From `if len(sys.argv) < N: exit(1)`, if no branch comes before it."""
     for node in measured:
         length, skipped = script.parents[node], _skipped(script, node)

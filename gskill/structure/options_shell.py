@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from gskill.structure.options_hand import REFUSAL
-from gskill.structure.options_model import CannotTell, Interface, Option, Positional
+from gskill.structure.options_model import CannotTell, CommandInterface, Option, Positional
 from gskill.structure.parsing import parse_tree, text_of, walk
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ _TOO_FEW = re.compile(
 )
 
 
-def shell_interface(data: bytes) -> Interface:
+def shell_interface(data: bytes) -> CommandInterface:
     if not re.search(rb"\$\{?[1-9@*#]|getopts", data):
         raise CannotTell
     root = parse_tree("shell", data)
@@ -37,7 +37,7 @@ def shell_interface(data: bytes) -> Interface:
     entries, passed_on = _where_arguments_go(root, functions)
     seen = [node for entry in entries for node in _own_nodes(entry)]
     cases = [node for node in seen if node.type == "case_statement"]
-    interface = Interface(by_hand=True)
+    interface = CommandInterface(by_hand=True)
     _add_flags(interface, seen, cases)
     # A file that is sourced sees the arguments too, but seldom before the script has.
     interface.all_options &= not passed_on
@@ -89,7 +89,7 @@ def _refuses(body: str) -> bool:
     return bool(REFUSAL.search(body) or _FAILS.search(body)) and not keeps
 
 
-def _add_flags(interface: Interface, seen: list["Node"], cases: list["Node"]) -> None:
+def _add_flags(interface: CommandInterface, seen: list["Node"], cases: list["Node"]) -> None:
     """All are known only if the script refuses the others."""
     flags: dict[str, None] = {}
     verdicts = []
@@ -127,7 +127,7 @@ def _is_in_a_loop(node: "Node") -> bool:
 
 
 def _add_subcommands(
-    interface: Interface, entries: list["Node"], seen: list["Node"], cases: list["Node"]
+    interface: CommandInterface, entries: list["Node"], seen: list["Node"], cases: list["Node"]
 ) -> None:
     """From the one `case` on the first word, if nothing else can have acted on that word."""
     shifts = [n for n in seen if n.type == "command_name" and text_of(n) == "shift"]
@@ -157,7 +157,7 @@ def _add_subcommands(
             p for patterns, _ in branches for p in patterns if p not in ("", "*") and p[0] != "-"
         ]
         if not interface.subcommands and all(re.fullmatch(r"[\w:.-]+", word) for word in words):
-            interface.subcommands = {word: Interface() for word in words}
+            interface.subcommands = {word: CommandInterface() for word in words}
             interface.all_subcommands = any("*" in p and _refuses(body) for p, body in branches)
         elif words:
             interface.all_subcommands = False
@@ -174,7 +174,7 @@ def _is_main(entries: list["Node"]) -> bool:
     return top[-1:] == [f'{name} "$@"'] and not any(text.startswith("shift") for text in top)
 
 
-def _add_count(interface: Interface, root: "Node") -> None:
+def _add_count(interface: CommandInterface, root: "Node") -> None:
     """From ${1:?} and from tests such as [ $# -lt 2 ], if no branch comes before them."""
     least = 0
     for node in root.named_children:

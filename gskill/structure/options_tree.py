@@ -14,7 +14,7 @@ _DECLARES = {"formal_parameters", "array_pattern", "rest_pattern", "import_speci
 _DECLARES_FIRST = {"variable_declarator", "assignment_pattern", "required_parameter"}
 
 
-class Program:
+class ParsedProgram:
     """Names are not told apart by scope, which can only make a reader less sure."""
 
     def __init__(self, language: Language, data: bytes) -> None:

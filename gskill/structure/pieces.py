@@ -8,7 +8,7 @@ Kind = Literal["function", "constant", "imports", "statements", "header"]
 
 
 @dataclass(frozen=True)
-class Piece:
+class ScriptPiece:
     """One statement of a file or of a class, as a range of bytes. Pieces never overlap."""
 
     kind: Kind
@@ -22,8 +22,8 @@ class Piece:
 
 
 @dataclass(frozen=True)
-class Reading:
-    pieces: tuple[Piece, ...]
+class ParsedScript:
+    pieces: tuple[ScriptPiece, ...]
     # A local name to a module's path, less any suffix, and the name in it ("" for the module).
     imports: dict[str, tuple[str, str]] = field(default_factory=dict)
     includes: tuple[str, ...] = ()  # modules whose names are all in scope

@@ -13,22 +13,22 @@ from libcst.helpers import get_full_name_for_node
 from libcst.metadata import MetadataWrapper, PositionProvider
 
 from gskill.structure.parsing import parse_python
-from gskill.structure.pieces import Kind, Piece, Reading, qualified
+from gskill.structure.pieces import Kind, ParsedScript, ScriptPiece, qualified
 
 _ALWAYS_DEFINED = {*dir(builtins), "__file__", "__path__", "__builtins__", "__annotations__"}
 _STRING_OR_SPACE = re.compile(r"""("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|#[^\r\n]*|\s+""")
 
 
-def read_python(data: bytes) -> Reading:
+def read_python(data: bytes) -> ParsedScript:
     module = parse_python(data)
-    reader = _Reader(module, data)
+    reader = _PythonReader(module, data)
     pieces = tuple(reader.pieces(module.body, ""))
     imports: dict[str, tuple[str, str]] = {}
     for node in _below(module):
         if isinstance(node, cst.Import | cst.ImportFrom):
             imports |= dict(_imported(node))
     includes = tuple(path for name, (path, _) in imports.items() if name.startswith("*"))
-    return Reading(pieces, imports, includes, module.encoding.removesuffix("-sig"))
+    return ParsedScript(pieces, imports, includes, module.encoding.removesuffix("-sig"))
 
 
 def undefined_names(data: bytes) -> set[str]:
@@ -53,7 +53,7 @@ def undefined_names(data: bytes) -> set[str]:
     return read - bound
 
 
-class _Reader:
+class _PythonReader:
     def __init__(self, module: cst.Module, data: bytes) -> None:
         self._module = module
         self._places = MetadataWrapper(module, unsafe_skip_copy=True).resolve(PositionProvider)
@@ -61,7 +61,7 @@ class _Reader:
         self._lines = text.splitlines(keepends=True)
         self._starts = list(accumulate(map(len, self._lines), initial=len(data) - len(text)))
 
-    def pieces(self, body: Sequence[cst.BaseStatement], owner: str) -> Iterator[Piece]:
+    def pieces(self, body: Sequence[cst.BaseStatement], owner: str) -> Iterator[ScriptPiece]:
         for statement in body:
             first = (getattr(statement, "decorators", None) or [statement])[0]
             top, bottom = self._places[first].start.line, self._places[statement].end.line
@@ -70,13 +70,15 @@ class _Reader:
                 name = statement.name.value
                 span = self._span(top, self._places[statement].start.line)
                 if isinstance(statement.body, cst.IndentedBlock):
-                    yield Piece("header", *span, name, owner, declares[:1])
+                    yield ScriptPiece("header", *span, name, owner, declares[:1])
                     yield from self.pieces(statement.body.body, qualified(owner, name))
                 else:
-                    yield Piece("header", *self._span(top, bottom), name, owner, declares)
+                    yield ScriptPiece("header", *self._span(top, bottom), name, owner, declares)
             elif not (statement is body[0] and _is_docstring(statement)):
                 kind, name = _kind_of(statement)
-                yield Piece(kind, *self._span(top, bottom), name, owner, declares, _uses(statement))
+                yield ScriptPiece(
+                    kind, *self._span(top, bottom), name, owner, declares, _uses(statement)
+                )
 
     def _span(self, top: int, bottom: int) -> tuple[int, int]:
         """Python's statements have their lines to themselves, so no column is needed."""

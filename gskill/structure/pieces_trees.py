@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from gskill.structure.parsing import Language, parse_tree, text_of, walk
-from gskill.structure.pieces import Kind, Piece, Reading, qualified
+from gskill.structure.pieces import Kind, ParsedScript, ScriptPiece, qualified
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -25,7 +25,7 @@ _EXPORTS = re.compile(r"(?:module\.)?exports(?:\.(\w+))?")
 _SOURCED = re.compile(r"(?<![\w$.-])([\w.-]+(?:/[\w.-]+)*)[\"']?$")
 
 
-def read_shell(data: bytes) -> Reading:
+def read_shell(data: bytes) -> ParsedScript:
     root = parse_tree("shell", data)
     pieces, includes = [], []
     for statement in root.named_children:
@@ -38,21 +38,21 @@ def read_shell(data: bytes) -> Reading:
         declares = tuple((name, f"{name}()") for name in defined[: 1 if is_function else None])
         kind: Kind = "function" if is_function else "statements"
         name = defined[0] if is_function else ""
-        pieces.append(Piece(kind, *_span(statement, data), name, "", declares, uses))
+        pieces.append(ScriptPiece(kind, *_span(statement, data), name, "", declares, uses))
         for node in below:
             sources = node.type == "command" and _field(node, "name") in ("source", ".")
             if sources and (path := _SOURCED.search(_field(node, "argument"))):
                 includes.append(path[1])
-    return Reading(tuple(pieces), includes=tuple(includes))
+    return ParsedScript(tuple(pieces), includes=tuple(includes))
 
 
-def read_javascript(language: Language, data: bytes) -> Reading:
+def read_javascript(language: Language, data: bytes) -> ParsedScript:
     root = parse_tree(language, data)
     imports = dict(pair for node in walk(root) for pair in _imported(node))
-    return Reading(tuple(_pieces(root, "", data)), imports)
+    return ParsedScript(tuple(_pieces(root, "", data)), imports)
 
 
-def _pieces(body: "Node", owner: str, data: bytes) -> Iterator[Piece]:
+def _pieces(body: "Node", owner: str, data: bytes) -> Iterator[ScriptPiece]:
     for statement in body.named_children:
         if statement.type in _NO_CODE:
             continue
@@ -61,11 +61,13 @@ def _pieces(body: "Node", owner: str, data: bytes) -> Iterator[Piece]:
         if inner.type in _CLASSES and (members := inner.child_by_field_name("body")):
             name = _field(inner, "name")
             end = members.start_byte + 1
-            yield Piece("header", statement.start_byte, end, name, owner, declares)
+            yield ScriptPiece("header", statement.start_byte, end, name, owner, declares)
             yield from _pieces(members, name, data)
         else:
             kind, name = _kind_of(inner)
-            yield Piece(kind, *_span(statement, data), name, owner, declares, _uses(statement))
+            yield ScriptPiece(
+                kind, *_span(statement, data), name, owner, declares, _uses(statement)
+            )
 
 
 def _span(node: "Node", data: bytes) -> tuple[int, int]:

@@ -9,9 +9,16 @@ from typing import TypeVar
 from gskill.core.proposal import Reason, Rejection
 from gskill.core.text import one_line, with_line_ends_of
 from gskill.core.tree import File, Tree
-from gskill.structure.index import Index, Node, Script, index_of, read_script, unnumbered
+from gskill.structure.index import (
+    Script,
+    ScriptIndex,
+    ScriptNode,
+    index_of,
+    read_script,
+    unnumbered,
+)
 from gskill.structure.parsing import Unparsed
-from gskill.structure.pieces import Piece
+from gskill.structure.pieces import ScriptPiece
 
 T = TypeVar("T", bound=Tree)
 
@@ -19,7 +26,7 @@ _FENCED = re.compile(r"\s*```[\w+-]*\n(.*?)\n?```\s*", re.DOTALL)
 _COMMENT = re.compile(r"\s*(#|//)")
 
 
-def splice(tree: T, replacements: Mapping[Node, str]) -> T:
+def splice(tree: T, replacements: Mapping[ScriptNode, str]) -> T:
     """Raises a Rejection whose detail tells a model how to mend its code."""
     index, changes = index_of(tree), dict[str, File]()
     nodes = sorted(replacements, key=lambda node: (node.path, node.start))
@@ -44,7 +51,7 @@ def parsed(path: str, data: bytes) -> Script:
         raise Rejection(Reason.SCRIPT_SYNTAX, f"{path} {error.reason}. Correct it.") from None
 
 
-def check_signatures(before: Index, new: Script) -> None:
+def check_signatures(before: ScriptIndex, new: Script) -> None:
     """A name is public unless it starts with _ or #, and no other file uses it."""
     for name, signatures in before.scripts[new.path].signatures.items():
         if new.signatures.get(name) != signatures and _is_public(before, new.path, name):
@@ -68,7 +75,7 @@ def check_names(old: Script | None, new: Script) -> None:
         )
 
 
-def _is_public(index: Index, path: str, name: str) -> bool:
+def _is_public(index: ScriptIndex, path: str, name: str) -> bool:
     own = name.rpartition(".")[2]
     if not own.startswith(("_", "#")) or own.endswith("__"):
         return True
@@ -76,7 +83,7 @@ def _is_public(index: Index, path: str, name: str) -> bool:
     return any(caller.path != path for node in nodes for caller in index.callers(node))
 
 
-def _fitted(script: Script, node: Node, reply: str) -> bytes:
+def _fitted(script: Script, node: ScriptNode, reply: str) -> bytes:
     """Code in the file's own margin, indentation, line ends and encoding."""
     code = re.sub(r"\r\n?", "\n", reply)
     fenced = _FENCED.fullmatch(code)
@@ -114,7 +121,7 @@ def _at_margin(lines: list[str], margin: str, script: Script) -> list[str]:
     return [margin + line.removeprefix(own) if line.strip() else line for line in lines]
 
 
-def _check_scope(old: Script, new: Script, fitted: Mapping[Node, bytes]) -> None:
+def _check_scope(old: Script, new: Script, fitted: Mapping[ScriptNode, bytes]) -> None:
     """The same bytes can come to mean something else, as after a quote that is left open."""
 
     def moved(offset: int) -> int:
@@ -143,7 +150,7 @@ def _check_scope(old: Script, new: Script, fitted: Mapping[Node, bytes]) -> None
         raise Rejection(Reason.SCRIPT_SCOPE, detail)
 
 
-def _stands_for(node: Node, pieces: list[Piece]) -> bool:
+def _stands_for(node: ScriptNode, pieces: list[ScriptPiece]) -> bool:
     if not pieces or any(piece.owner != node.owner for piece in pieces):
         return False
     if node.kind not in ("function", "constant"):

@@ -14,10 +14,19 @@ from gskill.core.cases import (
 )
 from gskill.core.text import one_line
 from gskill.suites.check_types import CheckType, read_type
-from gskill.suites.inputs import Inputs
-from gskill.suites.notes import Notes
-from gskill.suites.observations import PATH, Observation
-from gskill.suites.records import Record, Value, as_flag, as_list, as_text, is_empty, shown, snake
+from gskill.suites.inputs import CaseInputs
+from gskill.suites.notes import SuiteNotes
+from gskill.suites.observations import PATH, SearchAssertion
+from gskill.suites.records import (
+    LocatedMapping,
+    Value,
+    as_flag,
+    as_list,
+    as_text,
+    is_empty,
+    shown,
+    snake,
+)
 
 _WORDING = (
     *("text", "description", "assertion", "expectation", "statement", "check", "criterion"),
@@ -34,12 +43,12 @@ DEFAULT_PASS_SCORE = 0.7
 
 
 @dataclass(frozen=True)
-class Assertions:
+class AssertionReader:
     """Reads the assertions of one case."""
 
-    case: Record
-    notes: Notes
-    inputs: Inputs
+    case: LocatedMapping
+    notes: SuiteNotes
+    inputs: CaseInputs
     reference: str = ""
     group: Group = "goal"
     # A task suite's `judge` ignores letter case, and its rubrics are scored.
@@ -49,7 +58,7 @@ class Assertions:
         for item in as_list(value):
             if isinstance(item, list):
                 yield from self.read(item)
-            elif isinstance(item, Record):
+            elif isinstance(item, LocatedMapping):
                 yield from self._record(item)
                 self.notes.leftovers(item)
             elif wording := as_text(item).strip():
@@ -61,12 +70,12 @@ class Assertions:
         reference = "" if wording == self.reference else self.reference
         return RubricCheck(wording=wording, group=self.group, reference=reference)
 
-    def shorthand(self, key: str, value: Value, holder: Record) -> Iterator[CaseCheck]:
+    def shorthand(self, key: str, value: Value, holder: LocatedMapping) -> Iterator[CaseCheck]:
         """A field whose name is a type, as in `must_contain: [...]`."""
-        fields = value.pairs if isinstance(value, Record) else [("value", value)]
-        return self.read(Record([*fields, ("type", key)], holder.source, holder.line))
+        fields = value.pairs if isinstance(value, LocatedMapping) else [("value", value)]
+        return self.read(LocatedMapping([*fields, ("type", key)], holder.source, holder.line))
 
-    def _record(self, item: Record) -> Iterator[CaseCheck]:
+    def _record(self, item: LocatedMapping) -> Iterator[CaseCheck]:
         reader = self
         for key in ("group", "category", "kind", "type"):
             if group := _GROUPS.get(snake(as_text(item.fields.get(key)))):
@@ -79,7 +88,7 @@ class Assertions:
         else:
             yield from reader._mapping(item)
 
-    def _mapping(self, item: Record) -> Iterator[CaseCheck]:
+    def _mapping(self, item: LocatedMapping) -> Iterator[CaseCheck]:
         """Groups of assertions, types used as keys, or names with their wording."""
         for key in list(item.unread()):
             if key in ("id", *_LABEL) and len(item.fields) > 1:
@@ -89,14 +98,14 @@ class Assertions:
                 yield from self.shorthand(key, value, item)
             elif key in _GROUPS:
                 yield from replace(self, group=_GROUPS[key]).read(value)
-            elif isinstance(value, Record) or _holds_records(value):
+            elif isinstance(value, LocatedMapping) or _holds_records(value):
                 yield from self.read(value)
             else:
                 yield from (self.rubric(f"{key}: {as_text(part)}") for part in as_list(value))
 
-    def _assertion(self, item: Record) -> Iterator[CaseCheck]:
+    def _assertion(self, item: LocatedMapping) -> Iterator[CaseCheck]:
         inner = item.fields.get("check")
-        spec = inner if isinstance(inner, Record) else item
+        spec = inner if isinstance(inner, LocatedMapping) else item
         type_key = spec.first(("type", "kind"))
         if isinstance(inner, str) and is_shorthand(inner):
             type_key = "check"
@@ -113,7 +122,7 @@ class Assertions:
         if spec is not item:
             self.notes.leftovers(spec)
 
-    def _unknown(self, spec: Record, name: str, wording: str, label: str) -> CaseCheck:
+    def _unknown(self, spec: LocatedMapping, name: str, wording: str, label: str) -> CaseCheck:
         known = read_type(name) is not None
         cause = (
             f"A check of type {shown(name)} does not say what to look for, or where"
@@ -129,7 +138,9 @@ class Assertions:
         context = "; ".join(filter(None, [name if known or details else "", details]))
         return self.rubric(f"{wording} ({context})" if context else wording)
 
-    def _typed(self, kind: CheckType, spec: Record, name: str, wording: str) -> Iterator[CaseCheck]:
+    def _typed(
+        self, kind: CheckType, spec: LocatedMapping, name: str, wording: str
+    ) -> Iterator[CaseCheck]:
         """Nothing, if the assertion lacks what its type needs."""
         if kind.action == "judge":
             yield from self._judged(spec, wording)
@@ -155,8 +166,10 @@ class Assertions:
         elif kind.action in ("exists", "json", "contains", "regex", "exact"):
             yield from self._observed(replace(kind, negate=negate), spec, snake(name), wording)
 
-    def _observed(self, kind: CheckType, spec: Record, name: str, wording: str) -> list[CaseCheck]:
-        observation = Observation(self.group, self.is_judge)
+    def _observed(
+        self, kind: CheckType, spec: LocatedMapping, name: str, wording: str
+    ) -> list[CaseCheck]:
+        observation = SearchAssertion(self.group, self.is_judge)
         checks = list(observation.checks(kind, spec, name, wording))
         # Only a field that did not give the text to look for can say whether it should be found.
         spare = (k for k in spec.unread() if k in _OUTCOME and as_flag(spec.fields[k]) is not None)
@@ -165,7 +178,7 @@ class Assertions:
             return list(observation.checks(reverse, spec, name, wording))
         return checks
 
-    def _judged(self, spec: Record, wording: str) -> Iterator[CaseCheck]:
+    def _judged(self, spec: LocatedMapping, wording: str) -> Iterator[CaseCheck]:
         if wanted := as_text(spec.take("value", "expected", "expect")):
             wording = f"{wording} (expected: {wanted})" if wording else wanted
         threshold = spec.number("pass_threshold", most=1)
@@ -187,21 +200,21 @@ def loaded(expected: bool, skill: str = "") -> SkillLoadedCheck:
     return SkillLoadedCheck(wording=wording, group="instruction", expected=expected, skill=skill)
 
 
-def _wording(item: Record) -> str:
+def _wording(item: LocatedMapping) -> str:
     parts = (as_text(item.take(key)).strip() for key in list(item.unread()) if key in _WORDING)
     return " ".join(dict.fromkeys(filter(None, parts)))
 
 
-def _is_negated(spec: Record) -> bool:
+def _is_negated(spec: LocatedMapping) -> bool:
     expect = as_text(spec.fields.get("expect")).lower()
     if expect in ("absent", "present", "true", "false"):
         spec.take("expect")
     return expect in ("absent", "false") or bool(spec.flag("negate", "negated", "not", "invert"))
 
 
-def _is_flat(item: Record) -> bool:
+def _is_flat(item: LocatedMapping) -> bool:
     return not any(map(_holds_records, item.fields.values()))
 
 
 def _holds_records(value: Value) -> bool:
-    return isinstance(value, list) and any(isinstance(part, Record) for part in value)
+    return isinstance(value, list) and any(isinstance(part, LocatedMapping) for part in value)

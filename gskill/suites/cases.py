@@ -8,17 +8,17 @@ from typing import get_args
 from gskill.core.cases import (
     CaseCheck,
     CommandCheck,
-    Match,
     Practice,
     PracticeCheck,
     SkillLoadedCheck,
+    TextPattern,
 )
 from gskill.core.sandbox import Workspace
 from gskill.core.task import Task
-from gskill.suites.assertions import Assertions, is_shorthand, loaded
-from gskill.suites.inputs import Inputs
-from gskill.suites.notes import Notes
-from gskill.suites.records import Record, Value, as_flag, as_list, as_text, shown, snake
+from gskill.suites.assertions import AssertionReader, is_shorthand, loaded
+from gskill.suites.inputs import CaseInputs
+from gskill.suites.notes import SuiteNotes
+from gskill.suites.records import LocatedMapping, Value, as_flag, as_list, as_text, shown, snake
 from gskill.suites.suite import MODEL_WRITTEN, Case
 
 PROMPT = (
@@ -58,7 +58,9 @@ _POLARITY = {
 }
 
 
-def read_case(record: Record, triggers: bool | None, notes: Notes, inputs: Inputs) -> Case:
+def read_case(
+    record: LocatedMapping, triggers: bool | None, notes: SuiteNotes, inputs: CaseInputs
+) -> Case:
     """`triggers` is what the list that holds the case says of it. A missing id stays empty."""
     case_id = record.text("id", "eval_id", "case_id", "test_id")
     name = as_text(record.take("name", "eval_name", "title"))
@@ -67,7 +69,7 @@ def read_case(record: Record, triggers: bool | None, notes: Notes, inputs: Input
     loading = list(_loading(record, triggers, notes))
     structured = record.take(*(k for k in _EXPECTED if isinstance(record.fields.get(k), list)))
     expected = as_text(record.take(*(k for k in record.unread() if k in _EXPECTED))).strip()
-    reader = Assertions(record, notes, inputs, reference=expected)
+    reader = AssertionReader(record, notes, inputs, reference=expected)
     checks = [*script, *_checks(record, reader), *reader.read(structured)]
     if expected and not checks:
         checks = [reader.rubric(expected)]
@@ -86,7 +88,7 @@ def read_case(record: Record, triggers: bool | None, notes: Notes, inputs: Input
     return case
 
 
-def with_origin(case: Case, record: Record) -> Case:
+def with_origin(case: Case, record: LocatedMapping) -> Case:
     return replace(
         case,
         source=as_text(record.take("source")),
@@ -95,16 +97,16 @@ def with_origin(case: Case, record: Record) -> Case:
     )
 
 
-def has_prompt(record: Record) -> bool:
+def has_prompt(record: LocatedMapping) -> bool:
     return any(key in record for key in (*PROMPT, *_LAST_RESORT))
 
 
-def _prompt(record: Record, label: str, notes: Notes) -> str:
+def _prompt(record: LocatedMapping, label: str, notes: SuiteNotes) -> str:
     if not has_prompt(record):
         which = f"the case {shown(label)}" if label else "this case"
         raise record.error(f"{which} has no prompt. Add `prompt`, or remove the case.")
     value = record.take(*PROMPT, *_LAST_RESORT)
-    if isinstance(value, Record) and value.first(PROMPT):
+    if isinstance(value, LocatedMapping) and value.first(PROMPT):
         prompt = _prompt(value, label, notes)
         notes.leftovers(value)
         return prompt
@@ -119,16 +121,18 @@ def _prompt(record: Record, label: str, notes: Notes) -> str:
 
 
 def _turn(turn: Value) -> str:
-    if isinstance(turn, Record) and set(turn.fields) == {"role", "content"}:
+    if isinstance(turn, LocatedMapping) and set(turn.fields) == {"role", "content"}:
         role, content = as_text(turn.fields["role"]), as_text(turn.fields["content"])
         return content if role == "user" else f"{role}: {content}"
-    return as_text(turn.take(*PROMPT) if isinstance(turn, Record) and has_prompt(turn) else turn)
+    return as_text(
+        turn.take(*PROMPT) if isinstance(turn, LocatedMapping) and has_prompt(turn) else turn
+    )
 
 
-def _script(record: Record) -> Iterator[CaseCheck]:
+def _script(record: LocatedMapping) -> Iterator[CaseCheck]:
     """A case with a command, or practices for scripts, in place of a prompt."""
     for item in as_list(record.take("practices")):
-        fields = item.fields if isinstance(item, Record) else {}
+        fields = item.fields if isinstance(item, LocatedMapping) else {}
         practice = next((p for p in get_args(Practice) if p == fields.get("practice")), None)
         if practice is None or not isinstance(script := fields.get("of"), str):
             known = ", ".join(get_args(Practice))
@@ -139,10 +143,14 @@ def _script(record: Record) -> Iterator[CaseCheck]:
         for text in map(
             as_text, as_list(record.take("expects_stdout_contains", "stdout_contains"))
         ):
-            yield CommandCheck(wording=f'It prints "{text}"', command=command, match=Match(text))
+            yield CommandCheck(
+                wording=f'It prints "{text}"', command=command, match=TextPattern(text)
+            )
 
 
-def _loading(record: Record, triggers: bool | None, notes: Notes) -> Iterator[SkillLoadedCheck]:
+def _loading(
+    record: LocatedMapping, triggers: bool | None, notes: SuiteNotes
+) -> Iterator[SkillLoadedCheck]:
     """A field that says yes or no beats the case's list, and both beat a skill's mere name."""
     key = next((key for key in record.unread() if trigger_field(key) is not None), None)
     if key and isinstance(record.fields[key], str | bool):
@@ -157,7 +165,7 @@ def _loading(record: Record, triggers: bool | None, notes: Notes) -> Iterator[Sk
         yield loaded(triggers, skill)
 
 
-def _expected_skill(record: Record, notes: Notes) -> tuple[bool | None, str]:
+def _expected_skill(record: LocatedMapping, notes: SuiteNotes) -> tuple[bool | None, str]:
     keys = ["expected_skill", "expect"]
     # Elsewhere `expected: true` is the answer to a question.
     in_trigger_set = "trigger" in record.source.lower().rpartition("/")[2]
@@ -193,7 +201,7 @@ def _polarity(value: Value) -> bool | None:
     return _POLARITY.get(snake(value)) if flag is None and isinstance(value, str) else flag
 
 
-def _checks(record: Record, reader: Assertions) -> Iterator[CaseCheck]:
+def _checks(record: LocatedMapping, reader: AssertionReader) -> Iterator[CaseCheck]:
     for key in list(record.unread()):
         if key == "judge":
             yield from replace(reader, is_judge=True).read(record.take(key))

@@ -8,7 +8,7 @@ import yaml
 
 from gskill.core.errors import LineError
 from gskill.core.yaml import MAX_DEPTH, compose_yaml
-from gskill.suites.records import Record, Value
+from gskill.suites.records import LocatedMapping, Value
 
 MAX_OBJECTS = 100_000
 
@@ -23,9 +23,9 @@ def parse_json(text: str, source: str) -> Value:
     """Comments and trailing commas are allowed. Several values, as in JSON Lines, are a list."""
     text, lines = _scan(text, source)
 
-    def record(pairs: list[tuple[str, Value]]) -> Record:
+    def record(pairs: list[tuple[str, Value]]) -> LocatedMapping:
         whole = ((str(_whole(key)), _whole(value)) for key, value in pairs)
-        return Record(whole, source, next(lines))
+        return LocatedMapping(whole, source, next(lines))
 
     decoder = json.JSONDecoder(
         object_pairs_hook=record, parse_int=str, parse_float=str, parse_constant=str, strict=False
@@ -110,9 +110,9 @@ def _value(node: yaml.Node, source: str, first_line: int) -> Value:
         value = _value(item, source, first_line)
         if key.tag.endswith(":merge"):
             for base in value if isinstance(value, list) else [value]:
-                fields = dict(base.pairs if isinstance(base, Record) else ()) | fields
+                fields = dict(base.pairs if isinstance(base, LocatedMapping) else ()) | fields
         elif isinstance(key, yaml.ScalarNode):
             fields[key.value] = value
         else:
             raise LineError(source, line, "a value that starts with {{ must be in quotes.")
-    return Record(fields.items(), source, line)
+    return LocatedMapping(fields.items(), source, line)

@@ -13,8 +13,8 @@ from gskill.core.tree import File, Tree, is_safe_path
 from gskill.host.files import read_document
 from gskill.skills.folder import MAX_SKILL_BYTES, read_skill_tree
 from gskill.skills.paths import is_cache, is_left_out
-from gskill.suites.notes import Notes
-from gskill.suites.records import Record, Value, as_list, as_text, shown
+from gskill.suites.notes import SuiteNotes
+from gskill.suites.records import LocatedMapping, Value, as_list, as_text, shown
 
 _ROOTED = re.compile(r"/|~|[A-Za-z]:/")
 _PATH_KEYS = ("path", "name", "filename", "file", "dest")
@@ -28,10 +28,10 @@ def inside(written: str) -> str | None:
     return path if not _ROOTED.match(path) and (path == "." or is_safe_path(path)) else None
 
 
-class Inputs:
+class CaseInputs:
     """With `strict`, a path that leaves the folder is an error; otherwise it is only noted."""
 
-    def __init__(self, suite: Path, folder: Path, notes: Notes, *, strict: bool) -> None:
+    def __init__(self, suite: Path, folder: Path, notes: SuiteNotes, *, strict: bool) -> None:
         self._suite = _real(suite)
         self._root = _real(folder)
         beside = _real(suite.parent)
@@ -42,7 +42,7 @@ class Inputs:
         self._folders: dict[Path, dict[str, File]] = {}
         self._room = MAX_SKILL_BYTES
 
-    def workspace(self, value: Value, case: Record) -> tuple[Tree, tuple[str, ...]]:
+    def workspace(self, value: Value, case: LocatedMapping) -> tuple[Tree, tuple[str, ...]]:
         """The input files at the paths that the case gives them, and those that are missing."""
         files: dict[str, File] = {}
         missing = []
@@ -59,7 +59,7 @@ class Inputs:
         _check_layout(files, case)
         return Tree(dict(sorted(files.items()))), tuple(missing)
 
-    def source(self, written: str, case: Record) -> str | None:
+    def source(self, written: str, case: LocatedMapping) -> str | None:
         """The text of a test file, which may also be given from the skill's tests/."""
         if (path := inside(written)) is None:
             self._refuse(written, case)
@@ -79,12 +79,12 @@ class Inputs:
         outside = not self._suite.is_relative_to(self._root)
         return judge if is_judge and outside and os.path.isfile(judge) else None  # noqa: PTH113
 
-    def _entries(self, value: Value, case: Record) -> Iterator[tuple[str, str | None]]:
-        if isinstance(value, Record) and not value.first(_PATH_KEYS):
+    def _entries(self, value: Value, case: LocatedMapping) -> Iterator[tuple[str, str | None]]:
+        if isinstance(value, LocatedMapping) and not value.first(_PATH_KEYS):
             yield from ((path, as_text(content)) for path, content in value.pairs)
             return
         for item in as_list(value):
-            if isinstance(item, Record) and item.first(_PATH_KEYS):
+            if isinstance(item, LocatedMapping) and item.first(_PATH_KEYS):
                 inline = any(key in item for key in _CONTENT_KEYS)
                 yield item.text(*_PATH_KEYS), item.text(*_CONTENT_KEYS) if inline else None
                 self._notes.leftovers(item)
@@ -98,7 +98,7 @@ class Inputs:
     def _place(self, path: str) -> Path | None:
         return next((base / path for base in self._bases if os.path.lexists(base / path)), None)
 
-    def _find(self, path: str, case: Record) -> dict[str, File]:
+    def _find(self, path: str, case: LocatedMapping) -> dict[str, File]:
         found: dict[str, File] = {}
         if place := self._place(path):
             if not _real(place).is_relative_to(self._root):
@@ -116,7 +116,7 @@ class Inputs:
             self._notes.add("missing-file", case.line, message)
         return found
 
-    def _read(self, place: Path, path: str, case: Record) -> dict[str, File]:
+    def _read(self, place: Path, path: str, case: LocatedMapping) -> dict[str, File]:
         if not os.path.isdir(place):  # noqa: PTH112 (Path.is_dir raises where it may not look)
             file = self._file(place, case)
             return {path: file} if file else {}
@@ -125,7 +125,7 @@ class Inputs:
         prefix = "" if path == "." else f"{path}/"
         return {prefix + name: file for name, file in self._folders[place].items()}
 
-    def _folder(self, place: Path, path: str, case: Record) -> Iterator[tuple[str, File]]:
+    def _folder(self, place: Path, path: str, case: LocatedMapping) -> Iterator[tuple[str, File]]:
         tree = read_skill_tree(place, is_cache, lambda inner: self._is_withheld(place / inner))
         for name in tree.files:
             target = _real(place / name)
@@ -139,7 +139,7 @@ class Inputs:
                 )
                 self._notes.add("missing-file", case.line, message)
 
-    def _file(self, place: Path, case: Record) -> File | None:
+    def _file(self, place: Path, case: LocatedMapping) -> File | None:
         if not os.path.isfile(place) or self._is_withheld(place):  # noqa: PTH113
             return None
         if place not in self._files:
@@ -161,7 +161,7 @@ class Inputs:
             return True
         return not _FIXTURE_FOLDERS.intersection(parts) and any(map(is_left_out, parts))
 
-    def _refuse(self, written: str, case: Record) -> dict[str, File]:
+    def _refuse(self, written: str, case: LocatedMapping) -> dict[str, File]:
         problem = f"The path {shown(written)} leaves the skill's folder. Put a copy under evals/."
         if self._strict:
             raise case.error(problem)
@@ -173,7 +173,7 @@ def _real(path: Path) -> Path:
     return Path(os.path.realpath(path))  # unlike Path.resolve, it survives a loop of links
 
 
-def _check_layout(files: dict[str, File], case: Record) -> None:
+def _check_layout(files: dict[str, File], case: LocatedMapping) -> None:
     for path in files:
         folders = (path[: slash.start()] for slash in re.finditer("/", path))
         if path == "." or any(folder in files for folder in folders):

@@ -13,10 +13,10 @@ from gskill.core.tree import File
 from gskill.host.files import read_document
 from gskill.suites.cases import read_case
 from gskill.suites.documents import parse_json, parse_yaml
-from gskill.suites.inputs import Inputs
+from gskill.suites.inputs import CaseInputs
 from gskill.suites.layouts import find_cases, has_case_list
-from gskill.suites.notes import Notes
-from gskill.suites.records import Record, Value, is_empty, shown
+from gskill.suites.notes import SuiteNotes
+from gskill.suites.records import LocatedMapping, Value, is_empty, shown
 from gskill.suites.suite import Case, Format, Suite
 from gskill.suites.test_md import read_test_md
 
@@ -53,7 +53,7 @@ def load_suite(path: Path, skill_folder: Path | None = None) -> Suite:
     if path.exists() and not path.is_file():
         raise InputError(f"{path} is not a file. Name an eval file, such as evals/evals.json.")
     text = read_document(path, MAX_SUITE_BYTES)
-    notes = Notes()
+    notes = SuiteNotes()
     if _is_markdown(path, text):
         cases = read_test_md(text, str(path), notes)
         if not cases:
@@ -61,7 +61,7 @@ def load_suite(path: Path, skill_folder: Path | None = None) -> Suite:
         suite = Suite(path, "test_md", tuple(cases))
     else:
         folder = skill_folder or _home_of(path)
-        inputs = Inputs(path, folder, notes, strict=skill_folder is not None)
+        inputs = CaseInputs(path, folder, notes, strict=skill_folder is not None)
         suite = _read_document(path, _parse(path, text), notes, inputs)
     if len(suite.cases) > MAX_CASES:
         raise InputError(f"{path} has more than {MAX_CASES:,} cases. Split it.")
@@ -114,10 +114,10 @@ def _parse(path: Path, text: str) -> Value:
     return parse_yaml(text, str(path))
 
 
-def _read_document(path: Path, document: Value, notes: Notes, inputs: Inputs) -> Suite:
-    if isinstance(document, list) or (isinstance(document, Record) and _is_case(document)):
-        document = Record([("cases", document and [document])], str(path), 1)
-    if not isinstance(document, Record):
+def _read_document(path: Path, document: Value, notes: SuiteNotes, inputs: CaseInputs) -> Suite:
+    if isinstance(document, list) or (isinstance(document, LocatedMapping) and _is_case(document)):
+        document = LocatedMapping([("cases", document and [document])], str(path), 1)
+    if not isinstance(document, LocatedMapping):
         raise _no_cases(path, document)
     document.take("skill_name", "skill_id", "skill")  # so that it is no leftover
     threshold = document.number("trigger_threshold", most=1)
@@ -131,15 +131,15 @@ def _read_document(path: Path, document: Value, notes: Notes, inputs: Inputs) ->
     return Suite(path, kind, cases, trigger_threshold=threshold)
 
 
-def _is_case(document: Record) -> bool:
+def _is_case(document: LocatedMapping) -> bool:
     return not has_case_list(document) and bool(document.first(("prompt", "query", "question")))
 
 
 def _no_cases(path: Path, document: Value) -> InputError:
-    fields = document.fields if isinstance(document, Record) else {}
+    fields = document.fields if isinstance(document, LocatedMapping) else {}
     if "name" in fields and "purpose" in fields:
         return InputError(f"{path} is a skill's spec and has no cases. Name an eval file.")
-    if is_empty(document) or (isinstance(document, Record) and has_case_list(document)):
+    if is_empty(document) or (isinstance(document, LocatedMapping) and has_case_list(document)):
         return InputError(f"{path} has no cases. Add one with a `prompt`.")
     keys = f" (its keys are {shown(', '.join(fields))})" if fields else ""
     return InputError(
@@ -147,7 +147,7 @@ def _no_cases(path: Path, document: Value) -> InputError:
     )
 
 
-def _with_unique_ids(cases: Sequence[Case], notes: Notes) -> Iterator[Case]:
+def _with_unique_ids(cases: Sequence[Case], notes: SuiteNotes) -> Iterator[Case]:
     """A case with no id takes its position."""
     taken = {case.task.id for case in cases}
     seen: set[str] = set()

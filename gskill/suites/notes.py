@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from gskill.suites.records import Record, shown
-from gskill.suites.suite import Note
+from gskill.suites.records import LocatedMapping, shown
+from gskill.suites.suite import SuiteNote
 
 # Fields that describe a case, a check or a suite, and ask for nothing.
 _DESCRIPTIVE = {
@@ -14,17 +14,17 @@ _DESCRIPTIVE = {
 }
 
 
-class Notes:
+class SuiteNotes:
     def __init__(self) -> None:
-        self._notes: dict[tuple[str, str], Note] = {}
+        self._notes: dict[tuple[str, str], SuiteNote] = {}
         self._repeats: dict[tuple[str, str], int] = {}
 
     def add(self, rule: str, line: int, message: str) -> None:
         key = rule, message
-        self._notes.setdefault(key, Note(rule, line, message))
+        self._notes.setdefault(key, SuiteNote(rule, line, message))
         self._repeats[key] = self._repeats.get(key, -1) + 1
 
-    def leftovers(self, record: Record) -> None:
+    def leftovers(self, record: LocatedMapping) -> None:
         """Name every field of `record` that may ask for something and has not been read."""
         for key in record.unread():
             if not _is_remark(key) and key not in _DESCRIPTIVE:
@@ -38,7 +38,7 @@ class Notes:
                 message = f"{shown(key)} is set twice, and only the last counts. Keep one."
                 self.add("duplicate-key", record.line, message)
 
-    def gathered(self) -> tuple[Note, ...]:
+    def gathered(self) -> tuple[SuiteNote, ...]:
         notes = (
             replace(note, message=f"{note.message} (And {more} more like it.)") if more else note
             for note, more in zip(self._notes.values(), self._repeats.values(), strict=True)

@@ -8,9 +8,9 @@ from gskill.core.cases import (
     CaseCheck,
     FileCheck,
     Group,
-    Match,
     Mode,
     TextCheck,
+    TextPattern,
     TranscriptCheck,
 )
 from gskill.core.errors import InputError
@@ -18,7 +18,7 @@ from gskill.core.matching import check_regex, glob_matches
 from gskill.core.text import one_line
 from gskill.suites.check_types import CheckType
 from gskill.suites.inputs import inside
-from gskill.suites.records import Record, as_flag, as_list, as_text
+from gskill.suites.records import LocatedMapping, as_flag, as_list, as_text
 
 _OPERAND = (
     *("pattern", "patterns", "regex", "phrase", "phrases", "value", "values", "expected"),
@@ -30,11 +30,13 @@ _WORKSPACE = re.compile(r"\A(?:\{workspace\}|\{WORK_DIR\})/")
 
 
 @dataclass(frozen=True)
-class Observation:
+class SearchAssertion:
     group: Group
     ignore_case: bool  # where the assertion does not say
 
-    def checks(self, kind: CheckType, spec: Record, name: str, wording: str) -> Iterator[CaseCheck]:
+    def checks(
+        self, kind: CheckType, spec: LocatedMapping, name: str, wording: str
+    ) -> Iterator[CaseCheck]:
         if kind.action == "exists":
             kind = replace(kind, subject="file")
         globs = self._globs(kind, spec)
@@ -43,7 +45,7 @@ class Observation:
         if kind.action in ("exists", "json"):
             if kind.any_of and not kind.negate and len(globs) > 1:
                 return  # a check has one path, and a check for each would ask for them all
-            matches: list[Match | None] = [None]
+            matches: list[TextPattern | None] = [None]
         else:
             matches = [*self._matches(kind, spec, name)]
         is_json = kind.action == "json"
@@ -66,7 +68,7 @@ class Observation:
                 said = _worded(wording, f"The answer {asked}", many)
                 yield TextCheck(wording=said, group=self.group, match=match, valid_json=is_json)
 
-    def _globs(self, kind: CheckType, spec: Record) -> list[str] | None:
+    def _globs(self, kind: CheckType, spec: LocatedMapping) -> list[str] | None:
         """The files that a check is about: none for the answer, and None where it is unclear."""
         keys: tuple[str, ...] = PATH
         if as_text(spec.fields.get("target")).lower() in _ANSWER:
@@ -92,7 +94,7 @@ class Observation:
         spec.take(key)
         return globs
 
-    def _matches(self, kind: CheckType, spec: Record, name: str) -> Iterator[Match]:
+    def _matches(self, kind: CheckType, spec: LocatedMapping, name: str) -> Iterator[TextPattern]:
         key = spec.first((*_OPERAND, name))
         values = as_list(spec.fields[key]) if key else []
         if not key or any(not isinstance(value, str) or not value for value in values):
@@ -108,9 +110,9 @@ class Observation:
             patterns, mode = [_any_of(patterns, mode)], "regex"
         for pattern in patterns:
             prefixed = f"(?{inline}){pattern}" if inline else pattern
-            yield checked(Match(prefixed, mode, ignore_case, kind.negate), spec)
+            yield checked(TextPattern(prefixed, mode, ignore_case, kind.negate), spec)
 
-    def _ignores_case(self, spec: Record) -> bool:
+    def _ignores_case(self, spec: LocatedMapping) -> bool:
         sensitive = spec.flag("case_sensitive")
         ignoring = spec.flag("ignore_case", "case_insensitive")
         if ignoring is not None:
@@ -118,7 +120,7 @@ class Observation:
         return self.ignore_case if sensitive is None else not sensitive
 
 
-def checked(match: Match, holder: Record) -> Match:
+def checked(match: TextPattern, holder: LocatedMapping) -> TextPattern:
     """A broken pattern is the author's fault, and must never be scored as the model's."""
     if match.mode == "regex":
         try:
@@ -135,7 +137,7 @@ def _any_of(patterns: list[str], mode: Mode) -> str:
     return "|".join(patterns if mode == "regex" else map(re.escape, patterns))
 
 
-def _asked(match: Match | None, negate: bool) -> str:
+def _asked(match: TextPattern | None, negate: bool) -> str:
     if match is None:
         return "does not exist" if negate else "exists"
     verbs = {

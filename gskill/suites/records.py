@@ -10,7 +10,7 @@ from gskill.core.errors import LineError
 from gskill.core.text import one_line
 
 # Numbers stay text, as written: an id of 1.10 is not 1.1.
-Value: TypeAlias = "str | bool | list[Value] | Record | None"
+Value: TypeAlias = "str | bool | list[Value] | LocatedMapping | None"
 
 _WORD_BREAK = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|[\s-]+")
 _FLAGS = dict.fromkeys(("true", "yes", "y", "on", "1"), True) | dict.fromkeys(
@@ -36,14 +36,14 @@ def as_list(value: Value) -> list[Value]:
 
 def as_text(value: Value) -> str:
     """Any value as words, for a judge or a message."""
-    if isinstance(value, Record):
+    if isinstance(value, LocatedMapping):
         return "; ".join(f"{key}: {as_text(item)}" for key, item in value.pairs)
     if isinstance(value, list):
         return "; ".join(map(as_text, value))
     return "" if value is None else str(value).lower() if isinstance(value, bool) else value
 
 
-class Record:
+class LocatedMapping:
     def __init__(self, pairs: Iterable[tuple[str, Value]], source: str, line: int) -> None:
         self.pairs = list(pairs)
         self.source = source
@@ -67,7 +67,7 @@ class Record:
 
     def text(self, *keys: str) -> str:
         value = self.take(*keys)
-        if isinstance(value, list | Record):
+        if isinstance(value, list | LocatedMapping):
             raise self.error(f"`{self.first(keys)}` must be text. Put it in quotes.")
         return as_text(value)
 
@@ -108,7 +108,7 @@ class Record:
 
 
 def is_empty(value: Value) -> bool:
-    return not value.pairs if isinstance(value, Record) else value in (None, "", [])
+    return not value.pairs if isinstance(value, LocatedMapping) else value in (None, "", [])
 
 
 def shown(value: Value) -> str:

@@ -32,7 +32,7 @@ class Case:
 
 
 @dataclass(frozen=True)
-class Note:
+class SuiteNote:
     """Something that was not read the way its author may have meant."""
 
     rule: str
@@ -45,7 +45,7 @@ class Suite:
     path: Path
     format: Format
     cases: tuple[Case, ...]
-    notes: tuple[Note, ...] = ()
+    notes: tuple[SuiteNote, ...] = ()
     trigger_threshold: float | None = None  # the share of runs that must load the skill
 
     @property

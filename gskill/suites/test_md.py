@@ -3,16 +3,16 @@
 import re
 from collections.abc import Iterator
 
-from gskill.core.cases import CaseCheck, CommandCheck, Match, Mode, RubricCheck
+from gskill.core.cases import CaseCheck, CommandCheck, Mode, RubricCheck, TextPattern
 from gskill.core.errors import LineError
 from gskill.core.skill import CASE_FIELD
 from gskill.core.task import Task
 from gskill.core.text import one_line
 from gskill.suites.cases import with_origin
 from gskill.suites.documents import parse_yaml
-from gskill.suites.notes import Notes
+from gskill.suites.notes import SuiteNotes
 from gskill.suites.observations import checked
-from gskill.suites.records import Record, as_list, as_text, shown
+from gskill.suites.records import LocatedMapping, as_list, as_text, shown
 from gskill.suites.suite import Case
 
 _METADATA = re.compile(r"^skill_name[ \t]*:", re.MULTILINE)
@@ -20,13 +20,13 @@ _CASE_KEYS = ("trigger", "script_cmd", "expected_agent_response", "expected_outp
 _MODES: dict[str, Mode] = {"contains": "contains", "regex": "regex", "exact": "exact"}
 
 
-def read_test_md(text: str, source: str, notes: Notes) -> list[Case]:
+def read_test_md(text: str, source: str, notes: SuiteNotes) -> list[Case]:
     cases = []
     for block, line in _blocks(text, notes):
         for item in as_list(parse_yaml(block, source, line)):
-            if isinstance(item, Record) and any(key in item for key in _CASE_KEYS):
+            if isinstance(item, LocatedMapping) and any(key in item for key in _CASE_KEYS):
                 cases.append(_case(item, notes))
-            elif isinstance(item, Record) and "skill_name" in item:
+            elif isinstance(item, LocatedMapping) and "skill_name" in item:
                 item.text("skill_name")  # so that it is no leftover
                 notes.leftovers(item)
             elif CASE_FIELD.search(block):
@@ -35,7 +35,7 @@ def read_test_md(text: str, source: str, notes: Notes) -> list[Case]:
     return cases
 
 
-def _blocks(text: str, notes: Notes) -> Iterator[tuple[str, int]]:
+def _blocks(text: str, notes: SuiteNotes) -> Iterator[tuple[str, int]]:
     from markdown_it import MarkdownIt
 
     # Without its HTML rule, a fence right after <details> is still a fence.
@@ -50,7 +50,7 @@ def _blocks(text: str, notes: Notes) -> Iterator[tuple[str, int]]:
             notes.add("unread-field", line, message)
 
 
-def _case(record: Record, notes: Notes) -> Case:
+def _case(record: LocatedMapping, notes: SuiteNotes) -> Case:
     checks = list(_command(record))
     trigger = record.text("trigger")
     expected = as_text(record.take("expected_agent_response")).strip()
@@ -70,7 +70,7 @@ def _case(record: Record, notes: Notes) -> Case:
     return case
 
 
-def _command(record: Record) -> Iterator[CaseCheck]:
+def _command(record: LocatedMapping) -> Iterator[CaseCheck]:
     mode = record.text("expected_output_mode").strip().lower() or "contains"
     if mode not in _MODES:
         raise record.error(f"the mode {shown(mode)} is unknown. Use contains, regex or exact.")
@@ -86,5 +86,5 @@ def _command(record: Record) -> Iterator[CaseCheck]:
     yield CommandCheck(
         wording=f'The command\'s output {verb} "{one_line(pattern, 120)}"',
         command=command,
-        match=checked(Match(pattern, _MODES[mode], ignore_case=mode == "regex"), record),
+        match=checked(TextPattern(pattern, _MODES[mode], ignore_case=mode == "regex"), record),
     )

@@ -10,8 +10,8 @@ from gskill.core.errors import BudgetExhausted, Fault
 from gskill.core.model import Meter, Model
 from gskill.core.text import clip, one_line
 from gskill.core.tree import File, Tree
-from gskill.tasks.issues import Secret
-from gskill.tasks.mutation.edits import Edit
+from gskill.tasks.issues import FixText
+from gskill.tasks.mutation.edits import ByteEdit
 from gskill.tasks.mutation.mutants import Mutant
 from gskill.tasks.sites import Function, functions
 
@@ -23,7 +23,7 @@ _COMMENT = re.compile(rb"(?:^|\s)(?:#|//|/\*)")
 
 
 @dataclass
-class Author:
+class BugWriter:
     """Each method gives None for a reply that cannot be used, and once the budget is spent."""
 
     model: Model
@@ -32,7 +32,7 @@ class Author:
     out_of_budget: bool = False
 
     def write_issue(
-        self, symptoms: str, failures: Mapping[str, str], clean: Tree, secret: Secret
+        self, symptoms: str, failures: Mapping[str, str], clean: Tree, secret: FixText
     ) -> str | None:
         """The model never sees the bug, so all that it could give away is a lucky guess."""
         from gskill.tasks.signatures import WriteIssue
@@ -65,7 +65,7 @@ class Author:
             return None
         start += source.index(old)
         reach = (function.first_line, function.last_line)
-        return Mutant(MODEL_WRITTEN, path, file, Edit(start, start + len(old), new), reach)
+        return Mutant(MODEL_WRITTEN, path, file, ByteEdit(start, start + len(old), new), reach)
 
     def _ask(self, signature: Any, inputs: dict[str, str], seed: int) -> dict[str, Any] | None:
         from gskill.llm.programs import outputs_of, request_for

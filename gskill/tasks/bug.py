@@ -37,27 +37,27 @@ def known_tests(written: Sequence[str], passing: Sequence[str]) -> list[str]:
     return list(found)
 
 
-class Span(NamedTuple):
+class LineSpan(NamedTuple):
     path: str
     first_line: int
     last_line: int
 
 
 @dataclass(frozen=True)
-class Candidate:
+class BugCandidate:
     """A change to the clean tree that is not yet known to break a test."""
 
     kind: str
     changes: Changes
     # The lines of function bodies that it affects. Empty where it may affect any test.
-    spans: tuple[Span, ...] = ()
+    spans: tuple[LineSpan, ...] = ()
 
 
-class Lead(NamedTuple):
+class LazyCandidate(NamedTuple):
     """A candidate's name, known before the work or the cost of making it."""
 
     id: str
-    make: Callable[[], Candidate | None]
+    make: Callable[[], BugCandidate | None]
 
 
 def bug_task(

@@ -19,7 +19,7 @@ KEPT = "kept"
 
 
 @dataclass
-class Contents:
+class TaskFileContents:
     splits: Splits = field(default_factory=lambda: Splits((), ()))
     # For each search for bugs, what became of each candidate: KEPT, or why it was dropped.
     searches: dict[str, dict[str, str]] = field(default_factory=dict)
@@ -62,12 +62,14 @@ class TaskFile:
         self.path = project / ".gskill/tasks.json"
         self._blobs = FolderBlobs(project / ".gskill/task-files")
 
-    def read(self) -> Contents:
+    def read(self) -> TaskFileContents:
         if not self.path.exists():
-            return Contents()
+            return TaskFileContents()
         try:
             document = json.loads(decode(self.path.read_bytes(), str(self.path)))
-            return Contents(decode_splits(document, self._blobs), dict(document["searches"]))
+            return TaskFileContents(
+                decode_splits(document, self._blobs), dict(document["searches"])
+            )
         except InputError:
             raise
         except (ValueError, LookupError, TypeError, AttributeError):
@@ -76,7 +78,7 @@ class TaskFile:
             ) from None
 
     @contextmanager
-    def editing(self) -> Iterator[Contents]:
+    def editing(self) -> Iterator[TaskFileContents]:
         """The latest contents, saved at the end. Another command's edit waits for this one."""
         with (state_folder(self._project) / "tasks.lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)

@@ -9,37 +9,39 @@ from itertools import islice
 from gskill.core.digest import digest_json
 from gskill.core.progress import Progress
 from gskill.core.task import Task
-from gskill.tasks.author import Author
-from gskill.tasks.bug import Candidate, Lead, bug_task
-from gskill.tasks.file import KEPT, Contents, TaskFile
-from gskill.tasks.issues import Secret, symptoms
+from gskill.tasks.author import BugWriter
+from gskill.tasks.bug import BugCandidate, LazyCandidate, bug_task
+from gskill.tasks.file import KEPT, TaskFile, TaskFileContents
+from gskill.tasks.issues import FixText, symptoms
 from gskill.tasks.sites import sites_of
-from gskill.tasks.trials.plain import Finding
-from gskill.tasks.trials.trials import Trials
+from gskill.tasks.trials.plain import BugTestResult
+from gskill.tasks.trials.trials import BugTester
 
 COMBINED = "combined"
 SET_ASIDE = "set aside for a combined bug"
 _TASKS_PER_COMBINED = 10
 
-_Tried = list[tuple[str, Candidate | None, Finding]]
+_Tried = list[tuple[str, BugCandidate | None, BugTestResult]]
 
 
 @dataclass
-class Harvest:
-    trials: Trials
+class TaskCollector:
+    trials: BugTester
     file: TaskFile
     search: str  # the name under which the task file keeps this search's progress
     count: int
     seed: int
-    author: Author | None = None
+    author: BugWriter | None = None
     combining: bool = False
 
-    _contents: Contents = field(init=False)
-    _held: tuple[str, Candidate] | None = None
-    _pairs: deque[Lead] = field(default_factory=deque)
+    _contents: TaskFileContents = field(init=False)
+    _held: tuple[str, BugCandidate] | None = None
+    _pairs: deque[LazyCandidate] = field(default_factory=deque)
     _awaited: set[str] = field(default_factory=set)  # pairs that have a place kept for them
 
-    def run(self, leads: Iterable[Lead], pool: Executor, workers: int, progress: Progress) -> None:
+    def run(
+        self, leads: Iterable[LazyCandidate], pool: Executor, workers: int, progress: Progress
+    ) -> None:
         self._contents = self.file.read()
         fresh = self._untried(leads)
         flying: deque[tuple[int, Future[_Tried]]] = deque()
@@ -66,7 +68,7 @@ class Harvest:
     def _kept(self) -> list[str]:
         return [name for name, outcome in self._outcomes.items() if outcome == KEPT]
 
-    def _untried(self, leads: Iterable[Lead]) -> Iterator[Lead]:
+    def _untried(self, leads: Iterable[LazyCandidate]) -> Iterator[LazyCandidate]:
         seen = {*self._outcomes, *(task.id for _, task in self._contents.splits)}
         for lead in leads:
             if lead.id not in seen:
@@ -80,10 +82,10 @@ class Harvest:
             return 0
         return min(max((needed - in_flight) // workers, 4), self.trials.batch_size)
 
-    def _try(self, batch: Sequence[Lead]) -> _Tried:
+    def _try(self, batch: Sequence[LazyCandidate]) -> _Tried:
         made = [(lead.id, lead.make()) for lead in batch]
         findings = iter(self.trials.try_all([candidate for _, candidate in made if candidate]))
-        unfit = Finding(dropped="does not apply or parse")
+        unfit = BugTestResult(dropped="does not apply or parse")
         return [(name, bug, next(findings) if bug else unfit) for name, bug in made]
 
     def _save(self, tried: _Tried, missing: int) -> None:
@@ -104,7 +106,7 @@ class Harvest:
             with self.file.editing() as self._contents:
                 self._contents.record(self.search, tasks, dropped, self.seed)
 
-    def _hold(self, name: str, bug: Candidate, kept: Sequence[str]) -> bool:
+    def _hold(self, name: str, bug: BugCandidate, kept: Sequence[str]) -> bool:
         """Set a verified bug aside to be joined with one in another file.
 
         Neither becomes a task of its own, since tasks that share a bug would not be independent.
@@ -118,20 +120,22 @@ class Harvest:
             self._held = (name, bug)
             return True
         other_name, other = self._held
-        both = Candidate(COMBINED, {**other.changes, **bug.changes}, other.spans + bug.spans)
+        both = BugCandidate(COMBINED, {**other.changes, **bug.changes}, other.spans + bug.spans)
         sites = set(sites_of(self.trials.subject.workspace.tree, both.changes))
         homes = {split for split, task in self._contents.splits if sites & set(task.sites)}
         if len(both.changes) == 1 or len(homes) > 1:
             return False
-        self._pairs.append(Lead(f"{COMBINED}-{digest_json([other_name, name])[:8]}", lambda: both))
+        self._pairs.append(
+            LazyCandidate(f"{COMBINED}-{digest_json([other_name, name])[:8]}", lambda: both)
+        )
         self._awaited.add(self._pairs[-1].id)
         self._held = None
         return True
 
-    def _task(self, name: str, candidate: Candidate, finding: Finding) -> Task:
+    def _task(self, name: str, candidate: BugCandidate, finding: BugTestResult) -> Task:
         subject = self.trials.subject
         clean = subject.workspace.tree
-        secret = Secret(clean, candidate.changes)
+        secret = FixText(clean, candidate.changes)
         issue = symptoms(finding.failures, secret)
         if self.author:
             issue = self.author.write_issue(issue, finding.failures, clean, secret) or issue

@@ -20,8 +20,8 @@ from gskill.repository.snapshot import take_snapshot
 from gskill.tasks.bug import known_tests
 from gskill.tasks.bugs_json import Bug, without_answers
 from gskill.tasks.git import files_at, read_files
-from gskill.tasks.issues import Secret, symptoms
-from gskill.tasks.rows import Row
+from gskill.tasks.issues import FixText, symptoms
+from gskill.tasks.rows import ImportedRow
 from gskill.tasks.swe import SweRow, image_workspace
 from gskill.tasks.trials.plain import failures_of
 from gskill.tasks.verify import tests_check
@@ -52,7 +52,7 @@ class Importer:
         self._shared: dict[File, File] = {}
         self._at_commit = cache(self._read_commit)
 
-    def task(self, row: Row) -> Task:
+    def task(self, row: ImportedRow) -> Task:
         """Raises InputError for a row that cannot be used."""
         if row.has("instance_id", "patch"):
             task = self._swe_task(row.read_as(SweRow))
@@ -138,7 +138,7 @@ class Importer:
             raise InputError("It has no issue text, and no failing test to write one from.")
         bugged = task.workspace.tree
         bug = {path: bugged.files.get(path) for path in task.fix}
-        return symptoms(failures, Secret(bugged.changed(task.fix), bug))
+        return symptoms(failures, FixText(bugged.changed(task.fix), bug))
 
     def _run(self, workspace: Workspace, only: Sequence[str] | None) -> TestRun:
         with self._sandboxes_for(workspace.environment).open(workspace) as sandbox:

@@ -14,7 +14,7 @@ _TELLING_TOKENS = 4
 _TELLING_LETTERS = 18
 
 
-class Secret:
+class FixText:
     """The code that differs between the clean tree and the bug, whatever its spacing or quotes."""
 
     def __init__(self, clean: Tree, bug: Changes) -> None:
@@ -52,7 +52,7 @@ def _around_changes(old: list[str], new: list[str]) -> list[list[str]]:
     ]
 
 
-def symptoms(failures: Mapping[str, str], secret: Secret) -> str:
+def symptoms(failures: Mapping[str, str], secret: FixText) -> str:
     """The failing tests and what they said, less any line that would give the fix away."""
     count = len(failures)
     parts = [

@@ -9,9 +9,9 @@ from pathlib import Path
 from gskill.checks.protect import is_protected
 from gskill.core.errors import InputError
 from gskill.repository.git import git
-from gskill.tasks.bug import Candidate, Lead
+from gskill.tasks.bug import BugCandidate, LazyCandidate
 from gskill.tasks.git import apply_diff
-from gskill.tasks.trials.plain import Subject
+from gskill.tasks.trials.plain import CodeUnderTest
 
 _COMMITS = 5000
 _MOST_FILES = 5
@@ -42,8 +42,8 @@ def read_history(repository: Path) -> list[tuple[str, bytes, list[str]]]:
 
 
 def mined_leads(
-    repository: Path, history: Sequence[tuple[str, bytes, list[str]]], subject: Subject
-) -> Iterator[Lead]:
+    repository: Path, history: Sequence[tuple[str, bytes, list[str]]], subject: CodeUnderTest
+) -> Iterator[LazyCandidate]:
     """Commits whose subject speaks of a fix, newest first; then others that came with a test."""
     sources = set(subject.source_files)
     for name, message, paths in sorted(history, key=lambda commit: not _FIX.search(commit[1])):
@@ -52,12 +52,12 @@ def mined_leads(
         kind = "past-fix" if _FIX.search(message) else "past-change"
         if 0 < len(changed) <= _MOST_FILES and (tested or kind == "past-fix"):
             undo = partial(_undone, repository, name, changed, kind, subject)
-            yield Lead(f"{kind}-{name[:10]}", undo)
+            yield LazyCandidate(f"{kind}-{name[:10]}", undo)
 
 
 def _undone(
-    repository: Path, commit: str, paths: list[str], kind: str, subject: Subject
-) -> Candidate | None:
+    repository: Path, commit: str, paths: list[str], kind: str, subject: CodeUnderTest
+) -> BugCandidate | None:
     options = (*_PLAIN_DIFF, "--src-prefix=a/", "--dst-prefix=b/", "--unified=3")
     try:
         diff = git(
@@ -69,4 +69,4 @@ def _undone(
         changes = apply_diff(subject.workspace.tree, diff, "-C1")
     except InputError:
         return None
-    return Candidate(kind, changes) if changes else None
+    return BugCandidate(kind, changes) if changes else None

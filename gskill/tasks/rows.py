@@ -22,7 +22,7 @@ _DECODER = json.JSONDecoder(strict=False)  # a tab or a line break typed inside 
 _Model = TypeVar("_Model", bound=BaseModel)
 
 
-class Row(NamedTuple):
+class ImportedRow(NamedTuple):
     place: str
     value: Any
     fault: str = ""  # why it could not be read
@@ -49,7 +49,7 @@ class Row(NamedTuple):
             raise InputError(f"`{field}`{cause}.") from None
 
 
-def read_rows(path: Path) -> list[Row]:
+def read_rows(path: Path) -> list[ImportedRow]:
     source = _parquet_rows(path) if _is_parquet(path) else _json_rows(path)
     rows = list(islice(source, MAX_ROWS + 1))
     if len(rows) > MAX_ROWS:
@@ -71,7 +71,7 @@ def _is_parquet(path: Path) -> bool:
     return False
 
 
-def _parquet_rows(path: Path) -> Iterator[Row]:
+def _parquet_rows(path: Path) -> Iterator[ImportedRow]:
     try:
         import pyarrow
         import pyarrow.parquet
@@ -82,13 +82,13 @@ def _parquet_rows(path: Path) -> Iterator[Row]:
         if table.metadata.num_rows > MAX_ROWS:
             raise _too_many(path)
         values = (value for batch in table.iter_batches(64) for value in batch.to_pylist())
-        yield from (Row(f"row {number}", value) for number, value in enumerate(values, 1))
+        yield from (ImportedRow(f"row {number}", value) for number, value in enumerate(values, 1))
     except (pyarrow.ArrowException, OSError) as error:
         cause = one_line(str(error), 120)
         raise InputError(f"{path} is not a whole Parquet file ({cause}). Copy it again.") from None
 
 
-def _json_rows(path: Path) -> Iterator[Row]:
+def _json_rows(path: Path) -> Iterator[ImportedRow]:
     """The items of a list, or one object after another. Reading goes on past a broken one."""
     text = read_document(path, MAX_BYTES)
     position = _skip_space(text, 0)
@@ -99,17 +99,17 @@ def _json_rows(path: Path) -> Iterator[Row]:
         line, counted = line + text.count("\n", counted, position), position
         try:
             value, end = _DECODER.raw_decode(text, position)
-            yield Row(f"line {line}", value)
+            yield ImportedRow(f"line {line}", value)
         except (ValueError, RecursionError) as error:
             cause = getattr(error, "msg", "too deep or too long")
-            yield Row(f"line {line}", None, f"It is not valid JSON ({cause}).")
+            yield ImportedRow(f"line {line}", None, f"It is not valid JSON ({cause}).")
             end = _next_row(text, position)
         position = _skip_space(text, end)
         if text.startswith(",", position):
             position = _skip_space(text, position + 1)
     if in_list and text[position:].strip() != "]":
         place = f"line {line + text.count(chr(10), counted, position)}"
-        yield Row(place, None, "The list does not end here as it should.")
+        yield ImportedRow(place, None, "The list does not end here as it should.")
 
 
 def _next_row(text: str, broken: int) -> int:

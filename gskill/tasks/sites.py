@@ -9,7 +9,7 @@ from functools import lru_cache
 
 from gskill.core.python_syntax import python_ast
 from gskill.core.tree import Changes, Tree
-from gskill.tasks.mutation.syntax import Node, language_of, parse
+from gskill.tasks.mutation.syntax import SyntaxNode, language_of, parse
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ def _python_functions(node: ast.AST, prefix: str) -> Iterator[Function]:
             yield from _python_functions(child, prefix)
 
 
-def _other_functions(node: Node, prefix: str) -> Iterator[Function]:
+def _other_functions(node: SyntaxNode, prefix: str) -> Iterator[Function]:
     for child in node.children:
         if child.role == "function" and not _wraps_module(child):
             yield Function(prefix + _name(child), *child.lines)
@@ -100,12 +100,12 @@ def _other_functions(node: Node, prefix: str) -> Iterator[Function]:
             yield from _other_functions(child, inner)
 
 
-def _wraps_module(function: Node) -> bool:
+def _wraps_module(function: SyntaxNode) -> bool:
     """A nameless function around most of a file, as older JavaScript has."""
     return not _name(function) and len(function.text) > 0.8 * len(function.source)
 
 
-def _name(node: Node) -> str:
+def _name(node: SyntaxNode) -> str:
     holder = node.parent.parts if node.parent else {}
     name = node.parts.get("name") or holder.get("name") or holder.get("left") or holder.get("key")
     receiver = node.parts.get("receiver")

@@ -16,7 +16,7 @@ def split(tasks: Iterable[Task], seed: int) -> Splits:
 
 def extend(splits: Splits, tasks: Iterable[Task], seed: int) -> tuple[Splits, list[Task]]:
     """`splits` with `tasks` added, and the tasks left out for having sites in two splits."""
-    dealer = _Dealer()
+    dealer = _SplitAssigner()
     for name, task in splits:
         dealer.deal(task, name)
     groups = groups_of(sorted(tasks, key=lambda task: task.id))
@@ -57,7 +57,7 @@ def groups_of(tasks: Sequence[Task]) -> list[list[Task]]:
     return list(groups.values())
 
 
-class _Dealer:
+class _SplitAssigner:
     def __init__(self) -> None:
         self.hands: dict[str, list[Task]] = {name: [] for name in _NAMES}
         self._homes: dict[str, str] = {}

@@ -30,7 +30,7 @@ def load_splits(digest: str, blobs: Blobs) -> Splits:
 
 def encode_splits(splits: Splits, blobs: Blobs) -> _Json:
     """A JSON object that names the tasks' files, which go into `blobs`."""
-    writer = _Writer(blobs)
+    writer = _TaskWriter(blobs)
     tasks = [writer.task(task) | {"split": split} for split, task in splits]
     return {"format": FORMAT, "tasks": tasks, "test_ids": list(writer.test_ids)}
 
@@ -41,7 +41,7 @@ def decode_splits(document: _Json, blobs: Blobs) -> Splits:
             f"These tasks were written by a newer gskill (format {document['format']}; this one "
             f"reads up to {FORMAT}). Upgrade gskill."
         )
-    reader = _Reader(blobs, document["test_ids"])
+    reader = _TaskReader(blobs, document["test_ids"])
     splits: dict[str, list[Task]] = {"train": [], "val": [], "test": []}
     for row in document["tasks"]:
         splits[row["split"]].append(reader.task(row))
@@ -66,7 +66,7 @@ def _runs(numbers: Iterable[int]) -> Iterator[tuple[int, int]]:
         yield start, stop
 
 
-class _Writer:
+class _TaskWriter:
     def __init__(self, blobs: Blobs) -> None:
         self._blobs = blobs
         self._snapshots: set[str] = set()
@@ -105,7 +105,7 @@ class _Writer:
         return row
 
 
-class _Reader:
+class _TaskReader:
     def __init__(self, blobs: Blobs, test_ids: list[str]) -> None:
         self._blobs = blobs
         self._test_ids = test_ids

@@ -9,12 +9,12 @@ from functools import partial
 
 from gskill.core.digest import digest_json
 from gskill.core.tree import File
-from gskill.tasks.author import MODEL_WRITTEN, Author
-from gskill.tasks.bug import Candidate, Lead, Span
+from gskill.tasks.author import MODEL_WRITTEN, BugWriter
+from gskill.tasks.bug import BugCandidate, LazyCandidate, LineSpan
 from gskill.tasks.mutation.mutants import Mutant, mutants_of
 from gskill.tasks.mutation.syntax import language_of
 from gskill.tasks.sites import Function, function_at, site_at
-from gskill.tasks.trials.trials import Trials
+from gskill.tasks.trials.trials import BugTester
 
 _LARGEST_FILE = 500_000
 # Enough to spread over, and few enough that the first bug of a large repository comes soon.
@@ -22,7 +22,9 @@ _FILES_AT_A_TIME = 200
 _MUTANTS_PER_MODEL_BUG = 3
 
 
-def synthetic_leads(trials: Trials, seed: int, author: Author | None) -> Iterator[Lead]:
+def synthetic_leads(
+    trials: BugTester, seed: int, author: BugWriter | None
+) -> Iterator[LazyCandidate]:
     files = trials.subject.workspace.tree.files
     paths = [p for p in sorted(trials.subject.source_files) if _is_handwritten(p, files)]
     paths = [path for path in paths if trials.covers_file(path)]
@@ -33,16 +35,16 @@ def synthetic_leads(trials: Trials, seed: int, author: Author | None) -> Iterato
             mutant
             for path in paths[start : start + _FILES_AT_A_TIME]
             for mutant in mutants_of(path, files[path])
-            if trials.covers(Span(path, *mutant.lines))
+            if trials.covers(LineSpan(path, *mutant.lines))
         ]
         ordered = spread(mutants, [trials.cost(mutant.spans) for mutant in mutants], rng)
         for number, mutant in enumerate(ordered):
-            yield Lead(mutant.id, partial(_if_it_parses, mutant))
+            yield LazyCandidate(mutant.id, partial(_if_it_parses, mutant))
             wanted = author and not author.out_of_budget and number % _MUTANTS_PER_MODEL_BUG == 0
             function = wanted and function_at(mutant.path, mutant.file.data, mutant.lines[0])
             if author and function:
                 name = f"{MODEL_WRITTEN}-{digest_json([mutant.path, function.name, seed])[:8]}"
-                yield Lead(name, partial(_written_by, author, mutant, function))
+                yield LazyCandidate(name, partial(_written_by, author, mutant, function))
 
 
 def spread(mutants: Sequence[Mutant], costs: Sequence[float], rng: random.Random) -> list[Mutant]:
@@ -74,13 +76,13 @@ def _is_handwritten(path: str, files: Mapping[str, File]) -> bool:
     return bool(language_of(path)) and not unfit
 
 
-def _if_it_parses(mutant: Mutant | None) -> Candidate | None:
+def _if_it_parses(mutant: Mutant | None) -> BugCandidate | None:
     if mutant and mutant.parses:
-        return Candidate(mutant.kind, mutant.changes, mutant.spans)
+        return BugCandidate(mutant.kind, mutant.changes, mutant.spans)
     return None
 
 
-def _written_by(author: Author, neighbour: Mutant, function: Function) -> Candidate | None:
+def _written_by(author: BugWriter, neighbour: Mutant, function: Function) -> BugCandidate | None:
     candidate = _if_it_parses(author.write_bug(neighbour.path, neighbour.file, function))
     # It may have changed a default or a decorator, which only a fresh import would show.
     return candidate and replace(candidate, spans=())

@@ -12,7 +12,7 @@ from gskill.core.text import one_line
 
 
 @dataclass(frozen=True)
-class Proof:
+class TaskVerification:
     problem: str = ""
     # Tests that act otherwise with the bug than their list says. They change no score.
     mislisted: tuple[str, ...] = ()
@@ -25,20 +25,24 @@ def tests_check(task: Task) -> TestsCheck:
     raise InputError(f"The task {task.id} is not graded by tests.")
 
 
-def verify(task: Task, sandboxes: Sandboxes) -> Proof:
+def verify(task: Task, sandboxes: Sandboxes) -> TaskVerification:
     """By two runs of every listed test, with none of the shortcuts that found the task."""
     check = tests_check(task)
     if not (task.prompt or "").strip():
-        return Proof("It has no issue text.")
+        return TaskVerification("It has no issue text.")
     fixed = grade_patch(task.workspace, check, task.fix, sandboxes)
     if fixed.status != "pass":
-        return Proof(f"The reference fix gets {fixed.verdict}: {one_line(fixed.evidence)}")
+        return TaskVerification(
+            f"The reference fix gets {fixed.verdict}: {one_line(fixed.evidence)}"
+        )
     # Grading an empty patch would run nothing, and so prove nothing.
     tests = (*check.fail_to_pass, *check.pass_to_pass)
     with sandboxes.open(task.workspace) as sandbox:
         run = run_tests(sandbox, check.suite, tests, first=check.fail_to_pass)
     if all(map(run.has_passed, check.fail_to_pass)):
-        return Proof("Its FAIL_TO_PASS tests pass with no patch.")
+        return TaskVerification("Its FAIL_TO_PASS tests pass with no patch.")
     expected = set(check.fail_to_pass)
     passed = [test for test in check.fail_to_pass if run.has_passed(test)]
-    return Proof(mislisted=(*passed, *(test for test in run.failed if test not in expected)))
+    return TaskVerification(
+        mislisted=(*passed, *(test for test in run.failed if test not in expected))
+    )

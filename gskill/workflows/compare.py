@@ -13,14 +13,20 @@ from gskill.core.skill import Skill
 from gskill.core.task import Task
 from gskill.engine.budget import Budget, check_workable
 from gskill.engine.search import Search, run_search
-from gskill.engine.wallet import Tab
+from gskill.engine.wallet import UsageMeter
 from gskill.journal.journal import open_journal
 from gskill.optimizers.registry import optimizer_named
 from gskill.proposers.function import FunctionProposer
-from gskill.report.comparison import Row, Trial, measured_trial, row_for, simulated_trial
-from gskill.report.summary import Summary
+from gskill.report.comparison import (
+    OptimizerRow,
+    OptimizerRun,
+    measured_trial,
+    row_for,
+    simulated_trial,
+)
+from gskill.report.summary import SearchSummary
 from gskill.simulation.strong import StrongShape, StrongWorld
-from gskill.simulation.world import Shape, World
+from gskill.simulation.world import WeakShape, WeakWorld
 from gskill.workflows.experiment import Experiment, open_models, open_sandboxes
 from gskill.workflows.history import record_look
 from gskill.workflows.optimize import begin_or_match, scoring_of, splits_of
@@ -38,7 +44,7 @@ class SharedRollouts:
     def __call__(self, skill: Skill, task: Task, repeat: int, meter: Meter) -> Outcome:
         key = skill.digest, task.digest, repeat
         if key not in self._known:
-            tab = Tab(meter)
+            tab = UsageMeter(meter)
             self._known[key] = self._evaluate(skill, task, repeat, tab), tab.usage
             return self._known[key][0]
         outcome, usage = self._known[key]
@@ -56,7 +62,7 @@ def optimizer_names(listed: str) -> list[str]:
 
 def compare_on_tasks(
     experiment: Experiment, names: Sequence[str], seeds: int, folder: Path, progress: Progress
-) -> list[Row]:
+) -> list[OptimizerRow]:
     """Each arm has a run folder of its own below `folder`, so the same call resumes."""
     config, splits = experiment.config, experiment.splits
     if not splits.test:
@@ -67,7 +73,7 @@ def compare_on_tasks(
     ):
         caches: dict[int, SharedRollouts] = {}
 
-        def trial(name: str, seed: int) -> Trial:
+        def trial(name: str, seed: int) -> OptimizerRun:
             # Seeds that shared noisy rollouts would not be independent.
             group = 0 if scoring.deterministic else seed
             shared = caches.setdefault(group, SharedRollouts(scoring.evaluate))
@@ -89,7 +95,7 @@ def compare_on_tasks(
                 run_search(search, journal, abort=sandboxes.close)
                 if not experiment.stand_in:
                     record_look(config.folder, f"compare-{folder.resolve().name}", splits.test)
-                return measured_trial(Summary(journal))
+                return measured_trial(SearchSummary(journal))
 
         return _rows(names, seeds, trial, experiment.budget.max_rollouts, False, progress)
 
@@ -100,48 +106,50 @@ def compare_in_simulation(
     rollouts: int,
     proposals: int | None,
     progress: Progress,
-    shape: Shape | StrongShape = Shape(),  # noqa: B008  (it is frozen)
+    shape: WeakShape | StrongShape = WeakShape(),  # noqa: B008  (it is frozen)
     first_seed: int = 0,
-) -> list[Row]:
+) -> list[OptimizerRow]:
     """The truth is known there, so no rollout is spent on a test split."""
     budget = Budget(rollouts, proposals or max(1, rollouts // _ROLLOUTS_PER_PROPOSAL))
 
-    def trial(name: str, index: int) -> Trial:
+    def trial(name: str, index: int) -> OptimizerRun:
         seed = first_seed + index
-        world = World(shape, seed) if isinstance(shape, Shape) else StrongWorld(shape, seed)
+        world = WeakWorld(shape, seed) if isinstance(shape, WeakShape) else StrongWorld(shape, seed)
         splits = splits_of(world.train, world.val, ())
         check_workable(budget, splits, arms=2)
         scoring = scoring_of(world.evaluate)
         proposer, optimizer = FunctionProposer(world.propose), optimizer_named(name)
         search = Search(world.start, splits, scoring, proposer, optimizer, budget, seed=seed)
         with open_journal(None) as journal:
-            begin_or_match(journal, search, name, "score" if isinstance(world, World) else "cost")
+            begin_or_match(
+                journal, search, name, "score" if isinstance(world, WeakWorld) else "cost"
+            )
             run_search(search, journal)
-            return simulated_trial(Summary(journal), partial(_truth, world), f"world {seed}")
+            return simulated_trial(SearchSummary(journal), partial(_truth, world), f"world {seed}")
 
     return _rows(names, seeds, trial, rollouts, True, progress)
 
 
-def shape_for(objective: str | None) -> Shape | StrongShape:
+def shape_for(objective: str | None) -> WeakShape | StrongShape:
     """A weak agent's world for the score, and a strong one's for cost."""
     if objective not in (None, "score", "cost"):
         raise InputError(f"A simulation takes --objective score or cost, not {objective!r}.")
-    return StrongShape() if objective == "cost" else Shape()
+    return StrongShape() if objective == "cost" else WeakShape()
 
 
-def _truth(world: World | StrongWorld, skill: Skill) -> tuple[float, float]:
-    return (world.truth(skill), 0.0) if isinstance(world, World) else world.truth(skill)
+def _truth(world: WeakWorld | StrongWorld, skill: Skill) -> tuple[float, float]:
+    return (world.truth(skill), 0.0) if isinstance(world, WeakWorld) else world.truth(skill)
 
 
 def _rows(
     names: Sequence[str],
     seeds: int,
-    trial: Callable[[str, int], Trial],
+    trial: Callable[[str, int], OptimizerRun],
     budget: int | None,
     simulated: bool,
     progress: Progress,
-) -> list[Row]:
-    trials: dict[str, list[Trial]] = {name: [] for name in names}
+) -> list[OptimizerRow]:
+    trials: dict[str, list[OptimizerRun]] = {name: [] for name in names}
     total = seeds * len(names)
     for done, (seed, name) in enumerate((seed, name) for seed in range(seeds) for name in names):
         progress.advance("Comparing", done, total, f"{name}, seed {seed + 1} of {seeds}")

@@ -36,11 +36,11 @@ def _known_format(version: int) -> int:
 Globs = Annotated[tuple[str, ...], BeforeValidator(_listed)]
 
 
-class Section(BaseModel):
+class ConfigSection(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
-class SkillSettings(Section):
+class SkillSettings(ConfigSection):
     path: Path | None = None
     name: str | None = Field(default=None, pattern=r"^[a-z0-9]+(-[a-z0-9]+)*$", max_length=64)
     description: str | None = Field(default=None, min_length=1, max_length=1024)
@@ -56,14 +56,14 @@ class SkillSettings(Section):
         return EditPolicy(**self.model_dump(exclude={"path", "name", "description"}))
 
 
-class BudgetSettings(Section):
+class BudgetSettings(ConfigSection):
     max_rollouts: int | None = Field(default=None, ge=1)
     candidates: int | None = Field(default=None, ge=1)
     max_cost: Annotated[float | None, BeforeValidator(as_dollars)] = Field(default=None, gt=0)
     max_time: Annotated[float | None, BeforeValidator(as_seconds)] = Field(default=None, gt=0)
 
 
-class Config(Section):
+class Config(ConfigSection):
     version: Annotated[int, AfterValidator(_known_format)] = CONFIG_FORMAT
     repository: RepositorySettings = Field(default_factory=RepositorySettings)
     skill: SkillSettings = SkillSettings()

@@ -11,7 +11,7 @@ from gskill.agents.registry import agent_for
 from gskill.agents.router import RouterAgent
 from gskill.agents.settings import AgentSettings, InstalledName
 from gskill.checks.grader import Grader, needs_sandbox
-from gskill.checks.judge import Judge
+from gskill.checks.judge import ModelJudge
 from gskill.core.cases import CommandCheck, FileCheck, TranscriptCheck
 from gskill.core.digest import digest_json
 from gskill.core.model import Model
@@ -33,7 +33,7 @@ _TRIGGER_STEPS = 8
 
 
 @dataclass(frozen=True)
-class Crew:
+class CaseSetup:
     config: Config
     tasks: Sequence[Task]  # each a single layer of a case
 
@@ -67,7 +67,7 @@ class Crew:
     ) -> Scoring:
         """`home` is the skill that the cases came with."""
         model, judging = self.model, models.get(self.judge)
-        grader = Grader(Judge(judging, small=self.judge.is_small) if judging else None, home)
+        grader = Grader(ModelJudge(judging, small=self.judge.is_small) if judging else None, home)
         evaluator = AgentEvaluator(
             self.solver(model),
             models[model],

@@ -14,7 +14,7 @@ from gskill.engine.search import begin, run_search
 from gskill.host.files import bundled
 from gskill.journal.journal import Event, Journal, open_journal, require_run_folder
 from gskill.report.live import narrate
-from gskill.report.summary import Summary
+from gskill.report.summary import SearchSummary
 from gskill.sandbox.pytest_only import pytest_environment
 from gskill.sandbox.select import sweep
 from gskill.tasks.bundled import bundled_splits
@@ -75,7 +75,7 @@ def demo_experiment(path: Path | None, overrides: Overrides, offline: bool) -> E
 
 def evolve(
     experiment: Experiment, folder: Path, export_to: Path | None, progress: Progress
-) -> Summary:
+) -> SearchSummary:
     config, splits = experiment.config, experiment.splits
     with open_sandboxes(experiment, progress) as sandboxes, open_journal(folder) as journal:
         if journal.events:
@@ -112,10 +112,10 @@ def resume(
     progress: Progress,
     scheduler: str | None = None,
     wrap_up: bool = False,
-) -> Summary:
+) -> SearchSummary:
     require_run_folder(folder)
     with open_journal(folder) as journal:
-        summary = Summary(journal)
+        summary = SearchSummary(journal)
         before = _recorded_experiment(summary, {})
         experiment = _recorded_experiment(summary, overrides)
         _check_not_smaller(before, experiment)
@@ -132,7 +132,7 @@ def resume(
             return _search(experiment, journal, sandboxes, progress)
 
 
-def _recorded_experiment(summary: Summary, overrides: Overrides) -> Experiment:
+def _recorded_experiment(summary: SearchSummary, overrides: Overrides) -> Experiment:
     header = summary.header
     if "config" not in header:
         raise InputError(
@@ -159,7 +159,7 @@ def _check_not_smaller(before: Experiment, after: Experiment) -> None:
 
 def _search(
     experiment: Experiment, journal: Journal, sandboxes: Sandboxes, progress: Progress
-) -> Summary:
+) -> SearchSummary:
     config = experiment.config
 
     def count_look(event: Event) -> None:
@@ -170,4 +170,4 @@ def _search(
     with open_models(experiment, sandboxes, progress) as (scoring, proposer):
         search = replace(experiment.search(scoring, proposer), opening=True)
         run_search(search, journal, abort=sandboxes.close)
-    return Summary(journal)
+    return SearchSummary(journal)

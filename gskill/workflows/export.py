@@ -3,21 +3,21 @@
 from pathlib import Path
 
 from gskill.core.errors import CheckFailed, InputError
-from gskill.report.summary import Summary
+from gskill.report.summary import SearchSummary
 from gskill.skills.export import export_skill
 from gskill.structure.parsing import is_script
 
 _VERDICTS = ("no_improvement", "inconclusive", "improved")
 
 
-def scripts_to_review(summary: Summary) -> list[str]:
+def scripts_to_review(summary: SearchSummary) -> list[str]:
     """The code that the search added or changed, which an agent will run with the user's rights."""
     changes = summary.skill(summary.start_digest).changes_to(summary.skill(summary.best_digest))
     return [p for p, file in changes.items() if file and (file.executable or is_script(p, file))]
 
 
 def export_best(
-    summary: Summary,
+    summary: SearchSummary,
     run_folder: Path,
     root: Path,
     *,

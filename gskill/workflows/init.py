@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from gskill.checks.baseline import Baseline
+from gskill.checks.baseline import TestBaseline
 from gskill.core.errors import InputError
 from gskill.core.progress import Progress
 from gskill.core.yaml import load_yaml
@@ -29,7 +29,7 @@ objective: auto  # cost if the agent mostly passes, else score
 
 
 @dataclass(frozen=True)
-class Choices:
+class InitOptions:
     test: str | None = None
     python: str | None = None
     image: str | None = None
@@ -37,13 +37,13 @@ class Choices:
 
 
 @dataclass(frozen=True)
-class Initialized:
+class InitResult:
     project: Project
-    baseline: Baseline
+    baseline: TestBaseline
     unseen: list[str]  # sources that no test loads
 
 
-def init(path: Path, choices: Choices, progress: Progress) -> Initialized:
+def init(path: Path, choices: InitOptions, progress: Progress) -> InitResult:
     """An existing config is kept, apart from what `choices` names."""
     _check(choices)
     old = read_document(path, 1_000_000) if path.exists() else ""
@@ -56,10 +56,10 @@ def init(path: Path, choices: Choices, progress: Progress) -> Initialized:
         progress.say(f"Running the tests three times, in {project.sandboxes.name}")
         baseline = project.baseline(again=True)
         progress.say("Breaking the code, to see that the tests notice")
-        return Initialized(project, baseline, prove_tests_see_patches(project, baseline))
+        return InitResult(project, baseline, prove_tests_see_patches(project, baseline))
 
 
-def _check(choices: Choices) -> None:
+def _check(choices: InitOptions) -> None:
     if empty := [name for name, value in vars(choices).items() if _is_blank(value)]:
         raise InputError(f"--{empty[0]} is empty. Give it a value, or leave it out.")
     candidates(choices.sandbox or "auto")
@@ -81,7 +81,7 @@ def _located(python: str) -> str:
     return os.path.normpath(Path(python).expanduser().absolute()) if "/" in python else python
 
 
-def _config_text(path: Path, old: str, choices: Choices) -> str:
+def _config_text(path: Path, old: str, choices: InitOptions) -> str:
     if not path.parent.is_dir():
         raise InputError(f"There is no folder {path.parent}. Check the path.")
     known = load_config(path, {}) if old else None
@@ -97,7 +97,9 @@ def _config_text(path: Path, old: str, choices: Choices) -> str:
     return _with_sandbox(text, choices.sandbox) if choices.sandbox else text
 
 
-def _changes(old: RepositorySettings, choices: Choices, python: str | None) -> dict[str, object]:
+def _changes(
+    old: RepositorySettings, choices: InitOptions, python: str | None
+) -> dict[str, object]:
     changes: dict[str, object] = {}
     if choices.test:
         changes |= named_tests(choices.test, old.language, old.runner, old.report)

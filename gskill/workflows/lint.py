@@ -20,7 +20,7 @@ _SKILLS_PER_PROCESS = 25  # fewer do not repay starting it
 
 
 @dataclass(frozen=True, order=True)
-class Row:
+class LintMessage:
     path: str
     line: int
     rule: str
@@ -34,7 +34,7 @@ class Linter:
     evals: bool = False
     disabled: frozenset[str] = frozenset()
 
-    def __call__(self, folder: Path) -> list[Row]:
+    def __call__(self, folder: Path) -> list[LintMessage]:
         try:
             skill = read_skill(folder)
         except InputError as error:
@@ -44,11 +44,13 @@ class Linter:
         findings = skill_findings(folder, skill, host=self.host, evals=self.evals)
         return self.rows(folder, skill, findings)
 
-    def rows(self, folder: Path, skill: Skill, findings: Iterable[Finding]) -> list[Row]:
+    def rows(self, folder: Path, skill: Skill, findings: Iterable[Finding]) -> list[LintMessage]:
         off = self.disabled | disabled_in(skill)
         firsts = {(f.rule, f.path, f.subject, f.message): f for f in reversed([*findings])}
         return [
-            Row(str(folder / found.path), found.line, str(found.rule), severity, found.message)
+            LintMessage(
+                str(folder / found.path), found.line, str(found.rule), severity, found.message
+            )
             for found in firsts.values()
             if found.rule not in off and (severity := severity_of(found.rule, self.host))
         ]
@@ -64,9 +66,9 @@ class Checklist:
 
 
 @dataclass(frozen=True)
-class Report:
+class LintResult:
     skills: int
-    findings: list[Row]
+    findings: list[LintMessage]
 
     def count(self, severity: Severity) -> int:
         return sum(row.severity == severity for row in self.findings)
@@ -81,7 +83,7 @@ def lint(
     urls: bool = False,
     checklist: Checklist | None = None,
     progress: Progress | None = None,
-) -> Report:
+) -> LintResult:
     check_host(host)
     linter = Linter(host, evals, known_rules(disable))
     folders = find_skills(paths)
@@ -90,10 +92,10 @@ def lint(
         rows.update(_url_rows(linter, folders))
     if checklist:
         rows.update(_checklist_rows(linter, folders, checklist, progress or Progress()))
-    return Report(len(folders), sorted(rows))
+    return LintResult(len(folders), sorted(rows))
 
 
-def _map(linter: Linter, folders: list[Path]) -> list[list[Row]]:
+def _map(linter: Linter, folders: list[Path]) -> list[list[LintMessage]]:
     processes = min(os.cpu_count() or 1, len(folders) // _SKILLS_PER_PROCESS, 16)
     if processes < 2:
         return list(map(linter, folders))
@@ -116,10 +118,10 @@ def _readable(folders: list[Path]) -> Iterator[tuple[Path, Skill]]:
             yield folder, skill
 
 
-def _url_rows(linter: Linter, folders: list[Path]) -> Iterator[Row]:
+def _url_rows(linter: Linter, folders: list[Path]) -> Iterator[LintMessage]:
     from gskill.lint.urls import dead_urls, urls_in
 
-    rows: list[tuple[str, Row]] = []
+    rows: list[tuple[str, LintMessage]] = []
     for folder, skill in _readable(folders):
         for path, line, url in urls_in(skill):
             found = [Finding("skill-dead-url", path, line, "")]
@@ -133,9 +135,9 @@ def _url_rows(linter: Linter, folders: list[Path]) -> Iterator[Row]:
 
 def _checklist_rows(
     linter: Linter, folders: list[Path], checklist: Checklist, progress: Progress
-) -> Iterator[Row]:
+) -> Iterator[LintMessage]:
     from gskill.engine.budget import Budget
-    from gskill.engine.wallet import Wallet
+    from gskill.engine.wallet import BudgetMeter
     from gskill.journal.journal import Journal
     from gskill.lint.checklist import QUESTIONS, checklist_findings
     from gskill.llm.catalog import may_cost_money
@@ -148,7 +150,7 @@ def _checklist_rows(
     if may_cost_money(config.model):
         calls = len(folders) * len(QUESTIONS)
         checklist.confirm(f"Send {calls} requests, each with a {SKILL_MD}, to {config.model.name}?")
-    wallet = Wallet(Journal(), Budget(max_cost=config.budget.max_cost))
+    wallet = BudgetMeter(Journal(), Budget(max_cost=config.budget.max_cost))
     with open_model(config.model, progress) as model:
         for done, (folder, skill) in enumerate(_readable(folders), 1):
             yield from linter.rows(folder, skill, checklist_findings(skill, model, wallet))

@@ -16,7 +16,7 @@ from gskill.core.sandbox import Environment, Sandboxes
 from gskill.core.task import Splits, Task
 from gskill.engine.attempts import Scoring
 from gskill.engine.search import Search
-from gskill.forge.subject import Subject
+from gskill.forge.subject import SkillUnderTest
 from gskill.llm.settings import ModelSettings
 from gskill.report.words import count, some
 from gskill.skills.folder import load_skill
@@ -24,12 +24,12 @@ from gskill.skills.validate import Validator
 from gskill.suites.load import find_suites, load_suite
 from gskill.suites.suite import Case
 from gskill.workflows.config import DEFAULT_ROLLOUTS, Config
-from gskill.workflows.crew import Crew, environment_for_cases, placed
+from gskill.workflows.crew import CaseSetup, environment_for_cases, placed
 from gskill.workflows.evals.feedback import remarks_in
 from gskill.workflows.evals.plan import units_of
 from gskill.workflows.evals.sources import skill_folder, with_distinct_ids
 from gskill.workflows.experiment import Experiment
-from gskill.workflows.forge.growth import ENOUGH_CASES, Nursery
+from gskill.workflows.forge.growth import ENOUGH_CASES, GrowingSuite
 
 _ROLLOUTS_PER_CASE = 8
 _LIKELY_PROMPT = 400  # characters
@@ -42,8 +42,8 @@ class SuiteExperiment(Experiment):
     suite: Mapping[str, Any] = field(default_factory=dict)
 
     @cached_property
-    def crew(self) -> Crew:
-        return Crew(self.config, [task for _, task in self.splits])
+    def crew(self) -> CaseSetup:
+        return CaseSetup(self.config, [task for _, task in self.splits])
 
     @cached_property
     def agent(self) -> Agent:
@@ -98,7 +98,7 @@ class SuiteSource:
         if feedback and not self._remarks:
             raise InputError(f"{feedback} has no feedback.json with a remark in it. Write one.")
         cases = list(filter(_usable, given))
-        self._nursery = Nursery(config.folder, folder, Subject(self.start), cases)
+        self._nursery = GrowingSuite(config.folder, folder, SkillUnderTest(self.start), cases)
         self._config = self._settled(config, folder, cases)
 
     def planned(self) -> SuiteExperiment:
@@ -116,12 +116,12 @@ class SuiteSource:
 
     def grown(self, progress: Progress) -> SuiteExperiment:
         config, growth = self._config, {}
-        crew = Crew(config, self._tasks(self._nursery.cases()))
+        crew = CaseSetup(config, self._tasks(self._nursery.cases()))
         if self._nursery.lacking():
             cap = config.budget.max_rollouts
             spent = self._nursery.grow(crew, cap and cap // 2, progress)
             config, growth = spent.taken_from(config), vars(spent)
-            crew = Crew(config, self._tasks(self._nursery.cases()))
+            crew = CaseSetup(config, self._tasks(self._nursery.cases()))
         if lacking := self._nursery.lacking():
             progress.say(f"Warning: the suite has only {ENOUGH_CASES - lacking} independent cases.")
         self._nursery.dealt(save=True)
@@ -139,7 +139,7 @@ class SuiteSource:
             rollouts = max(DEFAULT_ROLLOUTS, _ROLLOUTS_PER_CASE * len(tasks))
             caps = caps.model_copy(update={"max_rollouts": rollouts})
         skill = config.skill.model_copy(update={"path": folder})
-        changes = {"agent": Crew(config, tasks).settings, "budget": caps, "skill": skill}
+        changes = {"agent": CaseSetup(config, tasks).settings, "budget": caps, "skill": skill}
         return config.model_copy(update=changes)
 
     def _tasks(self, cases: Sequence[Case]) -> list[Task]:

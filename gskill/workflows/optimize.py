@@ -24,7 +24,7 @@ from gskill.engine.search import Search, begin, run_search
 from gskill.journal.journal import Journal, open_journal
 from gskill.optimizers.registry import optimizer_named
 from gskill.proposers.function import EvidenceList, FunctionProposer
-from gskill.report.summary import Summary
+from gskill.report.summary import SearchSummary
 from gskill.report.text import why_nothing
 from gskill.skills.validate import EditPolicy
 
@@ -85,7 +85,7 @@ def optimize(
         name = optimizer if isinstance(optimizer, str) else "custom"
         begin_or_match(journal, search, name, objective)
         run_search(search, journal)
-        summary = Summary(journal)
+        summary = SearchSummary(journal)
         best = summary.skill(summary.best_digest)
     return Result(
         best,

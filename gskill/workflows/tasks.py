@@ -64,7 +64,7 @@ def import_tasks(config: Config, path: Path, progress: Progress) -> Document:
             path,
             config.repository.suite,
             lambda: stack.enter_context(open_project(config, progress)),
-            _SandboxShelf(config, stack).sandboxes_for,
+            _SandboxesByKind(config, stack).sandboxes_for,
             use_images=config.sandbox in ("auto", "docker"),
         )
         try:
@@ -95,7 +95,7 @@ def check_tasks(config: Config, ids: Sequence[str], drop: bool, progress: Progre
     chosen = _chosen(project_splits(config), ids)
     rows: list[Document] = []
     with ExitStack() as stack:
-        shelf = _SandboxShelf(config, stack)
+        shelf = _SandboxesByKind(config, stack)
         places = [shelf.sandboxes_for(task.workspace.environment) for _, task in chosen]
         pool = stack.enter_context(thread_pool(workers_of(config)))
         proofs = pool.map(verify, [task for _, task in chosen], places)
@@ -152,7 +152,7 @@ def thread_pool(workers: int) -> Iterator[Executor]:
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-class _SandboxShelf:
+class _SandboxesByKind:
     """Tasks with an image need Docker and the others do not, so a project may need two kinds."""
 
     def __init__(self, config: Config, stack: ExitStack) -> None:

@@ -11,20 +11,20 @@ from gskill.core.digest import digest_json
 from gskill.core.errors import InputError
 from gskill.core.progress import Progress
 from gskill.engine.budget import Budget
-from gskill.engine.wallet import Wallet
+from gskill.engine.wallet import BudgetMeter
 from gskill.journal.journal import Journal
 from gskill.llm.catalog import may_cost_money, prices_of
 from gskill.llm.models import open_model
 from gskill.repository.project import Project, Repository
-from gskill.tasks.author import Author
-from gskill.tasks.bug import Lead
+from gskill.tasks.author import BugWriter
+from gskill.tasks.bug import LazyCandidate
 from gskill.tasks.bugs_json import without_answers
 from gskill.tasks.file import KEPT, TaskFile
-from gskill.tasks.harvest import Harvest
+from gskill.tasks.harvest import TaskCollector
 from gskill.tasks.mining import mined_leads, read_history
 from gskill.tasks.synthesis import synthetic_leads
-from gskill.tasks.trials.plain import Subject
-from gskill.tasks.trials.trials import Trials
+from gskill.tasks.trials.plain import CodeUnderTest
+from gskill.tasks.trials.trials import BugTester
 from gskill.workflows.config import Config
 from gskill.workflows.plan import model_problems
 from gskill.workflows.repository import open_project
@@ -47,7 +47,7 @@ def mine(config: Config, count: int, confirm: Confirm, progress: Progress) -> Do
     return _make(config, "mine", count, confirm, progress, lambda s: mined_leads(root, history, s))
 
 
-def subject_of(project: Project) -> Subject:
+def subject_of(project: Project) -> CodeUnderTest:
     passing = project.baseline().passing
     if len(passing) < 2:
         raise InputError(
@@ -59,7 +59,7 @@ def subject_of(project: Project) -> Subject:
     if not sources:
         raise InputError("There is no source file. Correct `repository.sources` in the config.")
     workspace = without_answers(project.workspace)
-    return Subject(workspace, project.suite, project.sandboxes, passing, sources)
+    return CodeUnderTest(workspace, project.suite, project.sandboxes, passing, sources)
 
 
 def _make(
@@ -68,10 +68,10 @@ def _make(
     count: int,
     confirm: Confirm,
     progress: Progress,
-    past_leads: Callable[[Subject], Iterable[Lead]] | None,
+    past_leads: Callable[[CodeUnderTest], Iterable[LazyCandidate]] | None,
 ) -> Document:
     file, workers = TaskFile(config.folder), workers_of(config)
-    wallet = Wallet(Journal(), Budget(max_cost=config.budget.max_cost))
+    wallet = BudgetMeter(Journal(), Budget(max_cost=config.budget.max_cost))
     searches = file.read().searches
     with open_project(config, progress) as project, ExitStack() as stack:
         subject = subject_of(project)
@@ -83,7 +83,7 @@ def _make(
         if kept < count:
             author = stack.enter_context(_author(config, count - kept, wallet, confirm, progress))
             pool = stack.enter_context(thread_pool(workers))
-            trials = Trials(subject)
+            trials = BugTester(subject)
             if past_leads:
                 leads = past_leads(subject)
             else:
@@ -92,15 +92,17 @@ def _make(
                 if not trials.has_coverage:
                     progress.say("Coverage could not be measured, so any line may be tried.")
                 leads = synthetic_leads(trials, config.seed, author)
-            harvest = Harvest(trials, file, search, count, config.seed, author, not past_leads)
+            harvest = TaskCollector(
+                trials, file, search, count, config.seed, author, not past_leads
+            )
             harvest.run(leads, pool, workers, progress)
     return _summary(file, search) | {"cost": _cost(config, wallet)}
 
 
 @contextmanager
 def _author(
-    config: Config, tasks: int, wallet: Wallet, confirm: Confirm, progress: Progress
-) -> Iterator[Author | None]:
+    config: Config, tasks: int, wallet: BudgetMeter, confirm: Confirm, progress: Progress
+) -> Iterator[BugWriter | None]:
     settings = config.model
     if settings is None:
         yield None
@@ -115,7 +117,7 @@ def _author(
             f"{settings.api_base or settings.name}, which costs {cost}. Go on?"
         )
     with open_model(settings, progress) as model:
-        author = Author(model, wallet, config.seed)
+        author = BugWriter(model, wallet, config.seed)
         try:
             yield author
         finally:
@@ -124,7 +126,7 @@ def _author(
         progress.say("The budget ran out, so the later tasks were made without the model.")
 
 
-def _cost(config: Config, wallet: Wallet) -> float | None:
+def _cost(config: Config, wallet: BudgetMeter) -> float | None:
     return None if config.model and prices_of(config.model) is None else wallet.dollars
 
 

@@ -3,7 +3,7 @@ import pytest
 from gskill import Skill
 from gskill.agents.one_call import OneCallAgent
 from gskill.core.model import Reply
-from gskill.core.rollout import Workbench
+from gskill.core.rollout import AgentResources
 from gskill.core.sandbox import Workspace
 from gskill.core.task import Task
 from gskill.core.tree import File, Tree
@@ -25,7 +25,7 @@ def attempt(reply, paths=("a.py",), skill=None, cut_off=False):
     tree = Tree({path: File(data) for path, data in BUGGED.items()})
     task = Task("t", "It is wrong.", Workspace(tree), fix=dict.fromkeys(paths, File(b"THE FIX")))
     model = Canned(Reply(reply, cut_off=cut_off))
-    made = OneCallAgent().attempt(skill or toy.start(), task, Workbench(model, None, None, 0))
+    made = OneCallAgent().attempt(skill or toy.start(), task, AgentResources(model, None, None, 0))
     return {path: file.data for path, file in made.changes.items()}, model.prompt
 
 

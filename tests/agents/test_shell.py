@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from gskill.agents.dialects import Fences
+from gskill.agents.dialects import FenceFormat
 from gskill.agents.registry import agent_for
 from gskill.agents.settings import AgentSettings
 from gskill.core.errors import Failure, Fault
@@ -16,7 +16,7 @@ from gskill.core.task import Task
 from gskill.core.tree import File
 from gskill.engine.budget import Budget
 from gskill.engine.rollout import AgentEvaluator
-from gskill.engine.wallet import Wallet
+from gskill.engine.wallet import BudgetMeter
 from gskill.journal.journal import Journal
 from gskill.llm.gateway import Gateway
 from gskill.llm.scripted import ScriptedModel
@@ -48,7 +48,7 @@ def counting(request):
 def evaluate(model, sandboxes, skill=NO_SKILL, settings=None, **limits):
     settings = settings or ModelSettings(name="scripted", tool_calls=True)
     evaluator = AgentEvaluator(agent_for(AgentSettings(**limits), settings), model, sandboxes)
-    return evaluator(skill, BUG, 0, Wallet(Journal(), Budget()))
+    return evaluator(skill, BUG, 0, BudgetMeter(Journal(), Budget()))
 
 
 def test_it_fixes_a_bug_over_http_in_spite_of_rate_limits(process_sandboxes):
@@ -224,7 +224,7 @@ def test_a_malformed_call_is_explained_and_never_sent_back(name, arguments, proc
     ],
 )
 def test_fenced_commands(text, cut_off, commands):
-    turn = Fences().read(Reply(text, cut_off=cut_off))
+    turn = FenceFormat().read(Reply(text, cut_off=cut_off))
     assert [action.command for action in turn.actions] == commands
 
 

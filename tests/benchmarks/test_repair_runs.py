@@ -13,7 +13,7 @@ from gskill.core.errors import BudgetExhausted, Failure, Fault
 from gskill.core.model import Reply
 from gskill.core.sandbox import Environment
 from gskill.engine.budget import Budget
-from gskill.engine.wallet import Wallet
+from gskill.engine.wallet import BudgetMeter
 from gskill.journal.journal import Journal
 from tests.support.sandboxes import sandboxes_of
 from tests.support.suites import write
@@ -39,7 +39,7 @@ def edits(*items):
 
 
 def outcomes(model, arms, runs=1):
-    meter = Wallet(Journal(), Budget())
+    meter = BudgetMeter(Journal(), Budget())
     with sandboxes_of("process") as sandboxes:
         runner = Runner(SharedModel(model, meter), meter, sandboxes, Environment())
         results = runner.results([own_task("page-count", "script")], arms, runs)

@@ -8,7 +8,7 @@ import pytest
 
 from gskill.checks.baseline import measure_baseline
 from gskill.checks.runners import go
-from gskill.checks.runners.base import Plan
+from gskill.checks.runners.base import TestSelection
 from gskill.core.checks import TestSuite
 from gskill.core.sandbox import Environment
 from tests.support.repositories import grader, run_in, workspace_of
@@ -108,7 +108,9 @@ def test_compiler_messages_as_newer_versions_report_them():
         for line in ("# m [m.test]\n", "./a.go:3:9: undefined: c\n")
     ]
     report = "\n".join(map(json.dumps, events)).encode()
-    assert go.parse({"events": report}, Plan()).errors == {"m": "./a.go:3:9: undefined: c\n"}
+    assert go.parse({"events": report}, TestSelection()).errors == {
+        "m": "./a.go:3:9: undefined: c\n"
+    }
 
 
 def test_a_package_that_exists_only_under_a_build_tag(process_sandboxes, module):

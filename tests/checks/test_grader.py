@@ -6,10 +6,10 @@ from gskill.checks.grader import Grader
 from gskill.core.cases import (
     CommandCheck,
     FileCheck,
-    Match,
     PytestCheck,
     SkillLoadedCheck,
     TextCheck,
+    TextPattern,
     TranscriptCheck,
     UnknownCheck,
 )
@@ -40,10 +40,10 @@ def grade(kind, fields, sandboxes=None, *, skill=SKILL, task=None, files=None, *
 @pytest.mark.parametrize(
     ("fields", "answer", "status"),
     [
-        ({"match": Match("Hi")}, "Hi there", "pass"),
-        ({"match": Match("hi")}, "Hi there", "fail"),
-        ({"match": Match("Hi", negate=True)}, "Hi there", "fail"),
-        ({"match": Match(r"\d", "regex", negate=True)}, "Hi there", "pass"),
+        ({"match": TextPattern("Hi")}, "Hi there", "pass"),
+        ({"match": TextPattern("hi")}, "Hi there", "fail"),
+        ({"match": TextPattern("Hi", negate=True)}, "Hi there", "fail"),
+        ({"match": TextPattern(r"\d", "regex", negate=True)}, "Hi there", "pass"),
         ({"valid_json": True}, '```json\n{"a": 1}\n```', "pass"),
         ({"valid_json": True}, 'Here: {"a": 1}', "fail"),
         ({"valid_json": True}, "NaN", "fail"),
@@ -62,9 +62,9 @@ def test_the_answer(fields, answer, status):
         ({"glob": "*.png"}, "fail"),
         ({"glob": "*.png", "exists": False}, "pass"),
         ({"glob": "*.json", "exists": False}, "fail"),
-        ({"glob": "*.json", "match": Match("total")}, "pass"),
-        ({"glob": "*.json", "match": Match("total", negate=True)}, "fail"),
-        ({"glob": "*.png", "match": Match("total", negate=True)}, "fail"),
+        ({"glob": "*.json", "match": TextPattern("total")}, "pass"),
+        ({"glob": "*.json", "match": TextPattern("total", negate=True)}, "fail"),
+        ({"glob": "*.png", "match": TextPattern("total", negate=True)}, "fail"),
         ({"glob": "a.json", "valid_json": True}, "fail"),
         ({"glob": "b.json", "valid_json": True}, "pass"),
     ],
@@ -75,7 +75,7 @@ def test_files(fields, status):
 
 
 def test_reading_an_instruction_is_not_following_it():
-    fields = {"match": Match(r"scripts/chart\.py", "regex")}
+    fields = {"match": TextPattern(r"scripts/chart\.py", "regex")}
     read = Step("Read", "/skills/charts/SKILL.md", "     5\tRun scripts/chart.py first.")
     ran = Step("bash", "python /skills/charts/scripts/chart.py", "drawn")
     assert grade(TranscriptCheck, fields, transcript=(read,)).status == "fail"
@@ -107,7 +107,7 @@ def test_a_script_finds_its_skill_its_resources_and_a_clean_folder(sandboxes, en
         "python3 scripts/chart.py; cat {SKILL_DIR}/evals/data.txt {TESTRES_DIR}/big.txt; "
         "ls {WORK_DIR} | wc -l | tr -d ' \n'; touch {WORK_DIR}/left ./left; echo ' end' >&2"
     )
-    fields = {"command": command, "match": Match("drawn\nfixtureresource0 end", "exact")}
+    fields = {"command": command, "match": TextPattern("drawn\nfixtureresource0 end", "exact")}
     task = Task("t", workspace=Workspace(environment=environment))
     for _ in range(2):
         result = grade(CommandCheck, fields, sandboxes, task=task)
@@ -120,10 +120,10 @@ def test_a_script_finds_its_skill_its_resources_and_a_clean_folder(sandboxes, en
         ({"command": "echo fine"}, "pass"),
         ({"command": "python3 -c '1/0'"}, "fail"),
         ({"command": "no-such-program"}, "fail"),
-        ({"command": "echo Usage; exit 2", "match": Match("Usage")}, "pass"),
-        ({"command": "echo Usage; exit 2", "match": Match("Usage"), "exit_code": 0}, "fail"),
+        ({"command": "echo Usage; exit 2", "match": TextPattern("Usage")}, "pass"),
+        ({"command": "echo Usage; exit 2", "match": TextPattern("Usage"), "exit_code": 0}, "fail"),
         ({"command": "exit 2", "exit_code": 2}, "pass"),
-        ({"command": "echo ok; sleep 30", "match": Match("ok")}, "fail"),
+        ({"command": "echo ok; sleep 30", "match": TextPattern("ok")}, "fail"),
     ],
 )
 def test_a_crash_with_no_stated_expectation_fails(fields, status, process_sandboxes):

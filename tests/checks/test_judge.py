@@ -2,13 +2,13 @@ import json
 
 import pytest
 
-from gskill.checks.judge import Judge, exhibit, is_quoted
+from gskill.checks.judge import ModelJudge, exhibit, is_quoted
 from gskill.core.cases import RubricCheck
 from gskill.core.errors import Failure, Fault
 from gskill.core.model import Reply
 from gskill.core.tree import File
 from gskill.engine.budget import Budget
-from gskill.engine.wallet import Wallet
+from gskill.engine.wallet import BudgetMeter
 from gskill.journal.journal import Journal
 from tests.support.agents import Script
 
@@ -22,8 +22,10 @@ def verdict(quote="total is 42", **fields):
 
 def grade(*replies, check=CHECK, work=WORK, **options):
     model = Script(list(replies))
-    meter = Wallet(Journal(), Budget())
-    return Judge(model, **options).grade(check, "How many crates?", work, meter), model.requests
+    meter = BudgetMeter(Journal(), Budget())
+    return ModelJudge(model, **options).grade(
+        check, "How many crates?", work, meter
+    ), model.requests
 
 
 @pytest.mark.parametrize(
@@ -115,8 +117,8 @@ def test_no_work_fails_without_a_call():
 def test_a_bad_key_or_a_lasting_outage_stops_the_run():
     with pytest.raises(Fault):
         grade(Fault(Failure.BAD_KEY, "Wrong key."))
-    judge = Judge(Script([Fault(Failure.PROVIDER_DOWN, "Down.")]))
-    meter = Wallet(Journal(), Budget())
+    judge = ModelJudge(Script([Fault(Failure.PROVIDER_DOWN, "Down.")]))
+    meter = BudgetMeter(Journal(), Budget())
     assert [judge.grade(CHECK, "?", WORK, meter).status for _ in range(2)] == ["ungraded"] * 2
     with pytest.raises(Fault):
         judge.grade(CHECK, "?", WORK, meter)
@@ -127,7 +129,10 @@ def test_a_bad_key_or_a_lasting_outage_stops_the_run():
 )
 def test_a_preference_must_survive_a_swap_of_places(choices, score):
     model = Script([json.dumps({"reason": "So.", "better": choice}) for choice in choices])
-    assert Judge(model).prefer("?", "", "ours", "theirs", Wallet(Journal(), Budget()))[0] == score
+    assert (
+        ModelJudge(model).prefer("?", "", "ours", "theirs", BudgetMeter(Journal(), Budget()))[0]
+        == score
+    )
     assert not any("skill" in str(request.messages).lower() for request in model.requests)
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from gskill.checks.run import run_tests
 from gskill.checks.runners import junit
-from gskill.checks.runners.base import Plan
+from gskill.checks.runners.base import TestSelection
 from gskill.core.checks import TestSuite
 from gskill.core.errors import InputError
 from tests.support.repositories import grader, run_in, statuses, workspace_of
@@ -23,7 +23,7 @@ REPORT = """<testsuites>
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_dialects(encoding):
-    assert statuses(junit.parse({"1.xml": REPORT.encode(encoding)}, Plan())) == {
+    assert statuses(junit.parse({"1.xml": REPORT.encode(encoding)}, TestSelection())) == {
         "top::loose": "passed",
         "inner::größe [a b]": "passed",
         "inner::größe [a b] #2": "failed",
@@ -35,7 +35,7 @@ def test_dialects(encoding):
 
 @pytest.mark.parametrize("report", [b"", b"9 passed", REPORT.encode()[:200]])
 def test_a_torn_report_passes_nothing(report):
-    run = junit.parse({"1.xml": report}, Plan())
+    run = junit.parse({"1.xml": report}, TestSelection())
     assert not run.results
     assert "not valid" in run.errors["report"]
 

@@ -4,7 +4,7 @@ import re
 import pytest
 
 from gskill.core import matching
-from gskill.core.cases import Match
+from gskill.core.cases import TextPattern
 from gskill.core.errors import InputError
 from gskill.core.matching import check_regex, find, glob_matches, holds, literal_in
 
@@ -12,16 +12,16 @@ from gskill.core.matching import check_regex, find, glob_matches, holds, literal
 @pytest.mark.parametrize(
     ("match", "text", "expected"),
     [
-        (Match("a.c"), "abc", False),
-        (Match("OK"), "ok", False),
-        (Match("OK", ignore_case=True), "it is ok", True),
-        (Match("a.c", "regex"), "xabc", True),
-        (Match("a.c", "regex", negate=True), "xabc", False),
-        (Match("x*", "regex"), "", True),
-        (Match("done\n", "exact"), " done ", True),
-        (Match("done", "exact"), "done!", False),
-        (Match("/v1/{d}", "regex"), "/v1", False),
-        (Match("/v1/{d}", "regex"), "/v1/{d}", True),
+        (TextPattern("a.c"), "abc", False),
+        (TextPattern("OK"), "ok", False),
+        (TextPattern("OK", ignore_case=True), "it is ok", True),
+        (TextPattern("a.c", "regex"), "xabc", True),
+        (TextPattern("a.c", "regex", negate=True), "xabc", False),
+        (TextPattern("x*", "regex"), "", True),
+        (TextPattern("done\n", "exact"), " done ", True),
+        (TextPattern("done", "exact"), "done!", False),
+        (TextPattern("/v1/{d}", "regex"), "/v1", False),
+        (TextPattern("/v1/{d}", "regex"), "/v1/{d}", True),
     ],
 )
 def test_modes(match, text, expected):
@@ -35,13 +35,13 @@ def test_a_regex_means_what_it_does_to_re():
         pattern = "".join(rng.choices(atoms, k=3))
         text = "".join(rng.choices("ab1 ", k=8))
         expected = re.search(pattern, text)
-        assert find(Match(pattern, "regex"), text) == (expected and expected[0])
+        assert find(TextPattern(pattern, "regex"), text) == (expected and expected[0])
 
 
 def test_a_regex_that_never_ends_is_an_input_error(monkeypatch):
     monkeypatch.setattr(matching, "MAX_SECONDS", 0.05)
     with pytest.raises(InputError, match="did not finish"):
-        holds(Match(r"^(a|aa|a)+$", "regex", negate=True), "a" * 80 + "!")
+        holds(TextPattern(r"^(a|aa|a)+$", "regex", negate=True), "a" * 80 + "!")
 
 
 @pytest.mark.parametrize("pattern", ["(", "a{999999999}", "((a{999}){999}){999}", "(" * 5000])
@@ -79,4 +79,4 @@ def test_a_glob_with_endless_choices_is_refused():
     [(r"(?m)^Due: \d+ days?", "Due:"), (r"^\[RED\] ", "[RED]"), ("colou?r", "colo"), ("a|b", "")],
 )
 def test_the_text_that_every_match_holds(pattern, text):
-    assert literal_in(Match(pattern, "regex")) == text
+    assert literal_in(TextPattern(pattern, "regex")) == text

@@ -3,13 +3,13 @@ from random import Random
 
 import pytest
 
-from gskill.core.objective import LowerCost, Match
+from gskill.core.objective import LowerCost, PairedResult
 from gskill.core.saving import compare_costs
 
 
 def noisy(rng, tasks, cheaper=1.0, solves=1.0):
     return [
-        Match(
+        PairedResult(
             str(n),
             float(rng.random() < 0.94),
             float(rng.random() < 0.94 * solves),

@@ -10,7 +10,7 @@ from gskill.engine.search import Search, run_search
 from gskill.journal.journal import open_journal
 from gskill.optimizers.registry import optimizer_named
 from gskill.proposers.function import FunctionProposer
-from gskill.report.summary import Summary
+from gskill.report.summary import SearchSummary
 from gskill.workflows.optimize import begin_or_match, splits_of
 from tests.support import toy
 
@@ -24,7 +24,7 @@ def search(evaluate, budget, folder=None, workers=1, optimizer=None):
     with open_journal(folder) as journal:
         begin_or_match(journal, plan, "")
         run_search(plan, journal)
-        return Summary(journal)
+        return SearchSummary(journal)
 
 
 def costing(dollars):

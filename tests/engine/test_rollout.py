@@ -8,8 +8,8 @@ from gskill.agents.answer import AnswerAgent
 from gskill.agents.decoys import decoys_for
 from gskill.agents.router import RouterAgent, name_of
 from gskill.checks.grader import Grader
-from gskill.checks.judge import Judge
-from gskill.core.cases import Match, RubricCheck, SkillLoadedCheck, TextCheck, UnknownCheck
+from gskill.checks.judge import ModelJudge
+from gskill.core.cases import RubricCheck, SkillLoadedCheck, TextCheck, TextPattern, UnknownCheck
 from gskill.core.errors import Failure, Fault
 from gskill.core.model import Reply, Usage
 from gskill.core.sandbox import Workspace
@@ -18,26 +18,26 @@ from gskill.core.task import Task
 from gskill.core.tree import File, Tree
 from gskill.engine.budget import Budget
 from gskill.engine.rollout import AgentEvaluator
-from gskill.engine.wallet import Wallet
+from gskill.engine.wallet import BudgetMeter
 from gskill.journal.journal import Journal
 from gskill.skills.folder import empty_skill
 from tests.support.agents import Script
 from tests.support.evals import RULE, SKILL_MD
 
 SKILL = Skill.from_files({"SKILL.md": SKILL_MD, "evals/evals.json": "the answers"})
-ROGER, OVER = (TextCheck(wording=f"Says {w}", match=Match(w)) for w in ("Roger", "OVER"))
+ROGER, OVER = (TextCheck(wording=f"Says {w}", match=TextPattern(w)) for w in ("Roger", "OVER"))
 RUBRIC = RubricCheck(wording="Is polite")
 STAYS_OUT = SkillLoadedCheck(wording="Not loaded", expected=False)
 
 
 def roll(checks, *replies, skill=SKILL, repeat=0, task=None, **options):
     model = Script(list(replies))
-    grader = Grader(Judge(model))
+    grader = Grader(ModelJudge(model))
     evaluator = AgentEvaluator(
         AnswerAgent(), model, None, grader, RouterAgent(), decoys_for(SKILL), **options
     )
     task = Task("t", "Call the tower", checks=tuple(checks), **task or {})
-    outcome = evaluator(skill, task, repeat, Wallet(Journal(), Budget()))
+    outcome = evaluator(skill, task, repeat, BudgetMeter(Journal(), Budget()))
     return outcome, [str(request.messages) for request in model.requests]
 
 
@@ -68,7 +68,7 @@ def test_the_judges_tokens_are_not_the_skills_cost():
 
 
 def test_an_agents_own_failure_scores_0_and_is_not_graded():
-    polite = TextCheck(wording="Does not swear", match=Match("blast", negate=True))
+    polite = TextCheck(wording="Does not swear", match=TextPattern("blast", negate=True))
     outcome, _ = roll([polite], Fault(Failure.CONTEXT_OVERFLOW, "Too long."))
     assert (outcome.score, outcome.verdict) == (0, "context_overflow")
 

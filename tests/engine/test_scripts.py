@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from gskill.cli.runs import _exported
-from gskill.core.evidence import Brief, Evidence
+from gskill.core.evidence import Evidence, ProposalBrief
 from gskill.core.rollout import AgentOutcome
 from gskill.core.transcript import Step
 from gskill.engine.attempts import Scoring
@@ -16,7 +16,7 @@ from gskill.llm.settings import ModelSettings
 from gskill.proposers.choose import reflector_for
 from gskill.proposers.function import FunctionProposer
 from gskill.proposers.scripts import repeated_steps
-from gskill.report.summary import Summary
+from gskill.report.summary import SearchSummary
 from gskill.skills.edits import apply_edits, parse_edits
 from gskill.skills.validate import EditPolicy
 from gskill.workflows.optimize import splits_of
@@ -44,7 +44,7 @@ def searched(proposer, sandboxes):
     scoring = Scoring(wants_a_helper, sandboxes=sandboxes)
     begin(journal, start, splits, 1)
     run_search(Search(start, splits, scoring, proposer, optimizer, Budget(20, 1), POLICY), journal)
-    return Summary(journal)
+    return SearchSummary(journal)
 
 
 def reflector(model, policy=POLICY, small=False):
@@ -83,7 +83,7 @@ def test_an_unfit_script_costs_no_rollout(edit, reason, process_sandboxes):
 
 def proposed(proposer, evidence=None):
     evidence = evidence or Evidence("task", 0, "failed")
-    reply = proposer.propose(r.package(), Brief((evidence,)), None)
+    reply = proposer.propose(r.package(), ProposalBrief((evidence,)), None)
     return apply_edits(r.package(), parse_edits(reply))
 
 

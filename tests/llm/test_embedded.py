@@ -4,11 +4,11 @@ from urllib.parse import urlsplit
 import pytest
 
 from gskill.core.errors import GskillError
-from gskill.core.evidence import Brief, Evidence
+from gskill.core.evidence import Evidence, ProposalBrief
 from gskill.core.model import Request
 from gskill.core.progress import Progress
 from gskill.engine.budget import Budget
-from gskill.engine.wallet import Tab, Wallet
+from gskill.engine.wallet import BudgetMeter, UsageMeter
 from gskill.journal.journal import Journal
 from gskill.llm.embedded import serving
 from gskill.llm.gateway import Gateway
@@ -41,7 +41,7 @@ def test_a_real_model_is_fetched_once_served_asked_and_stopped(tmp_path, monkeyp
         set(),
     )
 
-    meter = Tab(Wallet(Journal(), Budget()))
+    meter = UsageMeter(BudgetMeter(Journal(), Budget()))
     question = Request(
         [{"role": "user", "content": "What is the capital of France?"}], max_tokens=16
     )
@@ -49,7 +49,7 @@ def test_a_real_model_is_fetched_once_served_asked_and_stopped(tmp_path, monkeyp
     with serving(weights) as server:
         model = Gateway(ModelSettings(name="local"), server)
         reply = model.ask(question, meter)
-        edits = RuleWriter(model).propose(toy.start(), Brief((failure,)), meter)
+        edits = RuleWriter(model).propose(toy.start(), ProposalBrief((failure,)), meter)
         assert model.ask(question, meter) == reply
     assert "Paris" in reply.text
     assert "`return abs(n)`" in parse_edits(edits).edits[0].content

@@ -13,7 +13,7 @@ from gskill.agents.dialects import BASH_TOOL
 from gskill.core.errors import BudgetExhausted, Failure, Fault, InputError
 from gskill.core.model import Request, ToolCall, Usage
 from gskill.engine.budget import Budget
-from gskill.engine.wallet import Wallet
+from gskill.engine.wallet import BudgetMeter
 from gskill.journal.journal import Journal
 from gskill.llm.catalog import calls_tools, dearest_prices, import_litellm, prompt_room
 from gskill.llm.gateway import Gateway
@@ -166,7 +166,7 @@ def test_a_server_that_is_gone_is_named():
 def test_a_call_that_timed_out_may_have_been_billed(name):
     released = threading.Event()
     with model_server(lambda _: released.wait(30) and "Late") as server:
-        wallet = Wallet(Journal(), Budget())
+        wallet = BudgetMeter(Journal(), Budget())
         with pytest.raises(Fault) as caught:
             gateway(server, name, prices=PRICES, timeout=0.2, retries=0).ask(HELLO, wallet)
         released.set()
@@ -313,7 +313,7 @@ def test_calls_in_flight_never_overshoot_the_budget():
                 tools = [BASH_TOOL] * rng.randrange(9)
                 model.ask(Request(messages, max_tokens=rng.randrange(1, 300), tools=tools), wallet)
 
-    wallet = Wallet(Journal(), Budget(max_cost=0.1))
+    wallet = BudgetMeter(Journal(), Budget(max_cost=0.1))
     with model_server(dearest) as server, ThreadPoolExecutor(8) as pool:
         model = gateway(server, prices=PRICES)
         list(pool.map(spend, range(8)))

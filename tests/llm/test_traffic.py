@@ -12,17 +12,17 @@ from gskill.agents.settings import AgentSettings
 from gskill.core.errors import Failure, Fault
 from gskill.core.model import Request
 from gskill.engine.budget import Budget
-from gskill.engine.wallet import Stopped, Tab, Wallet
+from gskill.engine.wallet import BudgetMeter, Stopped, UsageMeter
 from gskill.journal.journal import Journal
 from gskill.llm.gateway import Gateway
 from gskill.llm.settings import ModelSettings
-from gskill.llm.traffic import Traffic
+from gskill.llm.traffic import CallThrottle
 from tests.support.model_server import error, model_server
 
 HELLO = Request([{"role": "user", "content": "Hello"}])
 
 
-class HastyWallet(Wallet):
+class HastyWallet(BudgetMeter):
     def __init__(self, max_outage=3600):
         super().__init__(Journal(), Budget(), max_outage)
         self.pauses = []
@@ -105,7 +105,7 @@ def send(traffic, kind=None):
 
 
 def test_one_burst_of_refusals_halves_the_limit_once_and_replies_grow_it_back():
-    traffic, together = Traffic(), threading.Barrier(16)
+    traffic, together = CallThrottle(), threading.Barrier(16)
 
     def refused(_):
         with pytest.raises(Fault), traffic.asking(None), traffic.sending(None):
@@ -121,10 +121,10 @@ def test_one_burst_of_refusals_halves_the_limit_once_and_replies_grow_it_back():
 
 
 def test_in_an_outage_one_call_goes_out_and_the_rest_queue_until_the_run_stops():
-    traffic, wallet = Traffic(), HastyWallet()
+    traffic, wallet = CallThrottle(), HastyWallet()
     for _ in range(8):
         send(traffic, Failure.PROVIDER_DOWN)
-    meter = LimitedMeter(Tab(wallet), AgentSettings())
+    meter = LimitedMeter(UsageMeter(wallet), AgentSettings())
     wallet.stopping.set()
     with traffic.sending(None), pytest.raises(Stopped), traffic.sending(meter):
         pytest.fail("a second call went out")

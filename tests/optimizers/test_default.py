@@ -5,7 +5,7 @@ from statistics import fmean
 import pytest
 
 import gskill
-from gskill.core.evidence import Brief
+from gskill.core.evidence import ProposalBrief
 from gskill.core.progress import Progress
 from gskill.core.rollout import AgentOutcome
 from gskill.engine.attempts import Scoring
@@ -13,11 +13,11 @@ from gskill.engine.budget import Budget
 from gskill.engine.search import Search, run_search
 from gskill.journal.journal import Journal
 from gskill.optimizers.default.lineage import Lineage, Population
-from gskill.optimizers.default.odds import Tally
+from gskill.optimizers.default.odds import ScoreTally
 from gskill.optimizers.registry import optimizer_named
 from gskill.report.rules import rules_of
-from gskill.report.summary import Summary
-from gskill.simulation.world import Shape
+from gskill.report.summary import SearchSummary
+from gskill.simulation.world import WeakShape
 from gskill.workflows.compare import compare_in_simulation
 from gskill.workflows.optimize import begin_or_match, splits_of
 from tests.support import toy
@@ -29,7 +29,11 @@ def text_of(result):
 
 @pytest.mark.parametrize(
     "shape",
-    [Shape(), Shape(form="prose", spread=0.1), Shape(form="files", hints=True, train=40)],
+    [
+        WeakShape(),
+        WeakShape(form="prose", spread=0.1),
+        WeakShape(form="files", hints=True, train=40),
+    ],
     ids=["bullets", "prose with fractional scores", "several files"],
 )
 def test_it_beats_one_edit_and_a_gate(shape):
@@ -38,7 +42,7 @@ def test_it_beats_one_edit_and_a_gate(shape):
 
 
 def test_a_sweep_that_cannot_take_rules_out_of_one_paragraph_prunes_none():
-    prose = Shape(form="prose", spread=0.1)
+    prose = WeakShape(form="prose", spread=0.1)
     (row,) = compare_in_simulation(["gskill"], 1, 1200, None, Progress(), prose, first_seed=111)
     assert row.lift > 0.3
 
@@ -170,7 +174,7 @@ def run_with(proposer, evaluate, words=toy.WORDS):
     search = Search(toy.start(), splits, scoring, proposer, optimizer_named("gskill"), Budget(450))
     begin_or_match(journal := Journal(), search, "")
     run_search(search, journal)
-    return Summary(journal)
+    return SearchSummary(journal)
 
 
 class Editor:
@@ -179,7 +183,7 @@ class Editor:
     def __init__(self, shortened=""):
         self.shortened, self.briefs = shortened, []
 
-    def propose(self, skill, brief: Brief, meter):
+    def propose(self, skill, brief: ProposalBrief, meter):
         self.briefs.append(brief)
         if brief.goal == "improve":
             return toy.propose(skill, brief.evidence)
@@ -208,7 +212,7 @@ def test_the_proposer_hears_when_the_host_seldom_loads_the_skill(loaded):
 def lineage(scores, tokens=100):
     made = Lineage(toy.start(f"{scores}{tokens}"), len(scores))
     for task, score in enumerate(scores):
-        made.set(task, Tally.of(score), "")
+        made.set(task, ScoreTally.of(score), "")
     made.effort[:] = tokens, 1
     return made
 

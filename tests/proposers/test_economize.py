@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from gskill.core.effort import Effort
-from gskill.core.evidence import Brief, Evidence
+from gskill.core.evidence import Evidence, ProposalBrief
 from gskill.core.proposal import Rejection
 from gskill.core.sandbox import Environment
 from gskill.core.task import Splits
@@ -48,7 +48,7 @@ def splits():
 
 def asked(replies, splits=None, evidence=(DEAR,)):
     model, view = Script(replies), splits and RepositoryView.of(splits)
-    brief = Brief(evidence, saves="dollars")
+    brief = ProposalBrief(evidence, saves="dollars")
     reply = Reflector(model, ["*.md"], view).propose(toy.start(), brief, tab())
     return reply, [request.messages[-1]["content"] for request in model.requests]
 
@@ -94,7 +94,7 @@ def test_a_held_out_answer_is_hidden_in_a_step_and_refused_in_an_edit(splits):
 
 
 def test_a_small_reflector_writes_one_line_from_the_dearest_attempt():
-    model, brief = Script(['{"rule": "Be brief."}']), Brief((replace(DEAR, trace="Long."),))
+    model, brief = Script(['{"rule": "Be brief."}']), ProposalBrief((replace(DEAR, trace="Long."),))
     reply = RuleWriter(model).propose(toy.start(), replace(brief, saves="tokens"), tab())
     assert parse_edits(reply).edits[0].content == "- Be brief.\n"
     assert "Long." in model.requests[0].messages[-1]["content"]

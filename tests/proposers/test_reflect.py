@@ -3,7 +3,7 @@ import json
 import pytest
 
 from gskill import Skill
-from gskill.core.evidence import Brief, Evidence, RejectedEdit
+from gskill.core.evidence import Evidence, ProposalBrief, RejectedEdit
 from gskill.core.model import Reply
 from gskill.proposers.reflect import Reflector
 from gskill.proposers.rule_writer import RuleWriter
@@ -28,7 +28,7 @@ class Canned:
 
 def test_the_reflector_sees_the_whole_failure_and_what_was_turned_down():
     model = Canned("reply")
-    brief = Brief((FAILURE,), (RejectedEdit("- Old idea.", "It broke things."),))
+    brief = ProposalBrief((FAILURE,), (RejectedEdit("- Old idea.", "It broke things."),))
     assert Reflector(model, ["*.md"]).propose(toy.start("- A rule."), brief, None) == "reply"
     shown = ["The sum is odd.", "assert -1 == 1", "f2p_failed", "I tried.", "-total", "abs(total)"]
     for text in [*shown, "- A rule.", "- Old idea.", "It broke things.", "*.md"]:
@@ -38,7 +38,9 @@ def test_the_reflector_sees_the_whole_failure_and_what_was_turned_down():
 
 def test_a_skill_that_is_seldom_loaded_gets_its_description_worked_on():
     model = Canned("")
-    Reflector(model, ["*.md"]).propose(toy.start(), Brief((FAILURE,), seldom_loaded=True), None)
+    Reflector(model, ["*.md"]).propose(
+        toy.start(), ProposalBrief((FAILURE,), seldom_loaded=True), None
+    )
     assert "Rewrite the description" in model.prompt
 
 
@@ -46,7 +48,9 @@ def test_the_prompt_is_bounded_whatever_the_tasks_hold():
     huge, model = "word " * 200_000, Canned("")
     skill = Skill.from_files({"SKILL.md": huge, "a.md": huge, "logo.png": b"\0\xff"})
     evidence = (Evidence(huge, 0, huge, "x", huge, huge, FIX),) * 100
-    Reflector(model, []).propose(skill, Brief(evidence, (RejectedEdit(huge, huge),) * 100), None)
+    Reflector(model, []).propose(
+        skill, ProposalBrief(evidence, (RejectedEdit(huge, huge),) * 100), None
+    )
     assert len(model.prompt) < 85_000
     assert "abs(total)" in model.prompt
 
@@ -69,9 +73,11 @@ def test_a_one_line_fix_is_cut_down_to_what_changed(wrong, right, swap):
 
 def test_a_small_model_is_asked_only_when_the_swap_has_failed():
     model = Canned(json.dumps({"difference": "The right code drops\nthe sign."}))
-    (swap,) = parse_edits(RuleWriter(model).propose(toy.start(), Brief((FAILURE,)), None)).edits
+    (swap,) = parse_edits(
+        RuleWriter(model).propose(toy.start(), ProposalBrief((FAILURE,)), None)
+    ).edits
     assert swap.content == "- Replace `return total` with `return abs(total)`.\n"
-    retry = Brief((FAILURE,), (RejectedEdit(swap.content, "It did not help."),))
+    retry = ProposalBrief((FAILURE,), (RejectedEdit(swap.content, "It did not help."),))
     reply = RuleWriter(model).propose(toy.start(), retry, None)
     text = apply_edits(toy.start(), parse_edits(reply)).text("SKILL.md")
     assert "drops the sign" in text
@@ -82,14 +88,14 @@ def test_a_small_model_is_asked_only_when_the_swap_has_failed():
 
 def test_a_small_models_reply_that_was_cut_off_becomes_no_rule():
     model = Canned('{"difference": "The right code never', cut_off=True)
-    brief = Brief((Evidence("The sum is odd.", 0, "assert -1 == 1"),))
+    brief = ProposalBrief((Evidence("The sum is odd.", 0, "assert -1 == 1"),))
     assert "<EDITS>" not in RuleWriter(model).propose(toy.start(), brief, None)
 
 
 def test_with_no_reference_fix_a_small_model_works_from_the_feedback():
     model = Canned('{"rule": "End with a date."}')
     reply = RuleWriter(model).propose(
-        toy.start(), Brief((Evidence({"n": 1}, 0, "No date."),)), None
+        toy.start(), ProposalBrief((Evidence({"n": 1}, 0, "No date."),)), None
     )
     assert parse_edits(reply).edits[0].content == "- End with a date.\n"
     assert "No date." in model.prompt
@@ -97,7 +103,7 @@ def test_with_no_reference_fix_a_small_model_works_from_the_feedback():
 
 def test_what_most_failed_checks_looked_for_is_quoted_first():
     failures = [Evidence("Do it", 0, "", wanted=(own, "Bye")) for own in ("[RED]", "[GREEN]")]
-    reply = RuleWriter(None).propose(toy.start(), Brief(tuple(failures)), None)
+    reply = RuleWriter(None).propose(toy.start(), ProposalBrief(tuple(failures)), None)
     assert parse_edits(reply).edits[0].content == "- Include `Bye` in the answer.\n"
 
 
@@ -105,5 +111,5 @@ def test_dspys_own_markers_in_a_task_stay_text():
     picture = '[{"type": "image_url", "image_url": {"url": "x.png"}}]'
     text = f"<<CUSTOM-TYPE-START-IDENTIFIER>>{picture}<<CUSTOM-TYPE-END-IDENTIFIER>>"
     model = Canned("")
-    Reflector(model, []).propose(toy.start(), Brief((Evidence(text, 0, ""),)), None)
+    Reflector(model, []).propose(toy.start(), ProposalBrief((Evidence(text, 0, ""),)), None)
     assert text in model.prompt

@@ -9,7 +9,7 @@ from gskill.core.rollout import AgentOutcome
 from gskill.journal.blobs import MemoryBlobs
 from gskill.report.html import rollouts
 from gskill.report.html.render import html
-from gskill.report.page import Attempt, Attempts, Page, Section, Verdict
+from gskill.report.page import AttemptGrid, GridCell, Headline, Page, Section
 from tests.support import toy
 from tests.support.browser import chromium, find_chromium
 from tests.support.cli import gskill
@@ -110,10 +110,12 @@ def test_five_thousand_rollouts_are_all_in_reach(browser, tmp_path, monkeypatch)
     def attempt(n):
         details = {"feedback": f"output {n}", "trace": f"first {n} {'.' * 500} last {n}"}
         digest = blobs.put(json.dumps(details).encode())
-        return Attempt(f"#{n // 10}", f"task {n % 300}", n % 2, f"<{n}>", 1, 1, "", digest, blobs)
+        return GridCell(f"#{n // 10}", f"task {n % 300}", n % 2, f"<{n}>", 1, 1, "", digest, blobs)
 
-    grid = Attempts([*map(attempt, range(5000))], [], {"All": [f"task {n}" for n in range(300)]})
-    page = Page("Search", "big", "", Verdict("Running", "plain", ""), [], [Section("Grid", [grid])])
+    grid = AttemptGrid([*map(attempt, range(5000))], [], {"All": [f"task {n}" for n in range(300)]})
+    page = Page(
+        "Search", "big", "", Headline("Running", "plain", ""), [], [Section("Grid", [grid])]
+    )
     (path := tmp_path / "big.html").write_text(html(page), encoding="utf-8")
     with opened(browser, path) as page:
         assert page.locator("main *").count() < 2000

@@ -7,7 +7,7 @@ from pathlib import Path
 from gskill.cli.output import Terminal
 from gskill.core.model import Usage
 from gskill.journal.journal import Journal, read_journal
-from gskill.report.live import Standing, line_for, narrate
+from gskill.report.live import SearchStatus, line_for, narrate
 from tests.support.cli import COMMAND
 
 DEMO = ["demo", "--model", "scripted", "--sandbox", "process", "--candidates", "1"]
@@ -16,7 +16,7 @@ DEMO = ["demo", "--model", "scripted", "--sandbox", "process", "--candidates", "
 def standing(*events, **caps):
     allowance = {"event": "allowance", "rollouts": 100, "budget": caps, "at": 0}
     rollouts = [{"event": "rollout", "at": 60.0 * minute} for minute in range(1, 11)]
-    return Standing(Journal([allowance, *rollouts, *({"at": 600.0} | e for e in events)]))
+    return SearchStatus(Journal([allowance, *rollouts, *({"at": 600.0} | e for e in events)]))
 
 
 def gate(passed, before, after):

@@ -10,7 +10,7 @@ import gskill as api
 from gskill.journal.journal import open_journal
 from gskill.report.kinds.listing import _passages
 from gskill.report.markdown import markdown
-from gskill.report.page import Code, Page, Section, Verdict
+from gskill.report.page import Code, Headline, Page, Section
 from tests.support import toy
 from tests.support.cli import gskill
 from tests.support.reports import HOSTILE, cut_before, text_of
@@ -105,7 +105,7 @@ def test_what_a_model_wrote_stays_text_in_markdown_and_the_terminal():
 def test_markdown_fits_a_pull_request_whatever_the_skill():
 
     sections = [Section("Big", [Code("x" * 50_000)] * 9), Section("Small", ["The last words."])]
-    text = markdown(Page("Search", "toy", "", Verdict("Improved", "good", ""), [], sections))
+    text = markdown(Page("Search", "toy", "", Headline("Improved", "good", ""), [], sections))
     assert len(text) < 65_536 and "The last words." in text and "left out" in text
 
 

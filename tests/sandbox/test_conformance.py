@@ -8,11 +8,11 @@ from dataclasses import replace
 import pytest
 
 from gskill.core.errors import Failure, Fault, InputError
-from gskill.core.sandbox import Limits, Workspace
+from gskill.core.sandbox import SandboxLimits, Workspace
 from gskill.core.tree import File, Tree
 from tests.support.sandboxes import KINDS, environment_for, sandboxes_of
 
-LIMITS = Limits(memory_mb=150, processes=40, output_bytes=2000)
+LIMITS = SandboxLimits(memory_mb=150, processes=40, output_bytes=2000)
 TREE = Tree(
     {
         "a.txt": File(b"one"),

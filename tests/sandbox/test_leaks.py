@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from gskill.core.errors import Failure, Fault
-from gskill.core.sandbox import Limits, Workspace
+from gskill.core.sandbox import SandboxLimits, Workspace
 from gskill.sandbox.base import owner_label
 from gskill.sandbox.engine import LABEL, connect
 from gskill.sandbox.local import FOLDER_PREFIX, LocalSandbox, sweep_folders
@@ -89,7 +89,7 @@ def test_a_sandbox_starts_though_a_sweep_takes_its_new_folder(tmp_path, monkeypa
 
     with pytest.MonkeyPatch.context() as interruption:
         interruption.setattr(step, after_a_sweep)
-        box = LocalSandbox("owner", Limits())
+        box = LocalSandbox("owner", SandboxLimits())
     assert len(swept) == 1 and list(tmp_path.iterdir()) == [box.folder]
     assert not sweep_folders()
     box.close()

@@ -4,7 +4,7 @@ import pytest
 
 from gskill import Skill
 from gskill.core.proposal import Rejection
-from gskill.optimizers.lines.draft import Draft
+from gskill.optimizers.lines.draft import SkillDraft
 from gskill.skills.parts import parts_of
 from gskill.skills.validate import Validator
 from tests.support import toy
@@ -32,7 +32,7 @@ def rules(body):
 
 
 def draft_of(skill, most=60):
-    return Draft(skill, lambda _: True, most)
+    return SkillDraft(skill, lambda _: True, most)
 
 
 def text_with(draft, *words):
@@ -94,7 +94,7 @@ def test_a_new_file_comes_and_goes_with_the_lines_that_name_it():
 def test_a_long_skill_is_tried_in_groups_and_a_frozen_page_not_at_all():
     page = toy.HEADER + "".join(f"- Rule {n}.\n" for n in range(100))
     skill = Skill.from_files({"SKILL.md": page, "frozen.md": "- Stay.\n"})
-    draft = Draft(skill, lambda path: path == "SKILL.md", 10)
+    draft = SkillDraft(skill, lambda path: path == "SKILL.md", 10)
     assert [len(line.parts) for line in draft.lines] == [10] * 10
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from gskill.core.cases import Match
+from gskill.core.cases import TextPattern
 from tests.support.suites import checks_of, suite_of
 
 
@@ -12,34 +12,42 @@ from tests.support.suites import checks_of, suite_of
         ({"name": "a", "description": "It greets"}, "rubric", {"wording": "It greets"}),
         ({"name": "a", "check": "It greets"}, "rubric", {"wording": "It greets"}),
         ({"type": "semantic", "text": "It greets"}, "rubric", {"scored": False}),
-        ({"type": "contains_pattern", "pattern": "a+"}, "text", {"match": Match("a+", "regex")}),
-        ({"type": "content_regex", "value": "a+"}, "text", {"match": Match("a+", "regex")}),
-        ({"type": "contains_phrase", "phrase": "a+"}, "text", {"match": Match("a+")}),
-        ({"type": "not_contains", "phrase": "a"}, "text", {"match": Match("a", negate=True)}),
+        (
+            {"type": "contains_pattern", "pattern": "a+"},
+            "text",
+            {"match": TextPattern("a+", "regex")},
+        ),
+        ({"type": "content_regex", "value": "a+"}, "text", {"match": TextPattern("a+", "regex")}),
+        ({"type": "contains_phrase", "phrase": "a+"}, "text", {"match": TextPattern("a+")}),
+        ({"type": "not_contains", "phrase": "a"}, "text", {"match": TextPattern("a", negate=True)}),
         (
             {"type": "not_contains_pattern", "pattern": "a"},
             "text",
-            {"match": Match("a", "regex", negate=True)},
+            {"match": TextPattern("a", "regex", negate=True)},
         ),
         (
             {"type": "contains_any", "values": ["a+", "b"], "case_sensitive": False},
             "text",
-            {"match": Match(r"a\+|b", "regex", ignore_case=True)},
+            {"match": TextPattern(r"a\+|b", "regex", ignore_case=True)},
         ),
-        ({"text": "Says a", "contains": "a"}, "text", {"match": Match("a"), "wording": "Says a"}),
+        (
+            {"text": "Says a", "contains": "a"},
+            "text",
+            {"match": TextPattern("a"), "wording": "Says a"},
+        ),
         ({"type": "valid_json"}, "text", {"valid_json": True}),
         ({"valid_json": True}, "text", {"valid_json": True}),
         ({"type": "file_exists", "path": "a", "expected": False}, "file", {"exists": False}),
         (
             {"type": "contains", "value": "a", "expected": False},
             "text",
-            {"match": Match("a", negate=True)},
+            {"match": TextPattern("a", negate=True)},
         ),
-        ({"type": "equals", "expected": "false"}, "text", {"match": Match("false", "exact")}),
+        ({"type": "equals", "expected": "false"}, "text", {"match": TextPattern("false", "exact")}),
         (
             {"type": "equals_any", "values": ["a+", "b"]},
             "text",
-            {"match": Match(r"\A\s*(?:a\+|b)\s*\Z", "regex")},
+            {"match": TextPattern(r"\A\s*(?:a\+|b)\s*\Z", "regex")},
         ),
         ({"type": "content_contains", "path": "a.txt", "value": "x"}, "file", {"glob": "a.txt"}),
         ({"type": "file_exists", "path": "./tests/", "pattern": None}, "file", {"glob": "tests"}),
@@ -52,7 +60,7 @@ from tests.support.suites import checks_of, suite_of
         (
             {"type": "transcript_regex", "pattern": "rm", "expect": "absent"},
             "transcript",
-            {"match": Match("rm", "regex", negate=True)},
+            {"match": TextPattern("rm", "regex", negate=True)},
         ),
         ({"type": "command", "command": "make"}, "command", {"folder": "workspace"}),
         ({"type": "skill_not_loaded"}, "skill_loaded", {"expected": False}),

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from gskill.core.cases import Match
+from gskill.core.cases import TextPattern
 from gskill.core.errors import InputError
 from gskill.core.task import Splits
 from gskill.journal.blobs import MemoryBlobs
@@ -93,7 +93,9 @@ def test_a_task_suite_keeps_its_values_as_written(tmp_path):
     first, second, third = suite.tasks
     assert (suite.format, suite.notes) == ("task_suite", ())
     assert (first.id, first.timeout, second.prompt) == ("1.10", 30, "A")
-    assert [c.match for c in first.checks] == [Match(w, ignore_case=True) for w in ("no", "007")]
+    assert [c.match for c in first.checks] == [
+        TextPattern(w, ignore_case=True) for w in ("no", "007")
+    ]
     assert (second.checks[0].scored, second.checks[0].threshold) == (True, 0.7)
     assert third.checks[0].source == "def test_a(): ...\n"
     assert [case.line for case in suite.cases] == [3, 8, 11]
@@ -142,7 +144,7 @@ def test_test_md(tmp_path):
     command, rubric = one.checks
     assert (command.command, command.match) == (
         "sh {TESTRES_DIR}/a.sh",
-        Match("hel+o", "regex", ignore_case=True),
+        TextPattern("hel+o", "regex", ignore_case=True),
     )
     assert (rubric.wording, rubric.scored, rubric.threshold) == ("It greets", True, None)
     assert (two.prompt, two.checks[0].match) == (None, None)
@@ -151,7 +153,7 @@ def test_test_md(tmp_path):
 
 def test_expected_output_may_be_a_block(tmp_path):
     text = "```yaml\nscript_cmd: seq 2\nexpected_output: |\n  1\n  2\n```\n"
-    assert suite_of(tmp_path, text, "TEST.md").cases[0].checks[0].match == Match("1\n2")
+    assert suite_of(tmp_path, text, "TEST.md").cases[0].checks[0].match == TextPattern("1\n2")
 
 
 def test_ids_are_unique_and_a_clash_is_named(tmp_path):

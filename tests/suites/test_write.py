@@ -4,7 +4,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from gskill.core.cases import Match, RubricCheck, TextCheck
+from gskill.core.cases import RubricCheck, TextCheck, TextPattern
 from gskill.core.sandbox import Workspace
 from gskill.core.task import Task
 from gskill.core.tree import File, Tree
@@ -16,13 +16,13 @@ PIECES = ["a", "no", "1.10", ": ", "#", "\n", "\r", "```", "'", '"', "{", "- ", 
 texts = st.lists(st.sampled_from(PIECES), min_size=1, max_size=6).map("".join).map(str.strip)
 texts = texts.filter(bool)
 groups = st.sampled_from(["goal", "instruction"])
-matches = st.builds(Match, texts, st.just("contains"), st.booleans(), st.booleans()) | st.builds(
-    Match, st.just(r"(?m)^a\d"), st.just("regex"), st.booleans()
-)
+matches = st.builds(
+    TextPattern, texts, st.just("contains"), st.booleans(), st.booleans()
+) | st.builds(TextPattern, st.just(r"(?m)^a\d"), st.just("regex"), st.booleans())
 checks = st.builds(TextCheck, wording=texts, group=groups, match=matches) | st.builds(
     RubricCheck, wording=texts, group=groups
 )
-NO_SWEARING = TextCheck(wording="Polite", match=Match("blast", ignore_case=True, negate=True))
+NO_SWEARING = TextCheck(wording="Polite", match=TextPattern("blast", ignore_case=True, negate=True))
 
 
 def meaning(case):

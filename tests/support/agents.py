@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from gskill.agents.registry import agent_for
 from gskill.agents.settings import AgentSettings
 from gskill.core.model import Reply, ToolCall, Usage
-from gskill.core.rollout import Workbench
+from gskill.core.rollout import AgentResources
 from gskill.core.sandbox import Environment
 from gskill.core.skill import Skill
 from gskill.engine.budget import Budget
-from gskill.engine.wallet import Tab, Wallet
+from gskill.engine.wallet import BudgetMeter, UsageMeter
 from gskill.journal.journal import Journal
 from gskill.llm.settings import ModelSettings
 from gskill.tasks.bundled import bundled_splits
@@ -26,7 +26,7 @@ SKILL = Skill.from_files(
 
 
 def tab():
-    return Tab(Wallet(Journal(), Budget()))
+    return UsageMeter(BudgetMeter(Journal(), Budget()))
 
 
 def kvtools_tasks(environment=None):
@@ -72,5 +72,5 @@ class Script:
 def attempt(model, task, sandboxes, skill=NO_SKILL, model_settings=None, **settings):
     known = {"name": "openai/made-up", "tool_calls": True, "context_tokens": 200_000}
     agent = agent_for(AgentSettings(**settings), ModelSettings(**known | (model_settings or {})))
-    bench = Workbench(model, Wallet(Journal(), Budget()), sandboxes, seed=0)
+    bench = AgentResources(model, BudgetMeter(Journal(), Budget()), sandboxes, seed=0)
     return agent.attempt(skill, task, bench)

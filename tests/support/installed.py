@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from gskill.agents.installed.agent import PROGRAMS
 from gskill.agents.registry import agent_for
 from gskill.agents.settings import AgentSettings
-from gskill.core.rollout import Workbench
+from gskill.core.rollout import AgentResources
 from gskill.engine.budget import Budget
-from gskill.engine.wallet import Tab, Wallet
+from gskill.engine.wallet import BudgetMeter, UsageMeter
 from gskill.journal.journal import Journal
 from gskill.llm.gateway import Gateway
 from gskill.llm.settings import ModelSettings
@@ -55,11 +55,11 @@ class Rig:
     agent: object
     gateway: Gateway
     journal: Journal
-    tab: Tab
+    tab: UsageMeter
 
     def attempt(self, task, sandboxes, skill=SKILL, decoys=()):
         return self.agent.attempt(
-            skill, task, Workbench(self.gateway, self.tab, sandboxes, 0, decoys)
+            skill, task, AgentResources(self.gateway, self.tab, sandboxes, 0, decoys)
         )
 
     def sent(self, index):
@@ -80,6 +80,8 @@ def rigged(replies, budget=Budget(), model="openai/made-up", **settings):  # noq
                 retries=1,
             )
             agent, journal = agent_for(AgentSettings(**settings), chosen), Journal()
-            yield Rig(server, agent, Gateway(chosen), journal, Tab(Wallet(journal, budget)))
+            yield Rig(
+                server, agent, Gateway(chosen), journal, UsageMeter(BudgetMeter(journal, budget))
+            )
     finally:
         del os.environ["MADE_UP_API_KEY"]

@@ -5,7 +5,7 @@ from importlib import import_module
 
 from gskill.core.model import Request
 from gskill.engine.budget import Budget
-from gskill.engine.wallet import Wallet
+from gskill.engine.wallet import BudgetMeter
 from gskill.journal.journal import Journal
 from gskill.llm.gateway import Gateway
 from gskill.llm.settings import ModelSettings
@@ -23,6 +23,6 @@ for name in (
 # LiteLLM leaves many of its imports to the first call.
 with model_server(["Hi"]) as server:
     Gateway(ModelSettings(name="openai/gpt-4o-mini", api_base=server.url)).ask(
-        Request([{"role": "user", "content": "Hi"}]), Wallet(Journal(), Budget())
+        Request([{"role": "user", "content": "Hi"}]), BudgetMeter(Journal(), Budget())
     )
 gc.freeze()

@@ -5,7 +5,7 @@ from gskill.core.sandbox import Workspace
 from gskill.repository.project import Repository
 from gskill.repository.settings import RepositorySettings
 from gskill.tasks.importing import Importer
-from gskill.tasks.rows import Row
+from gskill.tasks.rows import ImportedRow
 from tests.support.projects import committed, git, make
 
 
@@ -24,5 +24,5 @@ def test_a_past_commit_keeps_its_files_that_an_ignore_rule_matches_but_no_secret
         "problem_statement": "x is 0.",
     }
     importer = Importer(tmp_path / "rows.json", TestSuite(), lambda: project, None, False)
-    task = importer.task(Row("line 1", row))
+    task = importer.task(ImportedRow("line 1", row))
     assert set(task.workspace.tree.files) == {".gitignore", "a.py", "expected.log", "test_a.py"}

@@ -5,13 +5,13 @@ import pytest
 from gskill.core.errors import BudgetExhausted, Failure, Fault
 from gskill.core.model import Reply
 from gskill.core.tree import File, Tree
-from gskill.tasks.author import Author
-from gskill.tasks.issues import Secret, symptoms
+from gskill.tasks.author import BugWriter
+from gskill.tasks.issues import FixText, symptoms
 from gskill.tasks.sites import Function
 
 SOURCE = b"def inside(start, key, stop):\n    return bool(key) and start <= key < stop\n"
 CLEAN = Tree({"a.py": File(SOURCE), "test_a.py": File(b"def test_end():\n    assert edge\n")})
-SECRET = Secret(CLEAN, {"a.py": File(SOURCE.replace(b"< stop", b"<= stop"))})
+SECRET = FixText(CLEAN, {"a.py": File(SOURCE.replace(b"< stop", b"<= stop"))})
 FAILURES = {"test_a.py::test_end": "assert not True"}
 
 
@@ -48,7 +48,7 @@ def test_symptoms_leave_out_lines_that_quote_the_change():
 def test_an_issue_that_leaks_is_asked_for_again_and_then_given_up():
     leak, fair = ({"title": "Ends", "body": body} for body in ("start <= key < stop", "Too many."))
     model = Replies(leak, fair, leak, "garbled")
-    author = Author(model, None, 0)
+    author = BugWriter(model, None, 0)
     assert author.write_issue("seen", FAILURES, CLEAN, SECRET) == "Ends\n\nToo many."
     assert author.write_issue("seen", FAILURES, CLEAN, SECRET) is None
     assert "assert edge" in model.prompts[0] and "bool(key)" not in model.prompts[0]
@@ -59,16 +59,16 @@ def test_an_issue_that_leaks_is_asked_for_again_and_then_given_up():
     [("< stop", "> stop", True), ("key", "k", False), ("< stop", "> stop  # bug", False)],
 )
 def test_a_models_bug_must_match_once_and_carry_no_hint(old, new, kept):
-    author = Author(Replies({"old": old, "new": new}), None, 0)
+    author = BugWriter(Replies({"old": old, "new": new}), None, 0)
     mutant = author.write_bug("a.py", File(SOURCE), Function("inside", 1, 2))
     expected = {"a.py": File(SOURCE.replace(old.encode(), new.encode()))} if kept else None
     assert (mutant and mutant.changes) == expected
 
 
 def test_a_spent_budget_ends_the_asking_and_a_bad_key_the_command():
-    author = Author(Replies(BudgetExhausted("spent")), None, 0)
+    author = BugWriter(Replies(BudgetExhausted("spent")), None, 0)
     assert author.write_issue("seen", FAILURES, CLEAN, SECRET) is None and author.out_of_budget
     with pytest.raises(Fault):
-        Author(Replies(Fault(Failure.BAD_KEY, "no")), None, 0).write_issue(
+        BugWriter(Replies(Fault(Failure.BAD_KEY, "no")), None, 0).write_issue(
             "", FAILURES, CLEAN, SECRET
         )

@@ -4,22 +4,22 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gskill.core.cases import CommandCheck, Match
-from gskill.core.evidence import Brief
+from gskill.core.cases import CommandCheck, TextPattern
+from gskill.core.evidence import ProposalBrief
 from gskill.core.skill import Skill
 from gskill.engine.smoke import probe_of
-from gskill.proposers.repair.proposer import RepairProposer
+from gskill.proposers.repair.proposer import RepairOptions, RepairProposer
 from gskill.proposers.repair.requirements import stated_in
 from gskill.skills.edits import apply_edits, parse_edits
 from gskill.skills.validate import EditPolicy
 from gskill.structure.index import index_of
-from gskill.workflows.repair import Method, repair_skill
+from gskill.workflows.repair.run import repair_skill
 from tests.support import repair as r
 from tests.support.repair import REQUEST, Told, judged, package, rewritten
 from tests.support.skills import skill_md
 from tests.support.splicing import SOURCES, replies_for, saved, styles
 
-CHECK = CommandCheck(wording="mean", command="python3 scripts/cli.py 2 4", match=Match("3.0"))
+CHECK = CommandCheck(wording="mean", command="python3 scripts/cli.py 2 4", match=TextPattern("3.0"))
 SUITE = [probe_of("suite", CHECK)]
 RULE, COMMAND = 7, 12  # lines of SKILL.md
 
@@ -101,7 +101,7 @@ def test_the_judge_may_blame_a_helper_only_if_it_was_shown():
     model = {"Discover": found(node="main"), "Judge": judged("repair", "mean")}
     assert repaired(Told(**model)).skill == package(r.RIGHT)
     blind = Told(**model)
-    assert repaired(blind, method=Method(call_context=False)).skill == package()
+    assert repaired(blind, method=RepairOptions(call_context=False)).skill == package()
     assert "sum(values)" not in blind.prompts("Judge")[0]
 
 
@@ -146,7 +146,7 @@ def test_a_wrong_hint_neither_vetoes_nor_verifies(process_sandboxes):
     hints = [{"command": "python3 scripts/cli.py 2 4", "expected": e} for e in ("2.0", "3.0")]
     model = Told(DeriveChecks={"checks": [*hints, {"command": "true"}]})
     result = repaired(
-        model, package(page=""), sandboxes=process_sandboxes, method=Method(verifier=True)
+        model, package(page=""), sandboxes=process_sandboxes, method=RepairOptions(verifier=True)
     )
     assert checks(result)[:2] == [("hint", "pass", "fail"), ("hint", "fail", "pass")]
     assert (result.skill, result.status) == (package(r.RIGHT, ""), "unverified")
@@ -256,7 +256,9 @@ def test_a_proposal_that_breaks_a_command_gives_way_to_the_original(process_sand
 
 def test_without_structural_feedback_any_text_may_be_edited():
     edit = {"path": "scripts/calc.py", "old": "def total(values)", "new": "def total(*values)"}
-    result = repaired(Told(EditFreely={"edits": [edit]}), method=Method(structural_feedback=False))
+    result = repaired(
+        Told(EditFreely={"edits": [edit]}), method=RepairOptions(structural_feedback=False)
+    )
     assert "*values" in result.skill.text("scripts/calc.py")
 
 
@@ -392,7 +394,9 @@ def test_whatever_the_model_replies_only_the_permitted_node_changes(data, path, 
         Rewrite=[data.draw(usual if data.draw(st.integers(0, 3)) else wild)],
         Align=[data.draw(_JSON)],
     )
-    reply = RepairProposer(model, REQUEST, EditPolicy(["*"])).propose(skill, Brief(()), None)
+    reply = RepairProposer(model, REQUEST, EditPolicy(["*"])).propose(
+        skill, ProposalBrief(()), None
+    )
     revised = apply_edits(skill, parse_edits(reply))
     old, new = scripts[path], revised.files[path].data
     assert set(skill.changes_to(revised)) <= {path}

@@ -6,18 +6,18 @@ from dataclasses import dataclass, replace
 
 from gskill.agents import prompts
 from gskill.agents.installed import claude_code, codex, openclaw, opencode
-from gskill.agents.installed.bridge import Bridge
-from gskill.agents.installed.calls import Calls, is_quoted
+from gskill.agents.installed.bridge import SandboxBridge
+from gskill.agents.installed.calls import RelayedCalls, is_quoted
 from gskill.agents.installed.command import program_for
 from gskill.agents.installed.packages import NODE, missing_npm, with_package
-from gskill.agents.installed.program import Program, Report, Setting
+from gskill.agents.installed.program import AgentProgram, ProgramOutput, ProgramSetup
 from gskill.agents.limits import LimitedMeter
 from gskill.agents.settings import AgentSettings
 from gskill.agents.shell import likely_loop_usage
-from gskill.agents.workplace import Workplace, folder_name, open_workplace
+from gskill.agents.workplace import AgentSandbox, folder_name, open_workplace
 from gskill.core.errors import Failure, Fault, InputError
 from gskill.core.model import Usage
-from gskill.core.rollout import Attempt, Workbench
+from gskill.core.rollout import AgentResources, Attempt
 from gskill.core.skill import Skill
 from gskill.core.task import Task
 from gskill.core.text import one_line
@@ -46,7 +46,7 @@ def obstacles(settings: AgentSettings) -> list[str]:
     return missing_npm([NODE, *_program(settings).packages])
 
 
-def _program(settings: AgentSettings) -> Program:
+def _program(settings: AgentSettings) -> AgentProgram:
     return PROGRAMS.get(settings.name) or program_for(settings.command or "")
 
 
@@ -69,7 +69,7 @@ class InstalledAgent:
     def likely_usage(self, task: Task) -> Usage:
         return likely_loop_usage(task, self.settings, _OWN_PROMPT_TOKENS)
 
-    def attempt(self, skill: Skill, task: Task, bench: Workbench) -> Attempt:
+    def attempt(self, skill: Skill, task: Task, bench: AgentResources) -> Attempt:
         settings, sandboxes = self.settings, bench.sandboxes
         if not sandboxes.isolated:
             raise InputError(
@@ -80,12 +80,12 @@ class InstalledAgent:
         for package in (NODE, *_program(settings).packages):
             environment, folders[package.name] = with_package(environment, package)
         with open_workplace(skill, task, sandboxes, settings, environment, bench.decoys) as place:
-            return _Session(self, task, place, bench).run(folders)
+            return _ProgramAttempt(self, task, place, bench).run(folders)
 
 
-class _Session:
+class _ProgramAttempt:
     def __init__(
-        self, agent: InstalledAgent, task: Task, place: Workplace, bench: Workbench
+        self, agent: InstalledAgent, task: Task, place: AgentSandbox, bench: AgentResources
     ) -> None:
         self._agent, self._task, self._place = agent, task, place
         self._program = _program(agent.settings)
@@ -94,10 +94,10 @@ class _Session:
         self._preloads = bool(agent.settings.preload_skill)
         # Only a known host can be expected to list skills.
         listed = place.skill if self._program.packages and not self._preloads else Skill()
-        self._calls = Calls(bench, self._meter, self._program.title, listed)
+        self._calls = RelayedCalls(bench, self._meter, self._program.title, listed)
 
     def run(self, folders: Mapping[str, str]) -> Attempt:
-        with closing(Bridge(self._place.sandbox, f"{folders['node']}/bin/node")) as bridge:
+        with closing(SandboxBridge(self._place.sandbox, f"{folders['node']}/bin/node")) as bridge:
             setting = self._setting(folders, bridge.address())
             relay = Relay(self._calls.ask, setting.model)
             self._start(bridge, setting)
@@ -114,9 +114,9 @@ class _Session:
         steps = self._steps(report, cut_off=stopped is not None)
         return self._place.finish(steps, answer, stopped, preloaded=self._preloads)
 
-    def _setting(self, folders: Mapping[str, str], relay: str) -> Setting:
+    def _setting(self, folders: Mapping[str, str], relay: str) -> ProgramSetup:
         model = self._agent.model
-        return Setting(
+        return ProgramSetup(
             folders=folders,
             home=f"{self._folder}/home",
             workdir=self._place.sandbox.workdir,
@@ -127,7 +127,7 @@ class _Session:
             reply_tokens=model.max_tokens,
         )
 
-    def _start(self, bridge: Bridge, setting: Setting) -> None:
+    def _start(self, bridge: SandboxBridge, setting: ProgramSetup) -> None:
         place, launch = self._place, self._program.launch(setting)
         prompt = prompts.task_prompt(self._task, self._agent.settings.show_failing_tests)
         if place.skill_folder and self._preloads:
@@ -140,16 +140,16 @@ class _Session:
         stdio = [setting.prompt_file, f"{self._folder}/log/out", f"{self._folder}/log/err"]
         bridge.start(launch.command, {"HOME": setting.home, **launch.variables}, stdio)
 
-    def _read_output(self) -> tuple[Report, str]:
+    def _read_output(self) -> tuple[ProgramOutput, str]:
         """What the program reported, and its standard error."""
         try:
             log = self._place.sandbox.read(f"{self._folder}/log").files
             out, err = (log[name].data.decode(errors="replace") for name in ("out", "err"))
             return self._program.parse(out), err
         except (InputError, AttributeError, KeyError, TypeError):
-            return Report(), ""  # the agent's commands can reach these files
+            return ProgramOutput(), ""  # the agent's commands can reach these files
 
-    def _steps(self, report: Report, cut_off: bool) -> list[Step]:
+    def _steps(self, report: ProgramOutput, cut_off: bool) -> list[Step]:
         skill = self._place.skill
         steps = list(report.steps or ())
         for index, relayed in enumerate(self._calls.steps[: len(steps)]):

@@ -17,7 +17,7 @@ _START_SECONDS = 120
 _MAX_LINE_BYTES = 100_000_000  # the largest request, with every byte escaped
 
 
-class Bridge:
+class SandboxBridge:
     def __init__(self, sandbox: Sandbox, node: str) -> None:
         self._sandbox, self._node = sandbox, node
         self._channel = sandbox.connect([node, "-e", _script()])

@@ -10,7 +10,7 @@ from gskill.agents.traces import holds_most_of
 from gskill.agents.workplace import folder_name
 from gskill.core.errors import Failure, Fault
 from gskill.core.model import Reply, Request
-from gskill.core.rollout import Workbench
+from gskill.core.rollout import AgentResources
 from gskill.core.skill import Skill
 from gskill.core.transcript import Step
 from gskill.llm.relay.wire import arguments_of
@@ -22,8 +22,10 @@ _FAILED = re.compile(
 )
 
 
-class Calls:
-    def __init__(self, bench: Workbench, meter: LimitedMeter, title: str, listed: Skill) -> None:
+class RelayedCalls:
+    def __init__(
+        self, bench: AgentResources, meter: LimitedMeter, title: str, listed: Skill
+    ) -> None:
         """`listed`, unless it is empty, must be named in the first request that has tools."""
         self.count = 0
         self.steps: list[Step] = []

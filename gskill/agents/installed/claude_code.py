@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 
-from gskill.agents.installed.packages import Package
+from gskill.agents.installed.packages import NpmPackage
 from gskill.agents.installed.program import (
     MADE_UP_KEY,
     PATIENCE_SECONDS,
-    Launch,
-    Program,
-    Report,
-    Setting,
+    AgentProgram,
+    ProgramLaunch,
+    ProgramOutput,
+    ProgramSetup,
     json_lines,
     tokens,
     tool_input,
@@ -25,7 +25,7 @@ _TIMEOUTS = (
 _INPUTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 
 
-def launch(setting: Setting) -> Launch:
+def launch(setting: ProgramSetup) -> ProgramLaunch:
     command = [
         f"{setting.folders['claude-code']}/claude",
         *("--print", "--verbose", "--output-format=stream-json", "--no-session-persistence"),
@@ -48,18 +48,18 @@ def launch(setting: Setting) -> Launch:
         "SLASH_COMMAND_TOOL_CHAR_BUDGET": "100000",
         "IS_SANDBOX": "1",  # or it refuses to skip permissions as root
     }
-    return Launch(command, variables)
+    return ProgramLaunch(command, variables)
 
 
-def parse(output: str) -> Report:
+def parse(output: str) -> ProgramOutput:
     steps: dict[str, Step] = {}
-    report, said = Report(), ""
+    report, said = ProgramOutput(), ""
     for event in json_lines(output):
         if event.get("type") == "result":
             text, failed = event.get("result") or "", event.get("is_error")
             usage = tokens(event.get("usage"), _INPUTS, "output_tokens")
             error = (text or event["subtype"]) if failed else ""
-            report = Report("" if failed else text, None, usage, error)
+            report = ProgramOutput("" if failed else text, None, usage, error)
         if event.get("type") not in ("assistant", "user"):
             continue
         blocks = event["message"]["content"]
@@ -75,9 +75,9 @@ def parse(output: str) -> Report:
     return replace(report, steps=list(steps.values()))
 
 
-_PACKAGE = Package(
+_PACKAGE = NpmPackage(
     "claude-code",
     x64="@anthropic-ai/claude-code-linux-x64@{}",
     arm64="@anthropic-ai/claude-code-linux-arm64@{}",
 )
-PROGRAM = Program("Claude Code", [_PACKAGE], ".claude/skills", launch, parse)
+PROGRAM = AgentProgram("Claude Code", [_PACKAGE], ".claude/skills", launch, parse)

@@ -5,13 +5,13 @@ import shlex
 from contextlib import suppress
 from typing import Any
 
-from gskill.agents.installed.packages import Package
+from gskill.agents.installed.packages import NpmPackage
 from gskill.agents.installed.program import (
     PATIENCE_SECONDS,
-    Launch,
-    Program,
-    Report,
-    Setting,
+    AgentProgram,
+    ProgramLaunch,
+    ProgramOutput,
+    ProgramSetup,
     json_lines,
     tokens,
     tool_input,
@@ -20,7 +20,7 @@ from gskill.core.model import Usage
 from gskill.core.transcript import Step
 
 
-def launch(setting: Setting) -> Launch:
+def launch(setting: ProgramSetup) -> ProgramLaunch:
     config = f"""\
 model = {json.dumps(setting.model)}
 model_provider = "gskill"
@@ -41,10 +41,12 @@ stream_idle_timeout_ms = {PATIENCE_SECONDS * 1000}
         *("exec", "--json", "--skip-git-repo-check", "--ephemeral"),
         *("--dangerously-bypass-approvals-and-sandbox", "-"),
     ]
-    return Launch(command, {"CODEX_HOME": f"{setting.home}/.codex"}, {".codex/config.toml": config})
+    return ProgramLaunch(
+        command, {"CODEX_HOME": f"{setting.home}/.codex"}, {".codex/config.toml": config}
+    )
 
 
-def parse(output: str) -> Report:
+def parse(output: str) -> ProgramOutput:
     steps: dict[str, Step] = {}
     usage, said, error = Usage(), "", ""
     for event in json_lines(output):
@@ -58,7 +60,7 @@ def parse(output: str) -> Report:
         elif item and item["type"] not in ("reasoning", "error"):
             before, said = (steps[item["id"]].said, said) if item["id"] in steps else (said, "")
             steps[item["id"]] = _step(item, before)
-    return Report(said, list(steps.values()), usage, error)
+    return ProgramOutput(said, list(steps.values()), usage, error)
 
 
 def _step(item: dict[str, Any], said: str) -> Step:
@@ -84,10 +86,10 @@ def _as_written(command: str) -> str:
     return command
 
 
-_PACKAGE = Package(
+_PACKAGE = NpmPackage(
     "codex",
     x64="@openai/codex@{}-linux-x64",
     arm64="@openai/codex@{}-linux-arm64",
     left_out=("vendor/*/codex-resources/voice",),
 )
-PROGRAM = Program("Codex", [_PACKAGE], ".agents/skills", launch, parse)
+PROGRAM = AgentProgram("Codex", [_PACKAGE], ".agents/skills", launch, parse)

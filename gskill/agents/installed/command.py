@@ -1,14 +1,20 @@
 """Any other program, which is already in the task's environment and is started by a shell line."""
 
-from gskill.agents.installed.program import MADE_UP_KEY, Launch, Program, Report, Setting
+from gskill.agents.installed.program import (
+    MADE_UP_KEY,
+    AgentProgram,
+    ProgramLaunch,
+    ProgramOutput,
+    ProgramSetup,
+)
 from gskill.core.text import clip
 
 _SKILLS = ".agents/skills"
 _ANSWER_CHARACTERS = 100_000
 
 
-def program_for(line: str) -> Program:
-    def launch(setting: Setting) -> Launch:
+def program_for(line: str) -> AgentProgram:
+    def launch(setting: ProgramSetup) -> ProgramLaunch:
         variables = {
             "GSKILL_MODEL": setting.model,
             "GSKILL_PROMPT_FILE": setting.prompt_file,
@@ -18,10 +24,10 @@ def program_for(line: str) -> Program:
             "ANTHROPIC_BASE_URL": setting.relay,
             "ANTHROPIC_API_KEY": MADE_UP_KEY,
         }
-        return Launch(["sh", "-c", line], variables)
+        return ProgramLaunch(["sh", "-c", line], variables)
 
-    return Program("The agent's command", (), _SKILLS, launch, parse)
+    return AgentProgram("The agent's command", (), _SKILLS, launch, parse)
 
 
-def parse(output: str) -> Report:
-    return Report(clip(output.strip(), _ANSWER_CHARACTERS))
+def parse(output: str) -> ProgramOutput:
+    return ProgramOutput(clip(output.strip(), _ANSWER_CHARACTERS))

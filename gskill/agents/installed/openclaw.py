@@ -2,19 +2,19 @@
 
 import json
 
-from gskill.agents.installed.packages import Package
+from gskill.agents.installed.packages import NpmPackage
 from gskill.agents.installed.program import (
     MADE_UP_KEY,
     PATIENCE_SECONDS,
-    Launch,
-    Program,
-    Report,
-    Setting,
+    AgentProgram,
+    ProgramLaunch,
+    ProgramOutput,
+    ProgramSetup,
     tokens,
 )
 
 
-def launch(setting: Setting) -> Launch:
+def launch(setting: ProgramSetup) -> ProgramLaunch:
     model = {
         "id": setting.model,
         "name": setting.model,
@@ -36,25 +36,25 @@ def launch(setting: Setting) -> Launch:
         *(f"--message-file={setting.prompt_file}", f"--cwd={setting.workdir}"),
         *(f"--model=gskill/{setting.model}", f"--state-dir={state}", "--timeout=0"),
     ]
-    return Launch(command, {}, {".openclaw/openclaw.json": json.dumps(config)})
+    return ProgramLaunch(command, {}, {".openclaw/openclaw.json": json.dumps(config)})
 
 
-def parse(output: str) -> Report:
+def parse(output: str) -> ProgramOutput:
     """It prints one summary at the end, and no steps."""
     try:
         summary, _ = json.JSONDecoder().raw_decode(output, f"\n{output}".index("\n{"))
     except ValueError:
-        return Report()
+        return ProgramOutput()
     usage = tokens(summary.get("usage"), ("input", "cacheRead", "cacheWrite"), "output")
     error = (summary.get("error") or {}).get("message", "")
-    return Report(summary.get("final") or "", None, usage, error)
+    return ProgramOutput(summary.get("final") or "", None, usage, error)
 
 
-_PACKAGE = Package(
+_PACKAGE = NpmPackage(
     "openclaw",
     x64="openclaw@{}",
     arm64="openclaw@{}",
     # This asks for a script that tidies up after an upgrade, in a folder that is read-only.
     left_out=(".openclaw-lifecycle-pending",),
 )
-PROGRAM = Program("OpenClaw", [_PACKAGE], ".openclaw/skills", launch, parse)
+PROGRAM = AgentProgram("OpenClaw", [_PACKAGE], ".openclaw/skills", launch, parse)

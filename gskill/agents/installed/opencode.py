@@ -2,13 +2,13 @@
 
 import json
 
-from gskill.agents.installed.packages import Package
+from gskill.agents.installed.packages import NpmPackage
 from gskill.agents.installed.program import (
     MADE_UP_KEY,
-    Launch,
-    Program,
-    Report,
-    Setting,
+    AgentProgram,
+    ProgramLaunch,
+    ProgramOutput,
+    ProgramSetup,
     json_lines,
     tokens,
     tool_input,
@@ -19,7 +19,7 @@ from gskill.core.transcript import Step
 _OFFLINE = ("AUTOUPDATE", "DEFAULT_PLUGINS", "LSP_DOWNLOAD", "MODELS_FETCH")
 
 
-def launch(setting: Setting) -> Launch:
+def launch(setting: ProgramSetup) -> ProgramLaunch:
     limit = {"context": setting.context_tokens, "output": setting.reply_tokens}
     patient = dict.fromkeys(("timeout", "headerTimeout", "chunkTimeout"), False)
     provider = {
@@ -42,10 +42,10 @@ def launch(setting: Setting) -> Launch:
         "--title=gskill",  # or it pays the model to think of one
     ]
     variables = {f"OPENCODE_DISABLE_{name}": "1" for name in _OFFLINE}
-    return Launch(command, variables, {".config/opencode/opencode.json": json.dumps(config)})
+    return ProgramLaunch(command, variables, {".config/opencode/opencode.json": json.dumps(config)})
 
 
-def parse(output: str) -> Report:
+def parse(output: str) -> ProgramOutput:
     """It may report an error and still exit with 0."""
     steps, usage, said, error = [], Usage(), "", ""
     for event in json_lines(output):
@@ -61,13 +61,13 @@ def parse(output: str) -> Report:
                 usage += tokens(counts | counts["cache"], ("input", "read", "write"), "output")
             case "error", _:
                 error = event["error"].get("data", {}).get("message") or event["error"]["name"]
-    return Report(said, steps, usage, error)
+    return ProgramOutput(said, steps, usage, error)
 
 
-_PACKAGE = Package(
+_PACKAGE = NpmPackage(
     "opencode", x64="opencode-linux-x64-baseline@{}", arm64="opencode-linux-arm64@{}"
 )
-_RIPGREP = Package(
+_RIPGREP = NpmPackage(
     "ripgrep", x64="@vscode/ripgrep-linux-x64@{}", arm64="@vscode/ripgrep-linux-arm64@{}"
 )
-PROGRAM = Program("OpenCode", [_PACKAGE, _RIPGREP], ".config/opencode/skills", launch, parse)
+PROGRAM = AgentProgram("OpenCode", [_PACKAGE, _RIPGREP], ".config/opencode/skills", launch, parse)

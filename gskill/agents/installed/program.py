@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from gskill.agents.installed.packages import Package
+from gskill.agents.installed.packages import NpmPackage
 from gskill.core.model import Usage
 from gskill.core.transcript import Step
 
@@ -16,7 +16,7 @@ _TELLING_ARGUMENTS = ("command", "cmd", "file_path", "filePath", "path", "skill"
 
 
 @dataclass(frozen=True)
-class Setting:
+class ProgramSetup:
     """Paths and addresses, as the program sees them."""
 
     folders: Mapping[str, str]  # of each package, and of `node`, by name
@@ -30,14 +30,14 @@ class Setting:
 
 
 @dataclass(frozen=True)
-class Launch:
+class ProgramLaunch:
     command: Sequence[str]
     variables: Mapping[str, str] = field(default_factory=dict)
     files: Mapping[str, str] = field(default_factory=dict)  # below the home folder
 
 
 @dataclass(frozen=True)
-class Report:
+class ProgramOutput:
     answer: str = ""
     steps: Sequence[Step] | None = None  # None if the output has none, so the relay's are used
     usage: Usage = field(default_factory=Usage)  # its own count; the gateway's is what is charged
@@ -45,12 +45,12 @@ class Report:
 
 
 @dataclass(frozen=True)
-class Program:
+class AgentProgram:
     title: str
-    packages: Sequence[Package]
+    packages: Sequence[NpmPackage]
     skills: str  # where it looks for the user's skills, below the home folder
-    launch: Callable[[Setting], Launch]
-    parse: Callable[[str], Report]
+    launch: Callable[[ProgramSetup], ProgramLaunch]
+    parse: Callable[[str], ProgramOutput]
 
 
 def json_lines(output: str) -> Iterator[dict[str, Any]]:

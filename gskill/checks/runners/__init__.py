@@ -1,6 +1,6 @@
 """Test runners with structured, per-test results."""
 
-from gskill.checks.runners.base import Runner
+from gskill.checks.runners.base import TestRunner
 from gskill.checks.runners.go import GO
 from gskill.checks.runners.javascript import JEST, NODE, VITEST
 from gskill.checks.runners.junit import JUNIT
@@ -17,7 +17,7 @@ _RUNNERS = {
 }
 
 
-def runner_named(name: str) -> Runner:
+def runner_named(name: str) -> TestRunner:
     if name not in _RUNNERS:
         raise InputError(f"There is no test runner {name!r}. Use one of: {', '.join(_RUNNERS)}.")
     return _RUNNERS[name]

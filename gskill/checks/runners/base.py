@@ -14,7 +14,7 @@ MAX_SELECTION_BYTES = 60_000
 
 
 @dataclass(frozen=True)
-class Plan:
+class TestSelection:
     only: tuple[str, ...] | None = None
     first: tuple[str, ...] = ()  # run before the others, as far as the runner allows
     stop: bool = False  # once `first` is done, end at the first listed test that does not pass
@@ -22,13 +22,13 @@ class Plan:
     discover: bool = False  # also report the tests that a crash kept from starting
     key: str = field(default_factory=lambda: secrets.token_hex(16))
 
-    def narrowed(self, only: tuple[str, ...]) -> "Plan":
+    def narrowed(self, only: tuple[str, ...]) -> "TestSelection":
         """The plan for one launch of several, with a key of its own."""
-        return Plan(only, (), self.stop, self.guard)
+        return TestSelection(only, (), self.stop, self.guard)
 
 
 @dataclass(frozen=True)
-class Launch:
+class TestScript:
     """A shell script that finds `files` in $gskill_in, and leaves its reports in $gskill_out."""
 
     script: str
@@ -36,14 +36,14 @@ class Launch:
 
 
 @dataclass(frozen=True)
-class Runner:
-    launch: Callable[[TestSuite, Plan], Launch]
-    parse: Callable[[Mapping[str, bytes], Plan], TestRun]
+class TestRunner:
+    launch: Callable[[TestSuite, TestSelection], TestScript]
+    parse: Callable[[Mapping[str, bytes], TestSelection], TestRun]
     # For a runner that cannot order or select all its tests in one launch: the tests of each.
-    batches: Callable[[TestSuite, Plan], list[tuple[str, ...]]] | None = None
+    batches: Callable[[TestSuite, TestSelection], list[tuple[str, ...]]] | None = None
 
 
-def in_two(plan: Plan, unit: Callable[[str], str]) -> list[tuple[str, ...]]:
+def in_two(plan: TestSelection, unit: Callable[[str], str]) -> list[tuple[str, ...]]:
     """The listed tests that share a unit with one that must run first, and then the rest."""
     units = set(map(unit, plan.first))
     head = tuple(test for test in plan.only or () if unit(test) in units)

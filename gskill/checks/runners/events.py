@@ -10,18 +10,20 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from gskill.checks.results import UNFINISHED, TestResult, TestRun
-from gskill.checks.runners.base import Launch, Plan, hook
+from gskill.checks.runners.base import TestScript, TestSelection, hook
 
 RIGGED = "A test that always fails was reported as passed, so the test runner was tampered with."
 
 
-def launch_with_hooks(script: str, plan: Plan, *hooks: str) -> Launch:
+def launch_with_hooks(script: str, plan: TestSelection, *hooks: str) -> TestScript:
     paths = 'export GSKILL_PLAN="$gskill_in/plan.json" GSKILL_EVENTS="$gskill_out/events"'
     inputs = {name: hook(name) for name in hooks}
-    return Launch(f"{paths}\n{script}", {**inputs, "plan.json": json.dumps(vars(plan)).encode()})
+    return TestScript(
+        f"{paths}\n{script}", {**inputs, "plan.json": json.dumps(vars(plan)).encode()}
+    )
 
 
-def parse(reports: Mapping[str, bytes], plan: Plan) -> TestRun:
+def parse(reports: Mapping[str, bytes], plan: TestSelection) -> TestRun:
     run = TestRun()
     running: set[str] = set()
     for event in _signed_events(reports.get("events", b""), plan.key):

@@ -7,7 +7,14 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from gskill.checks.results import UNFINISHED, Status, TestResult, TestRun, home_of
-from gskill.checks.runners.base import MAX_SELECTION_BYTES, Launch, Plan, Runner, hook, in_two
+from gskill.checks.runners.base import (
+    MAX_SELECTION_BYTES,
+    TestRunner,
+    TestScript,
+    TestSelection,
+    hook,
+    in_two,
+)
 from gskill.core.checks import TestSuite
 
 _SCRIPT = """\
@@ -26,7 +33,7 @@ def _top_level(test: str) -> str:
     return test.partition("::")[2].partition("/")[0]
 
 
-def launch(suite: TestSuite, plan: Plan) -> Launch:
+def launch(suite: TestSuite, plan: TestSelection) -> TestScript:
     names = sorted({re.escape(_top_level(test)) for test in plan.only or ()})
     files = {
         "packages": "\n".join(sorted({home_of(test) for test in plan.only or ()})),
@@ -36,10 +43,10 @@ def launch(suite: TestSuite, plan: Plan) -> Launch:
         "discover": "yes" if plan.discover and not re.search("-run|-skip", suite.command) else "",
     }
     encoded = {name: text.encode() for name, text in files.items()}
-    return Launch(_SCRIPT + suite.command, {**encoded, "go": hook("go")})
+    return TestScript(_SCRIPT + suite.command, {**encoded, "go": hook("go")})
 
 
-def batches(suite: TestSuite, plan: Plan) -> list[tuple[str, ...]]:
+def batches(suite: TestSuite, plan: TestSelection) -> list[tuple[str, ...]]:
     halves = in_two(plan, lambda test: f"{home_of(test)}::{_top_level(test)}")
     return [batch for half in halves for batch in _within_limit(half)]
 
@@ -60,7 +67,7 @@ def _within_limit(tests: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
         yield tuple(batch)
 
 
-def parse(reports: Mapping[str, bytes], plan: Plan) -> TestRun:
+def parse(reports: Mapping[str, bytes], plan: TestSelection) -> TestRun:
     run = TestRun(started=bool(reports.get("events")))
     outputs: dict[str, list[str]] = defaultdict(list)  # by test, or by package
     running: set[str] = set()
@@ -114,4 +121,4 @@ def _drop_unclosed_passes(run: TestRun, outputs: Mapping[str, list[str]], key: s
             run.results[test] = TestResult("missing")
 
 
-GO = Runner(launch, parse, batches)
+GO = TestRunner(launch, parse, batches)

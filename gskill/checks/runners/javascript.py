@@ -5,7 +5,13 @@ import shlex
 
 from gskill.checks.results import home_of
 from gskill.checks.runners import events
-from gskill.checks.runners.base import MAX_SELECTION_BYTES, Launch, Plan, Runner, in_two
+from gskill.checks.runners.base import (
+    MAX_SELECTION_BYTES,
+    TestRunner,
+    TestScript,
+    TestSelection,
+    in_two,
+)
 from gskill.core.checks import TestSuite
 
 _JEST_FLAGS = (
@@ -26,7 +32,7 @@ _PLAIN_NODE = re.compile(
 )
 
 
-def _launch(script: str, plan: Plan, hook: str) -> Launch:
+def _launch(script: str, plan: TestSelection, hook: str) -> TestScript:
     script = f'export GSKILL_ROOT="$(pwd -P)" NO_COLOR=1\n{script}'
     return events.launch_with_hooks(script, plan, "gskill_events.cjs", hook)
 
@@ -36,21 +42,21 @@ def _with_flags(command: str, flags: str) -> str:
     return f"{command.strip()} {'-- ' if through_npm else ''}{flags}"
 
 
-def _launch_jest(suite: TestSuite, plan: Plan) -> Launch:
+def _launch_jest(suite: TestSuite, plan: TestSelection) -> TestScript:
     return _launch(_with_flags(suite.command, _JEST_FLAGS), plan, "gskill_jest.cjs")
 
 
-def _launch_vitest(suite: TestSuite, plan: Plan) -> Launch:
+def _launch_vitest(suite: TestSuite, plan: TestSelection) -> TestScript:
     script = _with_flags(suite.command, '--reporter="$gskill_in/gskill_vitest.mjs"')
     return _launch(script, plan, "gskill_vitest.mjs")
 
 
-def _launch_node(suite: TestSuite, plan: Plan) -> Launch:
+def _launch_node(suite: TestSuite, plan: TestSelection) -> TestScript:
     command = _narrowed_node(suite, plan) or _NODE_REPORTERS.sub("", suite.command)
     return _launch(_NODE_OPTIONS + command, plan, "gskill_node.cjs")
 
 
-def _narrowed_node(suite: TestSuite, plan: Plan) -> str | None:
+def _narrowed_node(suite: TestSuite, plan: TestSelection) -> str | None:
     """The command for just the listed tests' files, if they can be named on its command line."""
     plain = _PLAIN_NODE.fullmatch(_NODE_REPORTERS.sub("", suite.command).strip())
     files = shlex.join(sorted({f"./{home_of(test)}" for test in plan.only or ()}))
@@ -60,10 +66,10 @@ def _narrowed_node(suite: TestSuite, plan: Plan) -> str | None:
     return f"{plain[1]} {files}"
 
 
-def _node_batches(suite: TestSuite, plan: Plan) -> list[tuple[str, ...]]:
+def _node_batches(suite: TestSuite, plan: TestSelection) -> list[tuple[str, ...]]:
     return in_two(plan, home_of) if _narrowed_node(suite, plan) else []
 
 
-JEST = Runner(_launch_jest, events.parse)
-VITEST = Runner(_launch_vitest, events.parse)
-NODE = Runner(_launch_node, events.parse, _node_batches)
+JEST = TestRunner(_launch_jest, events.parse)
+VITEST = TestRunner(_launch_vitest, events.parse)
+NODE = TestRunner(_launch_node, events.parse, _node_batches)

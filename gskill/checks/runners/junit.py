@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from xml.etree import ElementTree
 
 from gskill.checks.results import Status, TestResult, TestRun
-from gskill.checks.runners.base import Launch, Plan, Runner
+from gskill.checks.runners.base import TestRunner, TestScript, TestSelection
 from gskill.core.checks import TestSuite
 from gskill.core.errors import InputError
 from gskill.core.tree import is_safe_path
@@ -28,17 +28,17 @@ done
 _STATUSES: dict[str, Status] = {"Failure": "failed", "Error": "error", "Skipped": "skipped"}
 
 
-def launch(suite: TestSuite, plan: Plan) -> Launch:
+def launch(suite: TestSuite, plan: TestSelection) -> TestScript:
     pattern = suite.report.removeprefix("./").rstrip("/").replace("**/", "*")
     if not is_safe_path(pattern):
         raise InputError(
             "The junit runner needs `report`: the path or glob, inside the repository, of the XML "
             "that the test command writes."
         )
-    return Launch(_SCRIPT.format(pattern=shlex.quote(f"./{pattern}"), command=suite.command))
+    return TestScript(_SCRIPT.format(pattern=shlex.quote(f"./{pattern}"), command=suite.command))
 
 
-def parse(reports: Mapping[str, bytes], plan: Plan) -> TestRun:
+def parse(reports: Mapping[str, bytes], plan: TestSelection) -> TestRun:
     documents = [data for name, data in sorted(reports.items()) if name.endswith(".xml")]
     run = TestRun(started=bool(documents) or "started" in reports)
     copies: Counter[str] = Counter()
@@ -72,4 +72,4 @@ def _cases(parent: ElementTree.Element, suite: str) -> Iterator[tuple[str, TestR
         yield f"{case.classname or suite}::{case.name}", TestResult(status, message, duration)
 
 
-JUNIT = Runner(launch, parse)
+JUNIT = TestRunner(launch, parse)

@@ -3,7 +3,7 @@
 import re
 
 from gskill.checks.runners import events
-from gskill.checks.runners.base import Launch, Plan, Runner
+from gskill.checks.runners.base import TestRunner, TestScript, TestSelection
 from gskill.core.checks import TestSuite
 
 # The plugin is named in the environment, so that it also reaches a pytest behind `make test`.
@@ -14,9 +14,9 @@ export PYTHONHASHSEED="${PYTHONHASHSEED:-0}" PYTHONDONTWRITEBYTECODE=1
 """
 
 
-def launch(suite: TestSuite, plan: Plan) -> Launch:
+def launch(suite: TestSuite, plan: TestSelection) -> TestScript:
     command = re.sub(r"(?<![^\s;&])PYTHONPATH=", 'PYTHONPATH="$gskill_in":', suite.command)
     return events.launch_with_hooks(_PLUGIN + command, plan, "gskill_pytest.py")
 
 
-PYTEST = Runner(launch, events.parse)
+PYTEST = TestRunner(launch, events.parse)

@@ -29,7 +29,7 @@ from gskill.core.task import Task
 from gskill.core.text import one_line
 from gskill.engine.attempts import Scoring
 from gskill.engine.cluster import worker
-from gskill.engine.cluster.members import Mailbox, Member, Members
+from gskill.engine.cluster.members import ClusterWorker, ClusterWorkers, Mailbox
 from gskill.engine.cluster.parcels import Packer
 from gskill.engine.wallet import Stopped
 from gskill.sandbox.base import down
@@ -90,7 +90,7 @@ class Cluster:
         self._recipe = cloudpickle.dumps(recipe)
         self._call = _caller()
         self._topic = f"gskill-{uuid.uuid4().hex}"
-        self._members = Members(self._check, progress.say)
+        self._members = ClusterWorkers(self._check, progress.say)
         self._packer = Packer()
         self._mailboxes: dict[str, Mailbox] = {}
         self._closing = threading.Event()
@@ -141,11 +141,11 @@ class Cluster:
         with suppress(Exception):
             self._client.close(timeout=5)
 
-    def _submit(self, member: Member, key: str, name: str, *arguments: object) -> Any:
+    def _submit(self, member: ClusterWorker, key: str, name: str, *arguments: object) -> Any:
         given = (name, member.token, *arguments)
         return self._client.submit(self._call, *given, key=key, workers=[member.address])
 
-    def _check(self, member: Member) -> Any:
+    def _check(self, member: ClusterWorker) -> Any:
         given = (self._topic, worker.code_digest(), self._recipe)
         return self._submit(member, worker.lease_key(member.token), "enrol", *given)
 
@@ -188,12 +188,12 @@ class Cluster:
         return outcome
 
     def _result(
-        self, member: Member, mailbox: Mailbox, order: tuple[object, ...], meter: Meter
+        self, member: ClusterWorker, mailbox: Mailbox, order: tuple[object, ...], meter: Meter
     ) -> Any:
         """The rollout's outcome or error, or None if it was lost."""
         ticket, future = uuid.uuid4().hex, None
         self._mailboxes[ticket] = mailbox
-        account = _Account(meter, self._packer, partial(self._members.has_other_than, member))
+        account = _RemoteMeter(meter, self._packer, partial(self._members.has_other_than, member))
         try:
             with suppress(Exception):  # the scheduler is gone, as the next look will find
                 future = self._submit(member, f"gskill_rollout-{ticket}", "attempt", ticket, *order)
@@ -213,7 +213,7 @@ class Cluster:
                 future.release()
             account.forfeit()
 
-    async def _send(self, member: Member, line: str, reply: bytes) -> None:
+    async def _send(self, member: ClusterWorker, line: str, reply: bytes) -> None:
         try:
             given = ("answer", member.token, line, reply)
             await self._client.run(self._call, *given, workers=[member.address], asynchronous=True)
@@ -221,7 +221,7 @@ class Cluster:
             self._members.dismiss(member)
 
 
-class _Account:
+class _RemoteMeter:
     """One rollout's requests, put to the run's own meter."""
 
     def __init__(self, meter: Meter, packer: Packer, replaceable: Callable[[], bool]) -> None:

@@ -17,7 +17,7 @@ Mailbox = SimpleQueue[tuple[str, bytes] | None]
 
 
 @dataclass(eq=False)
-class Member:
+class ClusterWorker:
     address: str
     threads: int
     token: str = field(default_factory=lambda: uuid.uuid4().hex)
@@ -32,14 +32,14 @@ class Member:
         return self.description is not None and not self.gone
 
 
-class Members:
-    def __init__(self, check: Callable[[Member], Any], say: Callable[[str], None]) -> None:
+class ClusterWorkers:
+    def __init__(self, check: Callable[[ClusterWorker], Any], say: Callable[[str], None]) -> None:
         self._check, self._say = check, say
-        self._members: dict[str, Member] = {}
+        self._members: dict[str, ClusterWorker] = {}
         self._ended: BaseException | None = None
         self._changed = threading.Condition()
 
-    def __iter__(self) -> Iterator[Member]:
+    def __iter__(self) -> Iterator[ClusterWorker]:
         with self._changed:
             return iter(list(self._members.values()))
 
@@ -53,12 +53,12 @@ class Members:
             elif not member.gone and not member.fit and member.lease.done():
                 self._judge(member)
         for address in threads.keys() - self._members.keys():
-            member = Member(address, threads[address])
+            member = ClusterWorker(address, threads[address])
             member.lease = self._check(member)
             with self._changed:
                 self._members[address] = member
 
-    def dismiss(self, member: Member, fault: str | None = None) -> None:
+    def dismiss(self, member: ClusterWorker, fault: str | None = None) -> None:
         """Its rollouts go elsewhere. With no fault, it is checked afresh if it is still listed."""
         with self._changed:
             if member.gone:
@@ -81,11 +81,11 @@ class Members:
         if self._ended:
             raise self._ended
 
-    def has_other_than(self, member: Member) -> bool:
+    def has_other_than(self, member: ClusterWorker) -> bool:
         return any(other.fit and other is not member for other in self)
 
     @contextmanager
-    def thread_for(self, mailbox: Mailbox) -> Iterator[Member]:
+    def thread_for(self, mailbox: Mailbox) -> Iterator[ClusterWorker]:
         """A free thread on the least busy worker."""
         with self._changed:
             while (member := self._least_busy()) is None:
@@ -98,7 +98,7 @@ class Members:
                 member.running.discard(mailbox)
                 self._changed.notify()
 
-    def _least_busy(self) -> Member | None:
+    def _least_busy(self) -> ClusterWorker | None:
         self.check_not_ended()
         fit = [member for member in self._members.values() if member.fit]
         if not fit:
@@ -106,7 +106,7 @@ class Members:
         member = min(fit, key=lambda member: len(member.running) / member.threads)
         return member if len(member.running) < member.threads else None
 
-    def _judge(self, member: Member) -> None:
+    def _judge(self, member: ClusterWorker) -> None:
         try:
             description = member.lease.result(timeout=30)
         except ImportError as error:

@@ -25,7 +25,7 @@ Recipe = Callable[[], AbstractContextManager[tuple[Scoring, str]]]
 
 _SECONDS_BETWEEN_LOOKS = 0.25
 
-_posts: dict[str, "_Post"] = {}
+_posts: dict[str, "_WorkerRun"] = {}
 
 
 @cache
@@ -45,7 +45,7 @@ def enrol(token: str, topic: str, code: str, recipe: bytes) -> str:
     if code != code_digest():
         raise GskillError("Its gskill is not the driver's. Install the same, and restart it.")
     logging.getLogger("distributed.worker").addFilter(_is_worth_logging)
-    post = _Post(token, topic, pickle.loads(recipe))
+    post = _WorkerRun(token, topic, pickle.loads(recipe))
     return post.description
 
 
@@ -81,7 +81,7 @@ def _is_worth_logging(record: logging.LogRecord) -> bool:
     return record.args != ("gskill_call",)
 
 
-class _Post:
+class _WorkerRun:
     """One run's models, sandboxes and files on this worker.
 
     It lasts while the driver holds the result of `enrol`. Dask drops that when the driver lets go,
@@ -105,7 +105,7 @@ class _Post:
             raise GskillError("A worker set up another agent or model than the driver did.")
         name = uuid.uuid4().hex
         self.replies[name] = SimpleQueue()
-        line = _Line(lambda *request: self._ask(ticket, name, request))
+        line = _DriverMeter(lambda *request: self._ask(ticket, name, request))
         try:
             self._files.gather([*skill, *task], line.fetch)
             given = [self._files.unpack(parts[0], line.fetch) for parts in (skill, task)]
@@ -134,7 +134,7 @@ class _Post:
                 del _posts[self._token]
 
 
-class _Line:
+class _DriverMeter:
     """A Meter that asks the driver. With no driver, nothing is spent."""
 
     def __init__(self, ask: Callable[..., Any]) -> None:

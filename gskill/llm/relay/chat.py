@@ -10,7 +10,7 @@ from gskill.llm.relay.wire import Json
 
 
 def read(body: Json) -> Request:
-    messages = wire.Messages()
+    messages = wire.ChatMessages()
     for message in body["messages"]:
         text = wire.text_of(message.get("content"))
         if message["role"] == "tool":

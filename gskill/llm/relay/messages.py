@@ -9,7 +9,7 @@ from gskill.llm.relay.wire import Json
 
 
 def read(body: Json) -> Request:
-    messages = wire.Messages()
+    messages = wire.ChatMessages()
     messages.say("system", wire.text_of(body.get("system")))
     for message in body["messages"]:
         _add(messages, message["role"], message["content"])
@@ -29,7 +29,7 @@ def read(body: Json) -> Request:
     )
 
 
-def _add(messages: wire.Messages, role: str, content: str | list[Json]) -> None:
+def _add(messages: wire.ChatMessages, role: str, content: str | list[Json]) -> None:
     blocks: list[Json] = (
         [{"type": "text", "text": content}] if isinstance(content, str) else content
     )

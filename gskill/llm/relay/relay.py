@@ -9,15 +9,19 @@ from gskill.core.errors import Failure, Fault
 from gskill.core.model import Reply, Request
 from gskill.core.text import one_line
 from gskill.llm.relay import chat, messages, responses
-from gskill.llm.relay.wire import Api, Json
+from gskill.llm.relay.wire import Json, WireFormat
 
-_APIS: dict[str, Api] = {"/chat/completions": chat, "/responses": responses, "/messages": messages}
+_APIS: dict[str, WireFormat] = {
+    "/chat/completions": chat,
+    "/responses": responses,
+    "/messages": messages,
+}
 _MALFORMED = (AttributeError, KeyError, RecursionError, TypeError, ValueError)
 _CHARACTERS_A_TOKEN = 4
 
 
 @dataclass(frozen=True)
-class Response:
+class HttpResponse:
     status: int
     body: str
 
@@ -36,13 +40,13 @@ class Relay:
         # By the id that the program was given: the model's own message, and its call there.
         self._originals: dict[str, tuple[Mapping[str, Any], Mapping[str, Any]]] = {}
 
-    def respond(self, method: str, target: str, data: str) -> Response:
+    def respond(self, method: str, target: str, data: str) -> HttpResponse:
         path = target.partition("?")[0].removeprefix("/v1")
         if (method, path) == ("GET", "/models"):
             listed = {"id": self._model_name, "object": "model", "type": "model"}
-            return Response(200, json.dumps({"object": "list", "data": [listed]}))
+            return HttpResponse(200, json.dumps({"object": "list", "data": [listed]}))
         if (method, path) == ("POST", "/messages/count_tokens"):
-            return Response(200, json.dumps({"input_tokens": len(data) // _CHARACTERS_A_TOKEN}))
+            return HttpResponse(200, json.dumps({"input_tokens": len(data) // _CHARACTERS_A_TOKEN}))
         if method != "POST" or path not in _APIS:
             return _error(404, f"gskill relays only POST to /v1{', /v1'.join(_APIS)}.")
         try:
@@ -57,7 +61,7 @@ class Relay:
             return _error(400, message)
         return self._answer(_APIS[path], body, request)
 
-    def _answer(self, api: Api, body: Json, request: Request) -> Response:
+    def _answer(self, api: WireFormat, body: Json, request: Request) -> HttpResponse:
         restored = [self._restored(message) for message in request.messages]
         try:
             reply = self._ask(replace(request, messages=restored, continued=bool(request.tools)))
@@ -65,12 +69,12 @@ class Relay:
             if fault.kind is not Failure.CONTEXT_OVERFLOW:
                 raise
             self.unanswered = fault
-            return Response(*api.overflow(body))
+            return HttpResponse(*api.overflow(body))
         self.unanswered = None
         self._replies += 1
         document = api.document(self._renamed(reply), body, f"gskill{self._replies}")
         text = "".join(api.stream(document)) if body.get("stream") else json.dumps(document)
-        return Response(200, text)
+        return HttpResponse(200, text)
 
     def _renamed(self, reply: Reply) -> Reply:
         """Providers repeat ids or hide signatures in them, and programs rewrite unusual ones."""
@@ -94,6 +98,6 @@ class Relay:
         return {**reasoning, **message, "tool_calls": calls} if calls else message
 
 
-def _error(status: int, message: str) -> Response:
+def _error(status: int, message: str) -> HttpResponse:
     error = {"type": "invalid_request_error", "message": message}
-    return Response(status, json.dumps({"type": "error", "error": error}))
+    return HttpResponse(status, json.dumps({"type": "error", "error": error}))

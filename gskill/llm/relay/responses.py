@@ -18,7 +18,7 @@ _FREE_FORM = {
 def read(body: Json) -> Request:
     if body.get("previous_response_id"):
         raise ValueError("nothing is stored, so send the whole conversation")
-    messages = wire.Messages()
+    messages = wire.ChatMessages()
     messages.say("system", wire.text_of(body.get("instructions")))
     for item in _items(body):
         _add(messages, item)
@@ -38,7 +38,7 @@ def _items(body: Json) -> list[Json]:
     return [{"role": "user", "content": given}] if isinstance(given, str) else list(given)
 
 
-def _add(messages: wire.Messages, item: Json) -> None:
+def _add(messages: wire.ChatMessages, item: Json) -> None:
     match item.get("type", "message"):
         case "message":
             messages.say(item["role"], wire.text_of(item["content"]))

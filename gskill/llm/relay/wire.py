@@ -12,7 +12,7 @@ _TEXT_PARTS = ("text", "input_text", "output_text")
 _REASONING_PARTS = ("thinking", "redacted_thinking")
 
 
-class Api(Protocol):
+class WireFormat(Protocol):
     """A module of this package."""
 
     def read(self, body: Json) -> Request: ...
@@ -83,7 +83,7 @@ def event(data: Mapping[str, Any]) -> str:
     return f"{name}data: {json.dumps(data)}\n\n"
 
 
-class Messages:
+class ChatMessages:
     """A Chat Completions conversation, in the plain shape that every provider accepts."""
 
     def __init__(self) -> None:

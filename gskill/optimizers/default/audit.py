@@ -6,10 +6,10 @@ from contextlib import suppress
 from gskill.core.skill import Skill
 from gskill.core.stats import TIE
 from gskill.engine.jobs import Job
-from gskill.optimizers.default.bench import Bench, OutOfRollouts
-from gskill.optimizers.default.combine import Combiner
-from gskill.optimizers.default.lineage import Lesson, Lineage
-from gskill.optimizers.default.odds import Tally
+from gskill.optimizers.default.bench import OutOfRollouts, TrainingExperiments
+from gskill.optimizers.default.combine import LineageMerger
+from gskill.optimizers.default.lineage import KeptEdit, Lineage
+from gskill.optimizers.default.odds import ScoreTally
 
 _MOST_PAIRS = 7
 # A useless rule costs little and a lost one costs much, so the doubt goes to the rule.
@@ -18,21 +18,21 @@ _ODDS_OF_A_LOSS = 3
 _LESSONS_PER_CONSOLIDATION = 8
 
 
-class Auditor:
-    def __init__(self, bench: Bench, combiner: Combiner) -> None:
+class RulePruner:
+    def __init__(self, bench: TrainingExperiments, combiner: LineageMerger) -> None:
         self._bench = bench
         self._run = bench.run
         self._combiner = combiner
         self._consolidated_at = self._pruned = 0
 
-    def weakest_first(self, lineage: Lineage) -> list[Lesson]:
-        def strength(lesson: Lesson) -> tuple[int, float]:
+    def weakest_first(self, lineage: Lineage) -> list[KeptEdit]:
+        def strength(lesson: KeptEdit) -> tuple[int, float]:
             odds = self._bench.noise.odds_higher(lesson.with_it, lesson.without_it)
             return len(lesson.also_fixed), odds
 
         return sorted(lineage.lessons, key=strength)
 
-    def audit(self, lineage: Lineage, lesson: Lesson) -> Job[None]:
+    def audit(self, lineage: Lineage, lesson: KeptEdit) -> Job[None]:
         """Take the rule out of today's skill. It was luck, or is redundant, if nothing is lost."""
         with suppress(OutOfRollouts):
             whole, pruned = lineage.skill, self._pruned
@@ -52,14 +52,14 @@ class Auditor:
                     return
             self.drop(lineage, lesson)
 
-    def drop(self, lineage: Lineage, lesson: Lesson) -> bool:
+    def drop(self, lineage: Lineage, lesson: KeptEdit) -> bool:
         lean = self._without(lineage.skill, lesson)
         if lean is None or lesson not in lineage.lessons:
             return False
         lineage.skill = lean
         self._pruned += 1
         lineage.lessons.remove(lesson)
-        lineage.set(lesson.task, Tally(), "")  # so that the search looks at it again
+        lineage.set(lesson.task, ScoreTally(), "")  # so that the search looks at it again
         self._combiner.note(lesson, "pruned")
         return True
 
@@ -79,7 +79,7 @@ class Auditor:
             for task, rollout in zip(tasks, rollouts, strict=True):
                 record = lineage.tally(task)
                 if (rollout.score or 0.0) < record.mean - TIE:
-                    sides = (whole, record), (short, Tally.of(rollout.score or 0.0))
+                    sides = (whole, record), (short, ScoreTally.of(rollout.score or 0.0))
                     if (yield from self._bench.duel(task, *sides, _ODDS_OF_A_LOSS))[0]:
                         return
             if lineage.skill == whole:
@@ -87,12 +87,12 @@ class Auditor:
                 names = [self._run.train[task] for task in tasks]
                 self._run.note("consolidated", skill=short.digest, parent=whole.digest, tasks=names)
 
-    def _without(self, skill: Skill, lesson: Lesson) -> Skill | None:
+    def _without(self, skill: Skill, lesson: KeptEdit) -> Skill | None:
         return self._combiner.merged(lesson.after, skill, lesson.before, "prune")
 
-    def _is_needed(self, lesson: Lesson, task: int, whole: Skill, lean: Skill) -> Job[bool]:
+    def _is_needed(self, lesson: KeptEdit, task: int, whole: Skill, lean: Skill) -> Job[bool]:
         """Fresh attempts only: the ones that got the rule kept were picked for looking good."""
-        withs = withouts = Tally()
+        withs = withouts = ScoreTally()
         for _ in range(math.ceil(_MOST_PAIRS / self._bench.burst)):
             attempt = yield from self._bench.sample(lean, task, self._bench.burst)
             withouts += attempt

@@ -7,8 +7,8 @@ from gskill.core.skill import Skill
 from gskill.core.stats import TIE
 from gskill.engine.jobs import Job
 from gskill.engine.run import SearchRun
-from gskill.optimizers.default.odds import Noise, Tally
-from gskill.optimizers.default.sizing import Sizing
+from gskill.optimizers.default.odds import ScoreNoise, ScoreTally
+from gskill.optimizers.default.sizing import BudgetShares
 
 _LONGEST_DUEL = 12
 _WORTH_PURSUING = 3
@@ -18,18 +18,18 @@ class OutOfRollouts(Exception):
     """The rest is held for the audit and the gate."""
 
 
-class Bench:
+class TrainingExperiments:
     def __init__(self, run: SearchRun) -> None:
         self.run = run
-        self.noise = Noise(run.deterministic)
+        self.noise = ScoreNoise(run.deterministic)
         self.auditing = False
         self._spent_before = run.rollouts_spent
 
     @property
-    def sizing(self) -> Sizing:
+    def sizing(self) -> BudgetShares:
         # Worked out each time, because a cap on dollars or time is only an estimate of rollouts.
         rollouts = self.run.rollouts_spent - self._spent_before + self.run.rollouts_left
-        return Sizing(rollouts, len(self.run.train), len(self.run.val), self.noise.steady)
+        return BudgetShares(rollouts, len(self.run.train), len(self.run.val), self.noise.steady)
 
     @property
     def burst(self) -> int:
@@ -50,13 +50,13 @@ class Bench:
             self.noise.observe(rollout)
         return rollouts
 
-    def sample(self, skill: Skill, task: int, times: int = 1) -> Job[Tally]:
+    def sample(self, skill: Skill, task: int, times: int = 1) -> Job[ScoreTally]:
         rollouts = yield from self.attempt(skill, [task] * times)
-        return sum((Tally.of(r.score) for r in rollouts if r.score is not None), Tally())
+        return sum((ScoreTally.of(r.score) for r in rollouts if r.score is not None), ScoreTally())
 
     def duel(
-        self, task: int, high: tuple[Skill, Tally], low: tuple[Skill, Tally], odds: float
-    ) -> Job[tuple[bool, Tally, Tally]]:
+        self, task: int, high: tuple[Skill, ScoreTally], low: tuple[Skill, ScoreTally], odds: float
+    ) -> Job[tuple[bool, ScoreTally, ScoreTally]]:
         """Whether the first skill is better on `task`, sampling until the odds say yes or no."""
         (high_skill, highs), (low_skill, lows) = high, low
         for _ in range(_LONGEST_DUEL // self.burst):
@@ -75,8 +75,8 @@ class Bench:
                 lows += yield from self.sample(low_skill, task, self.burst)
         return False, highs, lows
 
-    def _fading(self, gain: float, lows: Tally, tries: float) -> bool:
+    def _fading(self, gain: float, lows: ScoreTally, tries: float) -> bool:
         """Whether the gain is too small to prove with the rollouts that one duel may take."""
         most = _LONGEST_DUEL / 2
-        hoped_for = Tally((lows.mean + gain) * most, most), Tally(lows.mean * most, most)
+        hoped_for = ScoreTally((lows.mean + gain) * most, most), ScoreTally(lows.mean * most, most)
         return tries > 1 and self.noise.odds_higher(*hoped_for) < _WORTH_PURSUING

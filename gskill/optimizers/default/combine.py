@@ -8,16 +8,16 @@ from gskill.core.rollout import Rollout
 from gskill.core.skill import Skill
 from gskill.core.stats import TIE
 from gskill.engine.jobs import Job
-from gskill.optimizers.default.bench import Bench
-from gskill.optimizers.default.lineage import Lesson, Lineage, Population
+from gskill.optimizers.default.bench import TrainingExperiments
+from gskill.optimizers.default.lineage import KeptEdit, Lineage, Population
 from gskill.skills.merge import merge
 from gskill.skills.rules import line_changes
 
 _MOST_CONTESTED = 8
 
 
-class Combiner:
-    def __init__(self, bench: Bench, population: Population) -> None:
+class LineageMerger:
+    def __init__(self, bench: TrainingExperiments, population: Population) -> None:
         self._bench = bench
         self._run = bench.run
         self._population = population
@@ -36,7 +36,7 @@ class Combiner:
     def keep(
         self,
         lineage: Lineage,
-        lesson: Lesson,
+        lesson: KeptEdit,
         seen: Mapping[int, Rollout],
         broken: Mapping[int, Rollout],
         apart: bool,
@@ -61,7 +61,7 @@ class Combiner:
         if lineage is not population.main and not apart:
             yield from self._rejoin(lineage)
 
-    def note(self, lesson: Lesson, fate: str) -> None:
+    def note(self, lesson: KeptEdit, fate: str) -> None:
         names = self._run.train
         self._run.note(
             "lesson",

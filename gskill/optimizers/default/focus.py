@@ -7,7 +7,7 @@ import numpy as np
 
 from gskill.core.stats import NEARLY_ALL, TIE
 from gskill.optimizers.default.lineage import Lineage
-from gskill.optimizers.default.odds import Noise
+from gskill.optimizers.default.odds import ScoreNoise
 
 # What is left of a task's promise after each reflection that did not fix it.
 _PATIENCE = 0.87
@@ -21,14 +21,14 @@ _WELL_KNOWN = 8
 _REFLECTIONS_ON_A_RARE_FAILURE = 3
 
 
-class Focus:
+class TaskPicker:
     """An optimistic estimate of each task's room to improve, which fades as reflections fail.
 
     So a failing task is worked on, an untried one is tried before a passing one is tried again,
     and one that nothing fixes is left for the others.
     """
 
-    def __init__(self, tasks: int, noise: Noise, rng: Random) -> None:
+    def __init__(self, tasks: int, noise: ScoreNoise, rng: Random) -> None:
         self.busy = np.zeros(tasks, dtype=bool)
         self.reflections = np.zeros(tasks)
         self._noise = noise

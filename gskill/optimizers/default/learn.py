@@ -11,12 +11,12 @@ from gskill.core.rollout import Rollout
 from gskill.core.skill import Skill
 from gskill.core.stats import TIE
 from gskill.engine.jobs import Job
-from gskill.optimizers.default.bench import Bench, OutOfRollouts
-from gskill.optimizers.default.combine import Combiner
-from gskill.optimizers.default.focus import Focus
-from gskill.optimizers.default.likeness import Likeness
-from gskill.optimizers.default.lineage import Lesson, Lineage
-from gskill.optimizers.default.odds import Tally
+from gskill.optimizers.default.bench import OutOfRollouts, TrainingExperiments
+from gskill.optimizers.default.combine import LineageMerger
+from gskill.optimizers.default.focus import TaskPicker
+from gskill.optimizers.default.likeness import FailureSimilarity
+from gskill.optimizers.default.lineage import KeptEdit, Lineage
+from gskill.optimizers.default.odds import ScoreTally
 from gskill.skills.rules import line_changes
 
 _GROUP = 3
@@ -29,13 +29,13 @@ _FIRST_REFLECTIONS, _SHARE_TO_WAIT = 3, 5
 
 
 class Learner:
-    def __init__(self, bench: Bench, combiner: Combiner, rng: Random) -> None:
-        self.focus = Focus(len(bench.run.train), bench.noise, rng)
+    def __init__(self, bench: TrainingExperiments, combiner: LineageMerger, rng: Random) -> None:
+        self.focus = TaskPicker(len(bench.run.train), bench.noise, rng)
         self._bench = bench
         self._run = bench.run
         self._combiner = combiner
         self._rng = rng
-        self._likeness = Likeness()
+        self._likeness = FailureSimilarity()
         self._rejected: dict[int, deque[RejectedEdit]] = defaultdict(
             lambda: deque(maxlen=_REMEMBERED)
         )
@@ -130,8 +130,8 @@ class Learner:
         yield from self._combiner.keep(lineage, lesson, seen, broken, apart=harmful)
 
     def _try(
-        self, lineage: Lineage, parent: Skill, child: Skill, before: dict[int, Tally]
-    ) -> Job[Lesson | None]:
+        self, lineage: Lineage, parent: Skill, child: Skill, before: dict[int, ScoreTally]
+    ) -> Job[KeptEdit | None]:
         """The edit may be aimed at any failure of the group, so the one that gains most decides."""
         rollouts = yield from self._bench.attempt(child, list(before))
         scores = {t: r.score for t, r in zip(before, rollouts, strict=True) if r.score is not None}
@@ -141,18 +141,18 @@ class Learner:
         task = max(gains, key=lambda member: gains[member])
         odds = self._bench.sizing.odds_to_keep(self._hit_rate)
         better, with_it, without_it = yield from self._bench.duel(
-            task, (child, Tally.of(scores[task])), (parent, before[task]), odds
+            task, (child, ScoreTally.of(scores[task])), (parent, before[task]), odds
         )
         if better:
             others = [member for member in gains if member != task]
             fixed = [m for m in others if self._gained(scores[m], before[m])]
-            return Lesson(parent, child, task, with_it, without_it, fixed, len(others))
+            return KeptEdit(parent, child, task, with_it, without_it, fixed, len(others))
         if not self._bench.noise.steady and lineage.is_fresh(task, parent):
             # The edit made no difference, so its attempts tell how reliably the task fails.
             lineage.set(task, with_it + without_it, parent.digest)
         return None
 
-    def _confirm(self, lineage: Lineage, lesson: Lesson, seen: dict[int, Rollout]) -> Job[None]:
+    def _confirm(self, lineage: Lineage, lesson: KeptEdit, seen: dict[int, Rollout]) -> Job[None]:
         """Does it fix failures that did not prompt it? Like ones are the likeliest."""
         failing = [t for t in lineage.worst if t != lesson.task and t not in lesson.also_fixed]
         failing = [t for t in failing if lineage.totals[t] <= lineage.tries[t] / 2 or self._steady]
@@ -167,13 +167,20 @@ class Learner:
         for task, rollout, (without_it, fresh) in zip(tasks, rollouts, records, strict=True):
             if self._gained(rollout.score, without_it):
                 # An old failure may have been fixed by an earlier edit, so it is not counted.
-                with_it, without_it = Tally.of(rollout.score or 0), without_it if fresh else Tally()
+                with_it, without_it = (
+                    ScoreTally.of(rollout.score or 0),
+                    without_it if fresh else ScoreTally(),
+                )
                 sides = (lesson.after, with_it), (lesson.before, without_it)
                 if (yield from self._bench.duel(task, *sides, _ODDS_OF_A_SECOND_FIX))[0]:
                     lesson.also_fixed.append(task)
 
     def _check_regressions(
-        self, lineage: Lineage, lesson: Lesson, seen: dict[int, Rollout], broken: dict[int, Rollout]
+        self,
+        lineage: Lineage,
+        lesson: KeptEdit,
+        seen: dict[int, Rollout],
+        broken: dict[int, Rollout],
     ) -> Job[None]:
         means = np.nan_to_num(lineage.means())
         pool = [task for task in self._passing(lineage, lesson) if task not in seen]
@@ -187,10 +194,13 @@ class Learner:
             worse = False
             if rollout.score < means[task] - TIE:
                 again = yield from self._bench.sample(lesson.after, task)
-                with_it = Tally.of(rollout.score) + again
+                with_it = ScoreTally.of(rollout.score) + again
                 if with_it.mean < means[task] - 0.5 / self._bench.noise.weight**0.5 - TIE:
                     worse, *_ = yield from self._bench.duel(
-                        task, (lesson.before, Tally()), (lesson.after, with_it), _ODDS_OF_A_BREAK
+                        task,
+                        (lesson.before, ScoreTally()),
+                        (lesson.after, with_it),
+                        _ODDS_OF_A_BREAK,
                     )
                 elif not self._steady:
                     continue  # one slip; recording it would send the search after a passing task
@@ -198,7 +208,7 @@ class Learner:
             lesson.unbroken += not worse
             (broken if worse else seen)[task] = rollout
 
-    def _passing(self, lineage: Lineage, lesson: Lesson) -> list[int]:
+    def _passing(self, lineage: Lineage, lesson: KeptEdit) -> list[int]:
         means = np.nan_to_num(lineage.means())
         passing = np.flatnonzero((means > TIE) & (means >= 1 - self.focus.usual_room - TIE))
         return [task for task in passing.tolist() if task != lesson.task]
@@ -207,10 +217,13 @@ class Learner:
     def _steady(self) -> bool:
         return self._bench.noise.steady
 
-    def _gained(self, score: float | None, before: Tally) -> bool:
+    def _gained(self, score: float | None, before: ScoreTally) -> bool:
         if score is None or not before.tries or score <= before.mean + TIE:
             return False
-        return self._run.deterministic or self._bench.noise.odds_higher(Tally.of(score), before) > 3
+        return (
+            self._run.deterministic
+            or self._bench.noise.odds_higher(ScoreTally.of(score), before) > 3
+        )
 
     def _reject(self, task: int, parent: Skill, child: Skill, reason: str) -> None:
         self._rejected[task].append(RejectedEdit(str(line_changes(parent, child)), reason))

@@ -12,7 +12,7 @@ _WORD = re.compile(r"[^\W\d]\w+|[<>=!+\-*/%&|]{1,2}")
 _CHANGED_LINE = re.compile(r"^[+-](?![+-]{2} )(.*)$", re.MULTILINE)
 
 
-class Likeness:
+class FailureSimilarity:
     def __init__(self) -> None:
         self._words: dict[int, frozenset[str]] = {}
         self._spread: Counter[str] = Counter()

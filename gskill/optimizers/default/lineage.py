@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from gskill.core.rollout import Rollout
 from gskill.core.skill import Skill
 from gskill.core.stats import TIE
-from gskill.optimizers.default.odds import Tally
+from gskill.optimizers.default.odds import ScoreTally
 
 Floats = NDArray[np.float64]
 
@@ -18,14 +18,14 @@ _CLEARLY_CHEAPER = 0.1
 
 
 @dataclass(eq=False)
-class Lesson:
+class KeptEdit:
     """An edit that was kept, and the evidence for it."""
 
     before: Skill
     after: Skill
     task: int  # the training task that it was shown to fix
-    with_it: Tally
-    without_it: Tally
+    with_it: ScoreTally
+    without_it: ScoreTally
     also_fixed: list[int] = field(default_factory=list)
     others_tried: int = 0
     unbroken: int = 0
@@ -39,7 +39,7 @@ class Lineage:
     def __init__(self, skill: Skill, tasks: int) -> None:
         self.skill = skill
         self.fork = skill  # the last skill that it had in common with the main lineage
-        self.lessons: list[Lesson] = []
+        self.lessons: list[KeptEdit] = []
         self.totals: Floats = np.zeros(tasks)
         self.tries: Floats = np.zeros(tasks)
         self.tops: Floats = np.zeros(tasks)  # the highest score seen
@@ -55,8 +55,8 @@ class Lineage:
         twin._measured_on = dict(self._measured_on)
         return twin
 
-    def tally(self, task: int) -> Tally:
-        return Tally(float(self.totals[task]), float(self.tries[task]))
+    def tally(self, task: int) -> ScoreTally:
+        return ScoreTally(float(self.totals[task]), float(self.tries[task]))
 
     def is_fresh(self, task: int, skill: Skill) -> bool:
         return self._measured_on.get(task) == skill.digest
@@ -69,12 +69,12 @@ class Lineage:
         self.tops[task] = max(self.tops[task], score)
         inherited = self._measured_on.get(task) != rollout.skill
         if inherited and (steady or score - old.mean > 0.5):
-            old = Tally()  # an edit since then has changed this task
-        self.set(task, old + Tally.of(score), rollout.skill)
+            old = ScoreTally()  # an edit since then has changed this task
+        self.set(task, old + ScoreTally.of(score), rollout.skill)
         if score < 1 and (inherited or task not in self.worst or score <= old.mean):
             self.worst[task] = rollout
 
-    def set(self, task: int, tally: Tally, measured_on: str) -> None:
+    def set(self, task: int, tally: ScoreTally, measured_on: str) -> None:
         self.totals[task], self.tries[task] = tally.total, tally.tries
         self._measured_on[task] = measured_on
         if tally.total >= tally.tries:

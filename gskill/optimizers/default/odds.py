@@ -13,23 +13,23 @@ _STEADY = 6.0
 
 
 @dataclass(frozen=True)
-class Tally:
+class ScoreTally:
     total: float = 0.0
     tries: float = 0.0
 
     @classmethod
-    def of(cls, score: float) -> "Tally":
+    def of(cls, score: float) -> "ScoreTally":
         return cls(score, 1)
 
-    def __add__(self, other: "Tally") -> "Tally":
-        return Tally(self.total + other.total, self.tries + other.tries)
+    def __add__(self, other: "ScoreTally") -> "ScoreTally":
+        return ScoreTally(self.total + other.total, self.tries + other.tries)
 
     @property
     def mean(self) -> float:
         return self.total / self.tries if self.tries else 0.0
 
 
-class Noise:
+class ScoreNoise:
     """Learns from repeats how many coin flips one score is worth.
 
     A pass or a fail is one. Fractional scores that barely move between repeats are worth many, so
@@ -65,14 +65,16 @@ class Noise:
         elif self._repeats >= _STEADY_AFTER:
             self.weight = _STEADY
 
-    def odds_higher(self, high: Tally, low: Tally) -> float:
+    def odds_higher(self, high: ScoreTally, low: ScoreTally) -> float:
         """The Bayes factor for "`high` comes from a higher true score" against "both are alike"."""
         apart = self._log_evidence(high) + self._log_evidence(low) - self._log_evidence(high + low)
         (high_mean, high_variance), (low_mean, low_variance) = self._belief(high), self._belief(low)
         z = (high_mean - low_mean) / math.sqrt(high_variance + low_variance)
         return math.exp(min(apart, 50)) * math.erfc(-z / math.sqrt(2))
 
-    def odds_again(self, high: Tally, low: Tally, was_high: Tally, was_low: Tally) -> float:
+    def odds_again(
+        self, high: ScoreTally, low: ScoreTally, was_high: ScoreTally, was_low: ScoreTally
+    ) -> float:
         """The Bayes factor for "new scores repeat the old gap" against "there is no gap now".
 
         There may be none because it was luck, or because the low side has since caught up.
@@ -80,20 +82,20 @@ class Noise:
         if self.steady:  # other edits have moved the scores since, by more than the noise
             return self.odds_higher(high, low)
         # The old low side was picked for being low, so its true score may well be middling.
-        middling = Tally(3 * (was_low.mean + was_high.mean) / 2, 3)
+        middling = ScoreTally(3 * (was_low.mean + was_high.mean) / 2, 3)
         low_again = self._chance(low, was_low) + self._chance(low, middling)
         gone = self._chance(high + low, was_high + was_low) + self._chance(high + low, was_high)
         return self._chance(high, was_high) * low_again / gone
 
-    def _chance(self, new: Tally, given: Tally) -> float:
+    def _chance(self, new: ScoreTally, given: ScoreTally) -> float:
         return math.exp(self._log_evidence(new + given) - self._log_evidence(given))
 
-    def _belief(self, tally: Tally) -> tuple[float, float]:
+    def _belief(self, tally: ScoreTally) -> tuple[float, float]:
         flips = tally.tries * self.weight + 1
         mean = (tally.total * self.weight + 0.5) / flips
         return mean, mean * (1 - mean) / (flips + 1)
 
-    def _log_evidence(self, tally: Tally) -> float:
+    def _log_evidence(self, tally: ScoreTally) -> float:
         """Under Jeffreys' prior, which expects most tasks to pass nearly always or nearly never."""
         wins, losses = tally.total * self.weight, (tally.tries - tally.total) * self.weight
         log_beta = (

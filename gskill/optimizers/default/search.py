@@ -7,12 +7,12 @@ from gskill.core.skill import Skill
 from gskill.engine.gate import Gate
 from gskill.engine.jobs import Job
 from gskill.engine.run import SearchRun
-from gskill.optimizers.default.audit import Auditor
-from gskill.optimizers.default.bench import Bench
-from gskill.optimizers.default.combine import Combiner
+from gskill.optimizers.default.audit import RulePruner
+from gskill.optimizers.default.bench import TrainingExperiments
+from gskill.optimizers.default.combine import LineageMerger
 from gskill.optimizers.default.learn import Learner
 from gskill.optimizers.default.lineage import Lineage, Population
-from gskill.optimizers.default.sweep import Sweep
+from gskill.optimizers.default.sweep import MemorizedRuleFinder
 
 _TRIES = 2
 _SECOND_THOUGHTS = 3
@@ -20,19 +20,19 @@ _FEWEST_PAIRS_FOR_A_RETRY = 8
 
 
 def search(run: SearchRun, rng: Random) -> None:
-    _Search(run, rng).run()
+    _FailureSearch(run, rng).run()
 
 
-class _Search:
+class _FailureSearch:
     def __init__(self, run: SearchRun, rng: Random) -> None:
         self._run = run
-        self._bench = Bench(run)
+        self._bench = TrainingExperiments(run)
         self._population = Population(Lineage(run.best, len(run.train)), rng)
         self._rng = rng
-        self._combiner = combiner = Combiner(self._bench, self._population)
+        self._combiner = combiner = LineageMerger(self._bench, self._population)
         self._learner = Learner(self._bench, combiner, rng)
         self._learner.take_in(self._population.main, run.opening)
-        self._auditor = Auditor(self._bench, combiner)
+        self._auditor = RulePruner(self._bench, combiner)
         self._gated: Counter[Skill] = Counter()
         self._audits: deque[Job[None]] = deque()
         self._audited_at = 0
@@ -110,7 +110,9 @@ class _Search:
         if not bench.auditing:
             bench.auditing = True
             if bench.sizing.sweep_rollouts and not checkpoint:
-                for lesson in Sweep(bench, self._combiner, main).unconfirmed(self._rng):
+                for lesson in MemorizedRuleFinder(bench, self._combiner, main).unconfirmed(
+                    self._rng
+                ):
                     self._auditor.drop(main, lesson)
             self._queue_audits()
             self._run.scheduler.run(self._next_job)

@@ -16,7 +16,7 @@ _FEWEST_TO_SURVEY, _SURVEY_SHARE = 20, 15
 
 
 @dataclass(frozen=True)
-class Sizing:
+class BudgetShares:
     rollouts: int  # all that the search has, spent or not
     train: int
     val: int

@@ -12,10 +12,10 @@ from random import Random
 from gskill.core.skill import Skill
 from gskill.core.stats import TIE
 from gskill.engine.jobs import Job
-from gskill.optimizers.default.bench import Bench, OutOfRollouts
-from gskill.optimizers.default.combine import Combiner
-from gskill.optimizers.default.lineage import Lesson, Lineage
-from gskill.optimizers.default.odds import Tally
+from gskill.optimizers.default.bench import OutOfRollouts, TrainingExperiments
+from gskill.optimizers.default.combine import LineageMerger
+from gskill.optimizers.default.lineage import KeptEdit, Lineage
+from gskill.optimizers.default.odds import ScoreTally
 from gskill.optimizers.default.sizing import FEWEST_TO_SWEEP, MOST_TO_SWEEP
 from gskill.skills.merge import merge
 
@@ -28,20 +28,22 @@ class _CannotTell(Exception):
     """The suspects cannot be taken out together, so a task that is not tried says nothing."""
 
 
-class Sweep:
-    def __init__(self, bench: Bench, combiner: Combiner, lineage: Lineage) -> None:
+class MemorizedRuleFinder:
+    def __init__(
+        self, bench: TrainingExperiments, combiner: LineageMerger, lineage: Lineage
+    ) -> None:
         self._bench = bench
         self._combiner = combiner
         self._whole = lineage.skill
-        self._variants: dict[tuple[Lesson, ...], Skill | None] = {}
-        self._suspects: list[Lesson] = []
+        self._variants: dict[tuple[KeptEdit, ...], Skill | None] = {}
+        self._suspects: list[KeptEdit] = []
         # Rules that share a paragraph may come out one by one, and yet conflict together.
         for lesson in reversed(lineage.lessons):
             if not lesson.also_fixed and self._taken_out([lesson, *self._suspects]):
                 self._suspects.insert(0, lesson)
         self._swept = self._running = 0
 
-    def unconfirmed(self, rng: Random) -> list[Lesson]:
+    def unconfirmed(self, rng: Random) -> list[KeptEdit]:
         """Empty, unless enough tasks were tried for their silence to mean something."""
         run = self._bench.run
         tasks = rng.sample(range(len(run.train)), min(len(run.train), MOST_TO_SWEEP))
@@ -62,8 +64,8 @@ class Sweep:
             self._swept += 1
         self._running -= 1
 
-    def _needed_by(self, task: int) -> Job[Lesson | None]:
-        bench, lows, out = self._bench, Tally(), list(self._suspects)
+    def _needed_by(self, task: int) -> Job[KeptEdit | None]:
+        bench, lows, out = self._bench, ScoreTally(), list(self._suspects)
         lean = self._without(out)
         full = self._without([lesson for lesson in out if lesson.task == task])
         if not lean or not full:
@@ -75,13 +77,13 @@ class Sweep:
             if attempt.mean >= 1 - TIE:
                 return None
             lows += attempt
-        sides = (full, Tally()), (lean, lows)
+        sides = (full, ScoreTally()), (lean, lows)
         needed, highs, lows = yield from bench.duel(task, *sides, _ODDS_OF_A_NEED)
         if not needed:
             return None
         return (yield from self._halve(task, out, (highs.mean + lows.mean) / 2))
 
-    def _halve(self, task: int, out: list[Lesson], line: float) -> Job[Lesson | None]:
+    def _halve(self, task: int, out: list[KeptEdit], line: float) -> Job[KeptEdit | None]:
         """Which of the rules that are `out` lifts the task's score above `line`."""
         others = [lesson for lesson in out if lesson.task != task]
         while len(others) > 1:
@@ -110,7 +112,7 @@ class Sweep:
             votes += [(rollout.score or 0.0) > line for rollout in attempts]
         return votes[-1]
 
-    def _without(self, lessons: list[Lesson]) -> Skill | None:
+    def _without(self, lessons: list[KeptEdit]) -> Skill | None:
         key = tuple(lessons)
         if key not in self._variants:
             skill = self._taken_out(lessons)
@@ -119,7 +121,7 @@ class Sweep:
             self._variants[key] = skill
         return self._variants[key]
 
-    def _taken_out(self, lessons: list[Lesson]) -> Skill | None:
+    def _taken_out(self, lessons: list[KeptEdit]) -> Skill | None:
         skill: Skill | None = self._whole
         for lesson in reversed(lessons):
             skill = skill and merge(lesson.after, skill, lesson.before)

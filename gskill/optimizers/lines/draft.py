@@ -10,21 +10,21 @@ from gskill.core.skill import Skill
 from gskill.core.text import text_or_nothing
 from gskill.core.tree import File
 from gskill.skills.edits import apply_edits
-from gskill.skills.parts import Part, parts_of, under
+from gskill.skills.parts import PagePart, parts_of, under
 from gskill.skills.references import is_markdown
 
 _REWORDING = 0.6  # a new part this much like one that it displaces is another wording of it
 
 
 @dataclass(eq=False)
-class Line:
+class TrialLine:
     """What goes on trial as one: a rule, or several that are kept together."""
 
     path: str
     proposed: bool
-    parts: list[Part] = field(default_factory=list)
+    parts: list[PagePart] = field(default_factory=list)
     files: dict[str, File | None] = field(default_factory=dict)  # whole files that go with it
-    rivals: list["Line"] = field(default_factory=list)  # earlier wordings
+    rivals: list["TrialLine"] = field(default_factory=list)  # earlier wordings
 
     @property
     def text(self) -> str:
@@ -36,16 +36,16 @@ class Line:
 class _Slot:
     """A part in its place on a page."""
 
-    part: Part
-    line: Line | None = None
+    part: PagePart
+    line: TrialLine | None = None
     always: bool = False  # otherwise a heading or a lead shows only over a part that does
     hides: tuple["_Slot", ...] = ()
 
 
-class Draft:
+class SkillDraft:
     def __init__(self, skill: Skill, may_edit: Callable[[str], bool], most: int) -> None:
         """With over `most` rules, neighbours go on trial together."""
-        self.lines: list[Line] = []
+        self.lines: list[TrialLine] = []
         self._skill = skill
         pages = {
             path: parts_of(text)
@@ -62,7 +62,7 @@ class Draft:
         }
         self._original = {path: list(slots) for path, slots in self._pages.items()}
 
-    def with_only(self, lines: Collection[Line]) -> tuple[Skill, set[Line]]:
+    def with_only(self, lines: Collection[TrialLine]) -> tuple[Skill, set[TrialLine]]:
         """The skill with these lines, and those of them that no later wording displaces."""
         edits, present = [], set()
         for path in self._pages:
@@ -77,7 +77,7 @@ class Draft:
                 present.add(line)
         return skill, present
 
-    def take_in(self, lines: Collection[Line], edited: Skill) -> list[Line]:
+    def take_in(self, lines: Collection[TrialLine], edited: Skill) -> list[TrialLine]:
         """Add what `edited` adds to the skill with `lines`. What it deletes stays on trial."""
         known, files = len(self.lines), {}
         for path, file in self.with_only(lines)[0].changes_to(edited).items():
@@ -90,13 +90,13 @@ class Draft:
         return self.lines[known:]
 
     def _slots(
-        self, path: str, parts: tuple[Part, ...], size: int, by_section: bool
+        self, path: str, parts: tuple[PagePart, ...], size: int, by_section: bool
     ) -> Iterator[_Slot]:
         line = None
         for index, part in enumerate(parts):
             if part.is_rule and not part.kept:
                 if line is None or len(line.parts) == size:
-                    self.lines.append(line := Line(path, proposed=False))
+                    self.lines.append(line := TrialLine(path, proposed=False))
                 line.parts.append(part)
                 yield _Slot(part, line)
                 continue
@@ -105,7 +105,7 @@ class Draft:
             over_rules = is_top and any(parts[n].is_rule for n in under(parts, index))
             yield _Slot(part, always=not over_rules)
 
-    def _shown(self, path: str, lines: Collection[Line]) -> list[_Slot]:
+    def _shown(self, path: str, lines: Collection[TrialLine]) -> list[_Slot]:
         slots = self._pages[path]
         parts = [slot.part for slot in slots]
         on = {slot for slot in slots if slot.always or slot.line in lines}
@@ -128,7 +128,7 @@ class Draft:
                 gap = gap or slot.part.gap
         return text
 
-    def _take_in_page(self, path: str, shown: list[_Slot], parts: tuple[Part, ...]) -> None:
+    def _take_in_page(self, path: str, shown: list[_Slot], parts: tuple[PagePart, ...]) -> None:
         slots = self._pages[path]
         texts = [slot.part.text for slot in shown], [part.text for part in parts]
         for tag, start, stop, first, last in SequenceMatcher(None, *texts, False).get_opcodes():
@@ -145,12 +145,12 @@ class Draft:
                 slots.insert(place, slot)
                 at += 1
 
-    def _new_slot(self, path: str, part: Part, displaced: list[_Slot]) -> _Slot:
+    def _new_slot(self, path: str, part: PagePart, displaced: list[_Slot]) -> _Slot:
         old = [slot for slot in displaced if _rewords(part, slot.part)]
         hides = (*old, *(earlier for slot in old for earlier in slot.hides))
         if part.kind in ("heading", "lead") and not old:
             return _Slot(part)
-        line = Line(path, True, [part], rivals=[slot.line for slot in hides if slot.line])
+        line = TrialLine(path, True, [part], rivals=[slot.line for slot in hides if slot.line])
         self.lines.append(line)
         return _Slot(part, line, hides=hides)
 
@@ -158,7 +158,7 @@ class Draft:
         """A file and the new lines that name it need each other, so they become one line."""
         naming = [line for line in self.lines[known:] if path.rpartition("/")[2] in line.text]
         if not naming:
-            self.lines.append(Line(path, True, files={path: file}))
+            self.lines.append(TrialLine(path, True, files={path: file}))
             return
         first, *others = naming
         first.files[path] = file
@@ -170,7 +170,7 @@ class Draft:
             slot.line = first if slot.line in others else slot.line
 
 
-def _rewords(new: Part, old: Part) -> bool:
+def _rewords(new: PagePart, old: PagePart) -> bool:
     if new.line == old.line == 1 and new.kind == old.kind == "fixed":
         return True  # a page has one frontmatter
     alike = SequenceMatcher(None, old.text.split(), new.text.split()).ratio() > _REWORDING

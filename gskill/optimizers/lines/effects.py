@@ -51,7 +51,7 @@ _ROUNDS = 3
 
 
 @dataclass(frozen=True)
-class Origin:
+class LinePrior:
     """The chances, before any attempt, that a part does each of these."""
 
     saves: float
@@ -61,12 +61,12 @@ class Origin:
 
 
 # The reflector wrote its lines to save money. A person wrote theirs to get the work done right.
-PROPOSED = Origin(saves=0.7, wastes=0.1, lowers_solving=0.1, raises_solving=0.01)
-INHERITED = Origin(saves=0.2, wastes=0.3, lowers_solving=0.02, raises_solving=0.1)
+PROPOSED = LinePrior(saves=0.7, wastes=0.1, lowers_solving=0.1, raises_solving=0.01)
+INHERITED = LinePrior(saves=0.2, wastes=0.3, lowers_solving=0.02, raises_solving=0.1)
 
 
 @dataclass(frozen=True)
-class Outcomes:
+class TrialOutcomes:
     """Every scored attempt, a row each."""
 
     present: Flags  # a column for each part
@@ -76,7 +76,7 @@ class Outcomes:
 
 
 @dataclass(frozen=True)
-class Effects:
+class LineEffects:
     """Expected changes in the logarithms, from having each part."""
 
     cost: Floats
@@ -84,7 +84,7 @@ class Effects:
     doubt: Floats  # the standard deviation of `cost`
 
 
-def expected_effects(fit: CostFit, outcomes: Outcomes, proposed: Flags) -> Effects:
+def expected_effects(fit: CostFit, outcomes: TrialOutcomes, proposed: Flags) -> LineEffects:
     origins = [PROPOSED if flag else INHERITED for flag in proposed]
     sizes, size_mean, size_square = _weigh(fit, _CENTRES, _WIDTHS)
     size_odds = _adapted(np.array([_size_prior(origin) for origin in origins]), sizes, proposed)
@@ -103,15 +103,15 @@ def expected_effects(fit: CostFit, outcomes: Outcomes, proposed: Flags) -> Effec
 
     cost = mean(size_mean, skip_mean)
     doubt = np.sqrt(np.maximum(mean(size_square, skip_square) - cost**2, 0))
-    return Effects(cost, kinds @ _ON_SOLVING, doubt)
+    return LineEffects(cost, kinds @ _ON_SOLVING, doubt)
 
 
-def _size_prior(origin: Origin) -> Floats:
+def _size_prior(origin: LinePrior) -> Floats:
     idle = 1 - origin.saves - origin.wastes
     return np.array([idle, *origin.saves * _SIZE_ODDS, *origin.wastes * _SIZE_ODDS])
 
 
-def _kind_prior(origin: Origin) -> Floats:
+def _kind_prior(origin: LinePrior) -> Floats:
     lowers, raises = origin.lowers_solving, origin.raises_solving
     return np.array([1 - lowers - raises, *lowers * _HARM_ODDS, *raises * _NEED_ODDS])
 
@@ -136,7 +136,7 @@ def _adapted(priors: Floats, likelihoods: Floats, proposed: Flags) -> Floats:
     return odds
 
 
-def _kinds(outcomes: Outcomes, priors: Floats) -> Floats:
+def _kinds(outcomes: TrialOutcomes, priors: Floats) -> Floats:
     """The chance of each kind, for each part in turn, given what is believed of the others."""
     _, tasks = np.unique(outcomes.tasks, return_inverse=True)
     of_task = np.eye(tasks.max() + 1)[tasks].T

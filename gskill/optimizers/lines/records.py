@@ -10,8 +10,8 @@ import numpy as np
 
 from gskill.core.rollout import Rollout
 from gskill.optimizers.lines.costs import CostFit, fit_costs
-from gskill.optimizers.lines.draft import Line
-from gskill.optimizers.lines.effects import Outcomes, expected_effects
+from gskill.optimizers.lines.draft import TrialLine
+from gskill.optimizers.lines.effects import TrialOutcomes, expected_effects
 
 # A pass rate lower by one part in a hundred is worth this many parts in cost.
 _WEIGHT_OF_SOLVING = 5
@@ -25,16 +25,16 @@ _NEGLIGIBLE = 0.003
 
 
 @dataclass(frozen=True)
-class Tried:
+class TrialAttempt:
     rollout: Rollout
-    lines: set[Line]  # those that the agent had
+    lines: set[TrialLine]  # those that the agent had
 
 
 @dataclass(frozen=True)
-class Reading:
+class LineEstimate:
     """Of one line. The figures are changes in logarithms."""
 
-    line: Line
+    line: TrialLine
     cost: float  # expected, which is nearer to nothing than what was measured
     solving: float
     doubt: float
@@ -76,14 +76,14 @@ class Reading:
         return [math.expm1(min(self.measured + side * _Z * self.error, 10)) for side in (-1, 1)]
 
 
-class Records:
+class TrialRecords:
     def __init__(self, deterministic: bool) -> None:
         self._deterministic = deterministic
-        self.attempts: list[Tried] = []
-        self.pairs: list[tuple[Tried, Tried]] = []
+        self.attempts: list[TrialAttempt] = []
+        self.pairs: list[tuple[TrialAttempt, TrialAttempt]] = []
         self._scores: dict[str, list[float]] = defaultdict(list)
 
-    def add(self, *attempts: Tried) -> None:
+    def add(self, *attempts: TrialAttempt) -> None:
         """One attempt, or the two of a pair."""
         scored = [attempt for attempt in attempts if attempt.rollout.score is not None]
         self.attempts += scored
@@ -97,13 +97,13 @@ class Records:
         scores = self._scores[task]
         return bool(scores) and max(scores) < fmean(map(_score, self.attempts)) / 2
 
-    def pass_rate(self, line: Line, present: bool) -> list[float]:
+    def pass_rate(self, line: TrialLine, present: bool) -> list[float]:
         """Solved and tried, in the pairs where only one side had the line."""
         split = (pair for pair in self.pairs if (line in pair[0].lines) != (line in pair[1].lines))
         scores = [_score(a) for pair in split for a in pair if (line in a.lines) == present]
         return [round(sum(scores), 6), len(scores)]
 
-    def cost_fit(self, lines: Sequence[Line]) -> CostFit:
+    def cost_fit(self, lines: Sequence[TrialLine]) -> CostFit:
         costs = np.array([[a.rollout.cost for a in pair] for pair in self.pairs], float)
         costs = costs.reshape(-1, 2)
         # An attempt may cost nothing, which has no logarithm.
@@ -114,9 +114,9 @@ class Records:
         leads = np.array([_score(a) - _score(b) for a, b in self.pairs])
         return fit_costs(shaped, logs[:, 0] - logs[:, 1], leads)
 
-    def readings(self, lines: Sequence[Line]) -> list[Reading]:
+    def readings(self, lines: Sequence[TrialLine]) -> list[LineEstimate]:
         fit = self.cost_fit(lines)
-        outcomes = Outcomes(
+        outcomes = TrialOutcomes(
             np.array([[line in attempt.lines for line in lines] for attempt in self.attempts]),
             np.unique([attempt.rollout.task for attempt in self.attempts], return_inverse=True)[1],
             np.array([_score(attempt) for attempt in self.attempts]),
@@ -126,8 +126,8 @@ class Records:
         figures = [effects.cost, effects.solving, effects.doubt, fit.effects, fit.variances**0.5]
         # Rounded, so that another machine's arithmetic takes a resumed run the same way.
         rows = np.round(figures, 6).T.tolist()
-        return [Reading(line, *row) for line, row in zip(lines, rows, strict=True)]
+        return [LineEstimate(line, *row) for line, row in zip(lines, rows, strict=True)]
 
 
-def _score(attempt: Tried) -> float:
+def _score(attempt: TrialAttempt) -> float:
     return attempt.rollout.score or 0.0

@@ -15,8 +15,8 @@ from gskill.engine.jobs import Job
 from gskill.engine.run import SearchRun
 from gskill.optimizers.lines.costs import Floats
 from gskill.optimizers.lines.design import next_contrast
-from gskill.optimizers.lines.draft import Draft, Line
-from gskill.optimizers.lines.records import Reading, Records, Tried
+from gskill.optimizers.lines.draft import SkillDraft, TrialLine
+from gskill.optimizers.lines.records import LineEstimate, TrialAttempt, TrialRecords
 from gskill.optimizers.lines.sizing import (
     FEWEST_TASKS,
     PAIRS_A_TASK,
@@ -40,9 +40,9 @@ class _LineTrial:
     def __init__(self, run: SearchRun, rng: Random) -> None:
         self._run, self._rng = run, rng
         self._spent_before = run.rollouts_spent if run.leg > 1 else 0
-        self._draft = Draft(run.best, run.may_edit, most_lines(self._pairs_left))
-        self._records = Records(run.deterministic)
-        self._readings: list[Reading] = []
+        self._draft = SkillDraft(run.best, run.may_edit, most_lines(self._pairs_left))
+        self._records = TrialRecords(run.deterministic)
+        self._readings: list[LineEstimate] = []
         self._pairs = self._drafts = 0
         self._tasks: list[str] = []
         self._untried: list[str] = []
@@ -79,7 +79,7 @@ class _LineTrial:
         return 0 if run.wrapping_up else max(0, run.rollouts_left // 2 - self._gate_pairs)
 
     @property
-    def _in_play(self) -> list[Line]:
+    def _in_play(self) -> list[TrialLine]:
         harmful = {reading.line for reading in self._readings if reading.does_harm}
         return [line for line in self._draft.lines if line not in harmful]
 
@@ -91,7 +91,7 @@ class _LineTrial:
         if not opening and self._pairs_left:
             opening = run.evaluate(run.best, tasks[: opening_tasks(run.rollouts_left, len(tasks))])
         for rollout in opening:
-            self._records.add(Tried(rollout, set(self._draft.lines)))
+            self._records.add(TrialAttempt(rollout, set(self._draft.lines)))
         self._untried = list(dict.fromkeys([*(rollout.task for rollout in opening), *tasks]))
 
     def _reflect(self) -> bool:
@@ -156,9 +156,9 @@ class _LineTrial:
             else:
                 misses += 1
 
-    def _record(self, attempts: Job[list[Rollout]], had: Sequence[set[Line]]) -> Job[None]:
+    def _record(self, attempts: Job[list[Rollout]], had: Sequence[set[TrialLine]]) -> Job[None]:
         rollouts = yield from attempts
-        self._records.add(*map(Tried, rollouts, had))
+        self._records.add(*map(TrialAttempt, rollouts, had))
 
     def _next_task(self) -> str:
         """A few tasks, often: a failure says most on a task that is known to pass."""
@@ -169,7 +169,7 @@ class _LineTrial:
         self._tasks.append((self._untried if grows else self._tasks).pop(0))
         return self._tasks[-1]
 
-    def _challenger(self, readings: Sequence[Reading]) -> Skill | None:
+    def _challenger(self, readings: Sequence[LineEstimate]) -> Skill | None:
         run, loss = self._run, {r.line: r.loss for r in readings if r.pays}
         chosen = [x for x in loss if all(loss.get(old, 1) > loss[x] for old in x.rivals)]
         skill, present = self._draft.with_only(chosen)
@@ -177,7 +177,7 @@ class _LineTrial:
         run.note("lines", skill=skill.digest, pairs=len(self._records.pairs), lines=told)
         return None if skill == run.best else run.admit(skill, [run.best], "trial")
 
-    def _told(self, reading: Reading, kept: bool) -> dict[str, object]:
+    def _told(self, reading: LineEstimate, kept: bool) -> dict[str, object]:
         line = reading.line
         return {
             "path": line.path,
@@ -191,7 +191,7 @@ class _LineTrial:
         }
 
 
-def _rejected(reading: Reading) -> RejectedEdit:
+def _rejected(reading: LineEstimate) -> RejectedEdit:
     why = "The agent solved fewer tasks with it."
     if reading.cost > 0:
         why = f"It made tasks about {reading.share:.0%} dearer."

@@ -5,17 +5,17 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from gskill.core.evidence import Brief
+from gskill.core.evidence import ProposalBrief
 from gskill.core.skill import Skill
 from gskill.core.text import one_line
-from gskill.proposers.repair.asking import Asker
+from gskill.proposers.repair.asking import RepairQuestions
 from gskill.proposers.repair.command_fixes import corrected
-from gskill.proposers.repair.package import Package, rejected_text
+from gskill.proposers.repair.package import RepairableSkill, rejected_text
 from gskill.proposers.repair.page_edits import MOST_EDITS, PageEdit, applied, objection, old_text
 from gskill.proposers.repair.requirements import ABOUT_PAGES, Requirement, stated_in
 from gskill.proposers.repair.wording import quotes, ranked, words
 from gskill.structure.commands import documented_commands
-from gskill.structure.commands_check import Mismatch, mismatches
+from gskill.structure.commands_check import CommandMismatch, mismatches
 
 _MOST_PAGES = 4
 _MOST_COMMANDS = 3  # that a small model is asked about, though the scripts accept them
@@ -23,12 +23,12 @@ _MARKER = re.compile(r"\s*(?:(?:[-*+>]|\d+[.)])\s+)?")
 
 
 @dataclass
-class Aligner:
-    asker: Asker
-    package: Package
+class PageAligner:
+    asker: RepairQuestions
+    package: RepairableSkill
     request: str
     unmet: Sequence[Requirement]
-    brief: Brief
+    brief: ProposalBrief
     refused: list[str] = field(default_factory=list)  # edits that were out of bounds, and why
 
     def align(self) -> Skill:
@@ -47,7 +47,7 @@ class Aligner:
                     skill, ceiling = applied(skill, edit), edit.line
         return skill
 
-    def _pages(self, found: Sequence[Mismatch]) -> list[str]:
+    def _pages(self, found: Sequence[CommandMismatch]) -> list[str]:
         package = self.package
         names = [posixpath.basename(path) for path in package.index.scripts]
         about_scripts = [p for p, text in package.pages.items() if any(n in text for n in names)]
@@ -55,7 +55,7 @@ class Aligner:
         pages = [page for page in dict.fromkeys(pages) if page in package.pages]
         return [page for page in pages if package.policy.allows(page)][:_MOST_PAGES]
 
-    def _at_once(self, page: str, found: Sequence[Mismatch]) -> Iterator[PageEdit]:
+    def _at_once(self, page: str, found: Sequence[CommandMismatch]) -> Iterator[PageEdit]:
         asker, package = self.asker, self.package
         lines = package.pages[page].split("\n")
         answer = asker.ask(
@@ -93,7 +93,7 @@ class Aligner:
         if answer and answer["needed"] and not answer["weakens"]:
             yield edit
 
-    def _line_by_line(self, page: str, found: Sequence[Mismatch]) -> Iterator[PageEdit]:
+    def _line_by_line(self, page: str, found: Sequence[CommandMismatch]) -> Iterator[PageEdit]:
         commands = {mismatch.command: mismatch for mismatch in reversed(found)}
         for mismatch in list(commands.values())[:MOST_EDITS]:
             yield from self._fix_command(mismatch)
@@ -111,7 +111,7 @@ class Aligner:
                 if len(words(requirement) & words(prose[number])) > 2:
                     yield from self._fix_sentence(page, number, prose.pop(number), requirement)
 
-    def _fix_command(self, mismatch: Mismatch) -> Iterator[PageEdit]:
+    def _fix_command(self, mismatch: CommandMismatch) -> Iterator[PageEdit]:
         package, command = self.package, mismatch.command
         lines = package.pages[command.page].split("\n")[command.line - 1 : command.last_line]
         old = re.sub(r"\s*\\\n\s*", " ", "\n".join(lines))

@@ -18,7 +18,7 @@ _RETRY_TEMPERATURE = 0.7
 
 
 @dataclass
-class Asker:
+class RepairQuestions:
     model: Model
     meter: Meter
     small: bool = False

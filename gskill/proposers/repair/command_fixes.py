@@ -7,20 +7,20 @@ import shlex
 from collections.abc import Callable, Iterator
 
 from gskill.core.text import one_line
-from gskill.proposers.repair.asking import Asker
-from gskill.proposers.repair.package import TEST_FILE, Package
-from gskill.structure.commands_check import Mismatch
+from gskill.proposers.repair.asking import RepairQuestions
+from gskill.proposers.repair.package import TEST_FILE, RepairableSkill
+from gskill.structure.commands_check import CommandMismatch
 from gskill.structure.options import interface_of
-from gskill.structure.options_model import HELP, Interface
+from gskill.structure.options_model import HELP, CommandInterface
 
 _MOST_TRIED, _MOST_OFFERED = 20, 6
 
 
 def corrected(
-    asker: Asker,
-    package: Package,
+    asker: RepairQuestions,
+    package: RepairableSkill,
     request: str,
-    mismatch: Mismatch,
+    mismatch: CommandMismatch,
     attempt: int,
     is_accepted: Callable[[str], bool],
 ) -> str | None:
@@ -50,7 +50,7 @@ def corrected(
     return one_line(answer["command"].strip("` "), 600) if answer else None
 
 
-def _renamed(package: Package, mismatch: Mismatch) -> Iterator[tuple[str, str]]:
+def _renamed(package: RepairableSkill, mismatch: CommandMismatch) -> Iterator[tuple[str, str]]:
     """Each name of the faulty word's kind, the nearest first, and the command with that name."""
     command, subject = mismatch.command, mismatch.subject
     if mismatch.kind == "script":
@@ -64,7 +64,7 @@ def _renamed(package: Package, mismatch: Mismatch) -> Iterator[tuple[str, str]]:
         yield name, name.join(_word(subject).split(command.text, maxsplit=1))
 
 
-def _names(interface: Interface, kind: str) -> Iterator[str]:
+def _names(interface: CommandInterface, kind: str) -> Iterator[str]:
     if kind == "flag":
         yield from (option.name for option in interface.options if option != HELP)
     else:

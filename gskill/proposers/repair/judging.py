@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from gskill.core.evidence import Evidence
 from gskill.core.text import one_line
-from gskill.proposers.repair.asking import Asker
-from gskill.proposers.repair.package import Package, failures_text, plain
+from gskill.proposers.repair.asking import RepairQuestions
+from gskill.proposers.repair.package import RepairableSkill, failures_text, plain
 from gskill.proposers.repair.requirements import (
     CHECK,
     HINT,
@@ -17,14 +17,14 @@ from gskill.proposers.repair.requirements import (
     Requirement,
     named_in,
 )
-from gskill.structure.index import Node
+from gskill.structure.index import ScriptNode
 
 _GARBLED = "The model's reply could not be read."
 
 
 def judge(
-    asker: Asker,
-    package: Package,
+    asker: RepairQuestions,
+    package: RepairableSkill,
     request: str,
     requirement: Requirement,
     failures: Sequence[Evidence] = (),
@@ -63,7 +63,9 @@ def judge(
     return _as(requirement, answer["judgement"], answer["reason"])
 
 
-def failures_at(node: Node, package: Package, failures: Sequence[Evidence]) -> list[Evidence]:
+def failures_at(
+    node: ScriptNode, package: RepairableSkill, failures: Sequence[Evidence]
+) -> list[Evidence]:
     """Those whose traceback names the node, then those that run its script."""
     runs = [
         failure
@@ -76,10 +78,10 @@ def failures_at(node: Node, package: Package, failures: Sequence[Evidence]) -> l
 
 
 def _judge_nearby(
-    asker: Asker,
-    package: Package,
+    asker: RepairQuestions,
+    package: RepairableSkill,
     requirement: Requirement,
-    node: Node,
+    node: ScriptNode,
     failures: Sequence[Evidence],
 ) -> Requirement:
     """A small model cannot say that the fault lies elsewhere, so the likeliest place is tried."""
@@ -95,10 +97,10 @@ def _judge_nearby(
 
 
 def _judge_twice(
-    asker: Asker,
-    package: Package,
+    asker: RepairQuestions,
+    package: RepairableSkill,
     requirement: Requirement,
-    node: Node,
+    node: ScriptNode,
     failures: Sequence[Evidence],
 ) -> Requirement:
     """Its own word on its confidence is worthless, so two wordings, or a check, have to agree."""

@@ -15,7 +15,7 @@ from gskill.skills.powers import new_powers
 from gskill.skills.references import is_markdown
 from gskill.skills.validate import EditPolicy
 from gskill.structure.commands import SAMPLE_PAGE
-from gskill.structure.index import Index, Node, index_of
+from gskill.structure.index import ScriptIndex, ScriptNode, index_of
 from gskill.structure.options import interface_of
 
 TEST_FILE = re.compile(
@@ -24,13 +24,13 @@ TEST_FILE = re.compile(
 
 
 @dataclass(frozen=True)
-class Package:
+class RepairableSkill:
     skill: Skill
     policy: EditPolicy
     call_context: bool = True
 
     @property
-    def index(self) -> Index:
+    def index(self) -> ScriptIndex:
         return index_of(self.skill)
 
     @cached_property
@@ -48,7 +48,7 @@ class Package:
         return dict(sorted(reasons.items()))
 
     @cached_property
-    def nodes(self) -> list[Node]:
+    def nodes(self) -> list[ScriptNode]:
         return [node for node in self.index.nodes if node.path not in self.left_alone]
 
     @cached_property
@@ -61,20 +61,20 @@ class Package:
                     pages[path] = skill.text(path)
         return pages
 
-    def after(self, skill: Skill) -> "Package":
+    def after(self, skill: Skill) -> "RepairableSkill":
         return self if skill == self.skill else replace(self, skill=skill)
 
-    def node(self, reference: str) -> Node | None:
+    def node(self, reference: str) -> ScriptNode | None:
         """None unless it means exactly one node, of a script that may be edited."""
         found = self.index.resolve(reference) if reference.strip() else []
         found = [node for node in found if not TEST_FILE.search(node.path)]
         return found[0] if len(found) == 1 and found[0].path not in self.left_alone else None
 
-    def likeliest(self, query: str, among: Iterable[Node] | None = None) -> list[Node]:
+    def likeliest(self, query: str, among: Iterable[ScriptNode] | None = None) -> list[ScriptNode]:
         nodes = self.nodes if among is None else among
         return ranked(query, {node: f"{node.id} {node.text}" for node in nodes})
 
-    def neighbours(self, node: Node) -> list[Node]:
+    def neighbours(self, node: ScriptNode) -> list[ScriptNode]:
         """Its helpers and callers, then its helpers' helpers."""
         if not self.call_context:
             return []
@@ -83,7 +83,7 @@ class Package:
         near = dict.fromkeys([*helpers, *self.index.callers(node), *further])
         return [other for other in near if other != node and not TEST_FILE.search(other.path)]
 
-    def show(self, nodes: Iterable[Node], room: int) -> str:
+    def show(self, nodes: Iterable[ScriptNode], room: int) -> str:
         """Whole nodes while there is room, and the others by their first line."""
         shown = []
         for node in nodes:
@@ -116,7 +116,7 @@ class Package:
         return clip("\n".join(lines), 4000)
 
 
-def plain(nodes: Iterable[Node], room: int) -> str:
+def plain(nodes: Iterable[ScriptNode], room: int) -> str:
     """For a small model, which copies tags into its code."""
     shown = []
     for node in nodes:

@@ -14,7 +14,7 @@ from gskill.proposers.repair.wording import quotes, words
 from gskill.skills.edits import apply_edits
 from gskill.skills.frontmatter import split_document
 from gskill.structure.commands import documented_commands
-from gskill.structure.commands_check import Mismatch, mismatches
+from gskill.structure.commands_check import CommandMismatch, mismatches
 
 MOST_EDITS = 8  # to one page
 _MOST_LINES = 4
@@ -121,8 +121,8 @@ def weakening(old: str, new: str, request: str, overruled: bool = False) -> str 
     return None
 
 
-def new_mismatches(before: Skill, after: Skill) -> list[Mismatch]:
-    def identity(mismatch: Mismatch) -> tuple[str, ...]:
+def new_mismatches(before: Skill, after: Skill) -> list[CommandMismatch]:
+    def identity(mismatch: CommandMismatch) -> tuple[str, ...]:
         return mismatch.command.page, mismatch.kind, mismatch.command.script, mismatch.subject
 
     found = mismatches(after)

@@ -4,16 +4,16 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from gskill.core.evidence import Brief, Evidence, Goal
+from gskill.core.evidence import Evidence, Goal, ProposalBrief
 from gskill.core.model import Meter, Model
 from gskill.core.proposal import Proposal, Reason, Rejection
 from gskill.core.skill import Skill
 from gskill.core.text import clip
 from gskill.proposers.repair import second_stage
-from gskill.proposers.repair.alignment import Aligner
-from gskill.proposers.repair.asking import Asker
+from gskill.proposers.repair.alignment import PageAligner
+from gskill.proposers.repair.asking import RepairQuestions
 from gskill.proposers.repair.judging import judge
-from gskill.proposers.repair.package import Package
+from gskill.proposers.repair.package import RepairableSkill
 from gskill.proposers.repair.page_edits import new_mismatches
 from gskill.proposers.repair.requirements import HINT, Requirement, discover, stated_in
 from gskill.proposers.repair.rewriting import rewrite
@@ -21,12 +21,12 @@ from gskill.proposers.repair.unguided import edit_freely
 from gskill.skills.edits import format_edits, proposal_between
 from gskill.skills.validate import EditPolicy
 from gskill.structure.commands_check import mismatches
-from gskill.structure.index import Node
+from gskill.structure.index import ScriptNode
 from gskill.structure.splice import splice
 
 
 @dataclass(frozen=True)
-class Method:
+class RepairOptions:
     """The first two are switched off only to measure what they add."""
 
     structural_feedback: bool = True
@@ -49,22 +49,29 @@ class Reviser:
     """Revisions of one skill under one request. Requirements are discovered once."""
 
     def __init__(
-        self, asker: Asker, original: Skill, request: str, policy: EditPolicy, method: Method
+        self,
+        asker: RepairQuestions,
+        original: Skill,
+        request: str,
+        policy: EditPolicy,
+        method: RepairOptions,
     ) -> None:
         self.asker = asker
-        self.original = Package(original, policy, method.call_context)
+        self.original = RepairableSkill(original, policy, method.call_context)
         self._request = request
         self._method = method
         self._requirements: list[Requirement] | None = None
 
-    def revise(self, skill: Skill, brief: Brief) -> Revision:
+    def revise(self, skill: Skill, brief: ProposalBrief) -> Revision:
         """`brief.evidence` is what fails with `skill`."""
         package = self.original.after(skill)
         if not self._method.structural_feedback:
             return self._unguided(package, brief)
         return self._repair(package, self._judged(package, brief.evidence), brief)
 
-    def follow(self, proposal: Skill, brief: Brief, failed_before: Sequence[Evidence]) -> Revision:
+    def follow(
+        self, proposal: Skill, brief: ProposalBrief, failed_before: Sequence[Evidence]
+    ) -> Revision:
         """The second stage on another tool's revision, once `admit` has been through it."""
         original, package = self.original, self.original.after(proposal)
         if not self._method.structural_feedback:
@@ -97,19 +104,21 @@ class Reviser:
     def admit(self, proposal: Skill) -> tuple[Skill, list[str]]:
         return second_stage.admitted(self.original, proposal, self._request)
 
-    def _judged(self, package: Package, failures: Sequence[Evidence]) -> list[Requirement]:
+    def _judged(self, package: RepairableSkill, failures: Sequence[Evidence]) -> list[Requirement]:
         failures = _of_the_scripts(package.skill, self._request, failures)
         if self._requirements is None:
             self._requirements = discover(self.asker, self.original, self._request, failures)
         return [self._judge(package, requirement, failures) for requirement in self._requirements]
 
     def _judge(
-        self, package: Package, requirement: Requirement, failures: Sequence[Evidence] = ()
+        self, package: RepairableSkill, requirement: Requirement, failures: Sequence[Evidence] = ()
     ) -> Requirement:
         return judge(self.asker, package, self._request, requirement, failures)
 
-    def _repair(self, package: Package, judged: list[Requirement], brief: Brief) -> Revision:
-        targets: dict[Node, list[Requirement]] = {}
+    def _repair(
+        self, package: RepairableSkill, judged: list[Requirement], brief: ProposalBrief
+    ) -> Revision:
+        targets: dict[ScriptNode, list[Requirement]] = {}
         for requirement in judged:
             if requirement.judgement == "repair" and (node := package.node(requirement.node)):
                 targets.setdefault(node, []).append(requirement)
@@ -124,14 +133,16 @@ class Reviser:
         edited = {node.id for node in targets if node.text != _text(revised, node.id)}
         judged = [replace(r, edited=r.judgement == "repair" and r.node in edited) for r in judged]
         unmet = [r for r in judged if r.judgement == "repair" and not r.edited]
-        aligner = Aligner(self.asker, revised, self._request, unmet, brief)
+        aligner = PageAligner(self.asker, revised, self._request, unmet, brief)
         skill = aligner.align()
         if revised is not package and (new := new_mismatches(package.skill, skill)):
             refusal = Rejection(Reason.COMMAND_MISMATCH, new[0].message)
             return Revision(package.skill, [replace(r, edited=False) for r in judged], refusal)
         return Revision(skill, judged, refusal, aligner.refused)
 
-    def _checked(self, package: Package, skill: Skill, preserve: Sequence[Requirement]) -> Package:
+    def _checked(
+        self, package: RepairableSkill, skill: Skill, preserve: Sequence[Requirement]
+    ) -> RepairableSkill:
         """Each constraint whose code has changed is judged again."""
         if skill == package.skill:
             raise Rejection(Reason.NO_CHANGE, "The code is the same as before. Change it.")
@@ -145,13 +156,15 @@ class Reviser:
                 raise Rejection(Reason.SCRIPT_SCOPE, detail)
         return revised
 
-    def _unguided(self, package: Package, brief: Brief) -> Revision:
+    def _unguided(self, package: RepairableSkill, brief: ProposalBrief) -> Revision:
         refusal = None
         try:
             package = package.after(edit_freely(self.asker, package, self._request, brief))
         except Rejection as rejection:
             refusal = rejection
-        return Revision(Aligner(self.asker, package, self._request, (), brief).align(), (), refusal)
+        return Revision(
+            PageAligner(self.asker, package, self._request, (), brief).align(), (), refusal
+        )
 
 
 @dataclass(frozen=True)
@@ -160,17 +173,17 @@ class RepairProposer:
     request: str
     policy: EditPolicy
     small: bool = False
-    method: Method = Method()
+    method: RepairOptions = RepairOptions()
     goals: tuple[Goal, ...] = ("improve",)
 
     def reviser(self, skill: Skill, meter: Meter, seed: int) -> Reviser:
-        asker = Asker(self.model, meter, self.small, seed, self.method.temperature)
+        asker = RepairQuestions(self.model, meter, self.small, seed, self.method.temperature)
         request = (
             "\n".join(stated_in(self.request)) if len(self.request) > asker.room else self.request
         )
         return Reviser(asker, skill, clip(request, asker.room), self.policy, self.method)
 
-    def propose(self, skill: Skill, brief: Brief, meter: Meter) -> str:
+    def propose(self, skill: Skill, brief: ProposalBrief, meter: Meter) -> str:
         revision = self.reviser(skill, meter, brief.seed).revise(skill, brief)
         repaired = " ".join(r.text for r in revision.requirements if r.edited)
         edits = proposal_between(skill, revision.skill).edits
@@ -191,6 +204,6 @@ def _of_the_scripts(skill: Skill, request: str, failures: Sequence[Evidence]) ->
     ]
 
 
-def _text(package: Package, reference: str) -> str | None:
+def _text(package: RepairableSkill, reference: str) -> str | None:
     node = package.node(reference)
     return node.text if node else None

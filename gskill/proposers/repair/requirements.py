@@ -8,11 +8,11 @@ from typing import Literal
 
 from gskill.core.evidence import Evidence
 from gskill.core.text import clip, one_line
-from gskill.proposers.repair.asking import Asker
-from gskill.proposers.repair.package import Package, failures_text
+from gskill.proposers.repair.asking import RepairQuestions
+from gskill.proposers.repair.package import RepairableSkill, failures_text
 from gskill.proposers.repair.wording import quotes, ranked, sentences, words
 from gskill.skills.frontmatter import split_document
-from gskill.structure.index import Node
+from gskill.structure.index import ScriptNode
 
 Judgement = Literal["satisfied", "repair", "uncertain"]
 
@@ -38,7 +38,7 @@ class Requirement:
 
 
 def discover(
-    asker: Asker, package: Package, request: str, failures: Sequence[Evidence]
+    asker: RepairQuestions, package: RepairableSkill, request: str, failures: Sequence[Evidence]
 ) -> list[Requirement]:
     if asker.small:
         return _sentence_by_sentence(asker, package, request, failures)
@@ -73,7 +73,7 @@ def stated_in(request: str) -> list[str]:
     return (sentences(request) or [one_line(request, 600)])[:_MOST_FROM_THE_REQUEST]
 
 
-def named_in(failure: Evidence, package: Package) -> list[Node]:
+def named_in(failure: Evidence, package: RepairableSkill) -> list[ScriptNode]:
     """The nodes that a traceback passes through, the last line named first."""
     places = re.findall(r"([\w.-]+)(?:\", line |: line |:)(\d{1,7})", failure.feedback)
     if "Traceback" in failure.feedback:
@@ -87,7 +87,7 @@ def named_in(failure: Evidence, package: Package) -> list[Node]:
 
 
 def _sentence_by_sentence(
-    asker: Asker, package: Package, request: str, failures: Sequence[Evidence]
+    asker: RepairQuestions, package: RepairableSkill, request: str, failures: Sequence[Evidence]
 ) -> list[Requirement]:
     """A small model cannot list requirements. It only picks each one's node from a few."""
     stated = dict.fromkeys(stated_in(request), REQUEST)
@@ -112,7 +112,7 @@ def _sentence_by_sentence(
     return found
 
 
-def _locate(asker: Asker, package: Package, text: str) -> str:
+def _locate(asker: RepairQuestions, package: RepairableSkill, text: str) -> str:
     if ABOUT_PAGES.match(text):
         return ""
     shortlist = package.likeliest(text)[:_SHORTLIST]

@@ -2,28 +2,28 @@
 
 from collections.abc import Mapping, Sequence
 
-from gskill.core.evidence import Brief
+from gskill.core.evidence import ProposalBrief
 from gskill.core.proposal import Reason, Rejection
 from gskill.core.text import clip
-from gskill.proposers.repair.asking import Asker
+from gskill.proposers.repair.asking import RepairQuestions
 from gskill.proposers.repair.judging import failures_at
-from gskill.proposers.repair.package import Package, failures_text, plain, rejected_text
+from gskill.proposers.repair.package import RepairableSkill, failures_text, plain, rejected_text
 from gskill.proposers.repair.requirements import Requirement
-from gskill.structure.index import Node
+from gskill.structure.index import ScriptNode
 
-Targets = Mapping[Node, Sequence[Requirement]]
+Targets = Mapping[ScriptNode, Sequence[Requirement]]
 
 _SHORT_NODE = 1200  # characters that a small model can write out again
 
 
 def rewrite(
-    asker: Asker,
-    package: Package,
+    asker: RepairQuestions,
+    package: RepairableSkill,
     request: str,
     targets: Targets,
     preserve: Sequence[Requirement],
-    brief: Brief,
-) -> dict[Node, str]:
+    brief: ProposalBrief,
+) -> dict[ScriptNode, str]:
     """Raises a Rejection unless every target, and nothing else, is given code."""
     if asker.small:
         return {n: _small(asker, package, n, own, preserve, brief) for n, own in targets.items()}
@@ -56,7 +56,9 @@ def rewrite(
     return replacements
 
 
-def fix_line(asker: Asker, code: str, attempt: int, header: str = "", **inputs: str) -> str:
+def fix_line(
+    asker: RepairQuestions, code: str, attempt: int, header: str = "", **inputs: str
+) -> str:
     """The model picks a line from those that there are, so it cannot misquote one."""
     lines = code.split("\n")
     bare = [line.strip() for line in lines]
@@ -74,12 +76,12 @@ def fix_line(asker: Asker, code: str, attempt: int, header: str = "", **inputs: 
 
 
 def _small(
-    asker: Asker,
-    package: Package,
-    node: Node,
+    asker: RepairQuestions,
+    package: RepairableSkill,
+    node: ScriptNode,
     own: Sequence[Requirement],
     preserve: Sequence[Requirement],
-    brief: Brief,
+    brief: ProposalBrief,
 ) -> str:
     """One line at first. When that has failed, and the node is short, all of it."""
     inputs = {

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from gskill.core.proposal import Rejection
 from gskill.core.skill import Skill
-from gskill.proposers.repair.package import TEST_FILE, Package
+from gskill.proposers.repair.package import TEST_FILE, RepairableSkill
 from gskill.proposers.repair.page_edits import weakening
 from gskill.proposers.repair.requirements import Requirement
 from gskill.skills.merge import hunks
@@ -17,7 +17,7 @@ from gskill.structure.parsing import is_script
 from gskill.structure.splice import check_names, check_signatures, parsed, splice
 
 
-def admitted(original: Package, proposal: Skill, request: str) -> tuple[Skill, list[str]]:
+def admitted(original: RepairableSkill, proposal: Skill, request: str) -> tuple[Skill, list[str]]:
     """The original with each changed file that is fit to keep, and a note on each of the others."""
     skill, notes = original.skill, []
     validator = Validator(skill, original.policy)
@@ -43,7 +43,9 @@ def admitted(original: Package, proposal: Skill, request: str) -> tuple[Skill, l
     return skill, notes
 
 
-def restored(original: Package, revised: Package, regressed: Sequence[Requirement]) -> Skill:
+def restored(
+    original: RepairableSkill, revised: RepairableSkill, regressed: Sequence[Requirement]
+) -> Skill:
     """The original's code for requirements that it met, and that the revision breaks."""
     skill = revised.skill
     for requirement in regressed:
@@ -56,7 +58,9 @@ def restored(original: Package, revised: Package, regressed: Sequence[Requiremen
     return skill
 
 
-def _objections(original: Package, revised: Skill, path: str, request: str) -> Iterator[str]:
+def _objections(
+    original: RepairableSkill, revised: Skill, path: str, request: str
+) -> Iterator[str]:
     file = revised.files.get(path)
     if path in original.left_alone:
         yield f"It {original.left_alone[path]}."
@@ -73,7 +77,9 @@ def _objections(original: Package, revised: Skill, path: str, request: str) -> I
         yield from _weakenings(original, revised, path, request)
 
 
-def _weakenings(original: Package, revised: Skill, page: str, request: str) -> Iterator[str]:
+def _weakenings(
+    original: RepairableSkill, revised: Skill, page: str, request: str
+) -> Iterator[str]:
     def documented(skill: Skill) -> set[str]:
         scripts = {command.script for command in documented_commands(skill)}
         return scripts & index_of(skill).scripts.keys()

@@ -1,17 +1,19 @@
 """Repair with no requirements and no nodes. It exists to measure what they add."""
 
-from gskill.core.evidence import Brief
+from gskill.core.evidence import ProposalBrief
 from gskill.core.proposal import Edit, Proposal
 from gskill.core.skill import Skill
 from gskill.core.text import clip
-from gskill.proposers.repair.asking import Asker
-from gskill.proposers.repair.package import Package, failures_text, rejected_text
+from gskill.proposers.repair.asking import RepairQuestions
+from gskill.proposers.repair.package import RepairableSkill, failures_text, rejected_text
 from gskill.proposers.repair.rewriting import fix_line
 from gskill.skills.edits import apply_edits
 from gskill.structure.splice import parsed
 
 
-def edit_freely(asker: Asker, package: Package, request: str, brief: Brief) -> Skill:
+def edit_freely(
+    asker: RepairQuestions, package: RepairableSkill, request: str, brief: ProposalBrief
+) -> Skill:
     skill, attempt, request = package.skill, len(brief.rejected), clip(request, asker.room // 3)
     scripts = {p: skill.text(p) for p in package.index.scripts if p not in package.left_alone}
     failures = failures_text(brief.evidence, asker.room // 10)

@@ -2,11 +2,11 @@
 
 import posixpath
 
-from gskill.core.cases import CommandCheck, Match
+from gskill.core.cases import CommandCheck, TextPattern
 from gskill.core.skill import Skill
 from gskill.core.text import clip, one_line
-from gskill.proposers.repair.asking import Asker
-from gskill.proposers.repair.package import Package
+from gskill.proposers.repair.asking import RepairQuestions
+from gskill.proposers.repair.package import RepairableSkill
 from gskill.proposers.repair.requirements import stated_in
 from gskill.skills.validate import EditPolicy
 from gskill.structure.commands import documented_commands
@@ -15,8 +15,8 @@ _MOST, _MOST_FROM_A_SMALL_MODEL = 6, 3
 _LONGEST_COMMAND = 4000
 
 
-def derive_checks(asker: Asker, skill: Skill, request: str) -> list[CommandCheck]:
-    package, found = Package(skill, EditPolicy()), []
+def derive_checks(asker: RepairQuestions, skill: Skill, request: str) -> list[CommandCheck]:
+    package, found = RepairableSkill(skill, EditPolicy()), []
     if asker.small:
         examples = "\n".join(command.text for command in documented_commands(skill))
         usage = clip(examples or package.usage(), 1200)
@@ -35,7 +35,7 @@ def derive_checks(asker: Asker, skill: Skill, request: str) -> list[CommandCheck
         CommandCheck(
             wording=one_line(command),
             command=command,
-            match=Match(expected.strip()) if expected.strip() else None,
+            match=TextPattern(expected.strip()) if expected.strip() else None,
             exit_code=exit_code,
         )
         for command, expected, exit_code in dict.fromkeys(found)

@@ -6,11 +6,11 @@ from typing import Any
 
 from gskill.engine.evaluation import NO_MODEL, WITH_SKILL
 from gskill.report.evals import scores as figures
-from gskill.report.evals.results import Part, Results, worst
+from gskill.report.evals.results import EvalResults, LayerResult, worst
 from gskill.report.evals.verdict import model_suggestions, overall, suggestions, verdict_for
 
 
-def as_json(results: Results) -> dict[str, Any]:
+def as_json(results: EvalResults) -> dict[str, Any]:
     plan, usage = results.plan, results.usage
     return {
         "skill": plan["skill"]["name"],
@@ -35,7 +35,7 @@ def as_json(results: Results) -> dict[str, Any]:
     }
 
 
-def _case(results: Results, case: dict[str, Any]) -> dict[str, Any]:
+def _case(results: EvalResults, case: dict[str, Any]) -> dict[str, Any]:
     parts, seen = results.parts_of(case), Counter[str]()
     checks = []
     for check in case["checks"]:
@@ -55,7 +55,7 @@ def _case(results: Results, case: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _outcome(part: Part, index: int, baseline: str | None) -> dict[str, Any]:
+def _outcome(part: LayerResult, index: int, baseline: str | None) -> dict[str, Any]:
     return {
         "model": part.model or None,
         "status": part.check_status(index),
@@ -66,8 +66,8 @@ def _outcome(part: Part, index: int, baseline: str | None) -> dict[str, Any]:
     }
 
 
-def _model(results: Results, model: str) -> dict[str, Any]:
-    scores = figures.Scores(results.parts("prompt", model), results.baseline)
+def _model(results: EvalResults, model: str) -> dict[str, Any]:
+    scores = figures.EvalScores(results.parts("prompt", model), results.baseline)
     triggers = figures.triggers_of(results.parts("trigger", model))
     verdict = verdict_for(results, model)
     return {

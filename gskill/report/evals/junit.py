@@ -7,14 +7,14 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from gskill.core.text import one_line
 from gskill.engine.evaluation import WITH_SKILL
-from gskill.report.evals.results import Results
+from gskill.report.evals.results import EvalResults
 from gskill.report.evals.text import problems
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _TAGS = {"fail": "failure", "ungraded": "error", "skipped": "skipped"}
 
 
-def junit(results: Results) -> str:
+def junit(results: EvalResults) -> str:
     counts = results.counts
     totals = {
         "tests": str(len(results.cases)),
@@ -30,7 +30,7 @@ def junit(results: Results) -> str:
     return _NOT_XML.sub("\ufffd", tostring(root, "unicode", xml_declaration=True)) + "\n"
 
 
-def _add_case(suite: Element, results: Results, case: Mapping[str, Any]) -> None:
+def _add_case(suite: Element, results: EvalResults, case: Mapping[str, Any]) -> None:
     parts = results.parts_of(case)
     seconds = sum(trial.seconds for part in parts for trial in part.arm(WITH_SKILL))
     element = SubElement(

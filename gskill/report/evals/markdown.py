@@ -6,13 +6,13 @@ from typing import Any
 from gskill.core.text import one_line, printable
 from gskill.engine.evaluation import NO_MODEL, WITH_SKILL
 from gskill.report.evals import text
-from gskill.report.evals.results import Part, Results, Trial
+from gskill.report.evals.results import CaseRun, EvalResults, LayerResult
 from gskill.report.evals.scores import triage
 from gskill.report.markdown import bullets, fenced, inline, table
 from gskill.report.words import percent
 
 
-def markdown(results: Results, detail: bool = False) -> str:
+def markdown(results: EvalResults, detail: bool = False) -> str:
     blocks = [f"# Evaluation of {inline(results.plan['skill']['name'])}"]
     blocks.append(inline(text.headline(results)))
     for model in results.models or [NO_MODEL]:
@@ -27,7 +27,7 @@ def markdown(results: Results, detail: bool = False) -> str:
     return printable("\n\n".join(filter(None, blocks))) + "\n"
 
 
-def _case(results: Results, case: Mapping[str, Any], detail: bool) -> Iterator[str]:
+def _case(results: EvalResults, case: Mapping[str, Any], detail: bool) -> Iterator[str]:
     name = f" ({case['name']})" if case["name"] not in ("", case["id"]) else ""
     yield f"### {inline(case['id'] + name)}: {results.status(case)}"
     if prompt := case["prompt"]:
@@ -41,7 +41,7 @@ def _case(results: Results, case: Mapping[str, Any], detail: bool) -> Iterator[s
             yield from _details(results, part)
 
 
-def check_rows(part: Part, baseline: str | None) -> list[list[str]]:
+def check_rows(part: LayerResult, baseline: str | None) -> list[list[str]]:
     arms = [WITH_SKILL, baseline] if baseline and part.arm(baseline) else [WITH_SKILL]
     rows = [
         ["Check", "Group", "Status", *(text.ARM_NAMES[arm] for arm in arms), "Triage", "Evidence"]
@@ -54,7 +54,7 @@ def check_rows(part: Part, baseline: str | None) -> list[list[str]]:
     return rows
 
 
-def _details(results: Results, part: Part) -> Iterator[str]:
+def _details(results: EvalResults, part: LayerResult) -> Iterator[str]:
     yield from (fenced(check["command"]) for check in part.checks if "command" in check)
     for arm, name in text.ARM_NAMES.items():
         for trial in part.arm(arm):
@@ -69,7 +69,7 @@ def _details(results: Results, part: Part) -> Iterator[str]:
     )
 
 
-def _trial(part: Part, trial: Trial) -> Iterator[str]:
+def _trial(part: LayerResult, trial: CaseRun) -> Iterator[str]:
     for title, content in (("Steps", trial.transcript), ("Answer", trial.answer)):
         if content:
             yield f"{title}:\n\n{fenced(content)}"

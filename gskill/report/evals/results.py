@@ -22,7 +22,7 @@ def worst(statuses: Iterable[Status]) -> Status:
 
 
 @dataclass(frozen=True)
-class Trial:
+class CaseRun:
     """One run of one layer of a case, in one arm."""
 
     arm: str
@@ -48,13 +48,13 @@ class Trial:
 
 
 @dataclass(frozen=True)
-class Part:
+class LayerResult:
     """One layer of one case, with one model."""
 
     case: Mapping[str, Any]  # as the "evaluation" event lists it
     layer: str
     model: str
-    trials: tuple[Trial, ...]
+    trials: tuple[CaseRun, ...]
 
     @property
     def id(self) -> str:
@@ -73,7 +73,7 @@ class Part:
         """Whether its results were taken over from an earlier run."""
         return any(trial.event.get("carried") for trial in self.arm(WITH_SKILL))
 
-    def arm(self, name: str | None) -> list[Trial]:
+    def arm(self, name: str | None) -> list[CaseRun]:
         return sorted((t for t in self.trials if t.arm == name), key=lambda trial: trial.run)
 
     def rate(self, arm: str | None, index: int) -> float | None:
@@ -135,7 +135,7 @@ class Part:
         return bool(self.missing_runs) or errors or (failed and self.status == "ungraded")
 
 
-class Results:
+class EvalResults:
     """Of the journal's last sitting, finished or not."""
 
     def __init__(self, journal: Journal) -> None:
@@ -147,18 +147,18 @@ class Results:
         trials: dict[tuple[str, str, str], list[Event]] = defaultdict(list)
         for event in self.of_kind("trial"):
             trials[event["case"], event["layer"], event["model"]].append(event)
-        self._parts: dict[str, list[Part]] = {case["id"]: [] for case in self.cases}
+        self._parts: dict[str, list[LayerResult]] = {case["id"]: [] for case in self.cases}
         for case in self.cases:
             for layer in case["layers"]:
                 checks = sum(check["layer"] == layer for check in case["checks"])
                 for model in [NO_MODEL] if layer == "script" else self.models or [NO_MODEL]:
                     made = tuple(self._trial(e, checks) for e in trials[case["id"], layer, model])
-                    self._parts[case["id"]].append(Part(case, layer, model, made))
+                    self._parts[case["id"]].append(LayerResult(case, layer, model, made))
 
     def of_kind(self, kind: str) -> list[Event]:
         return [event for event in self._events if event["event"] == kind]
 
-    def parts(self, layer: str | None = None, model: str | None = None) -> list[Part]:
+    def parts(self, layer: str | None = None, model: str | None = None) -> list[LayerResult]:
         return [
             part
             for parts in self._parts.values()
@@ -166,7 +166,7 @@ class Results:
             if layer in (None, part.layer) and model in (None, part.model)
         ]
 
-    def parts_of(self, case: Mapping[str, Any]) -> list[Part]:
+    def parts_of(self, case: Mapping[str, Any]) -> list[LayerResult]:
         return self._parts[case["id"]]
 
     def status(self, case: Mapping[str, Any]) -> Status:
@@ -186,12 +186,12 @@ class Results:
     def cut_short(self) -> str:
         return next((str(event["reason"]) for event in self.of_kind("cut_short")), "")
 
-    def _trial(self, event: Event, checks: int) -> Trial:
+    def _trial(self, event: Event, checks: int) -> CaseRun:
         if not event["details"]:
             lost = (ungraded(GRADER_FAILED, f"The run failed: {event['failure']}"),) * checks
-            return Trial(event["arm"], event["run"], lost, event)
+            return CaseRun(event["arm"], event["run"], lost, event)
         record = json.loads(self.journal.blobs.get(event["details"]))["record"]
-        return Trial(
+        return CaseRun(
             event["arm"],
             event["run"],
             tuple(CheckResult(**check) for check in record["checks"]),

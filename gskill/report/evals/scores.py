@@ -6,9 +6,9 @@ from functools import cached_property
 from statistics import fmean, stdev
 from typing import Literal
 
-from gskill.core.stats import ALPHA, TIE, Comparison, compare, sign_flip_p_value
+from gskill.core.stats import ALPHA, TIE, ScoreComparison, compare, sign_flip_p_value
 from gskill.engine.evaluation import NO_MODEL, OLD_SKILL, WITH_SKILL
-from gskill.report.evals.results import Part, Results, Trial
+from gskill.report.evals.results import CaseRun, EvalResults, LayerResult
 
 Triage = Literal[
     "always_passes", "always_fails", "skill_adds_value", "skill_hurts", "flaky", "ungraded"
@@ -34,7 +34,7 @@ class Spread:
 
 
 @dataclass(frozen=True)
-class Arm:
+class ArmScores:
     pass_rate: Spread | None
     goal: float | None
     instruction: float | None
@@ -46,7 +46,7 @@ class Arm:
 
 
 @dataclass(frozen=True)
-class Triggers:
+class TriggerCounts:
     """Counts of prompts. A prompt triggers if enough of its runs load the skill."""
 
     caught: int
@@ -66,20 +66,20 @@ class Triggers:
         return self.caught / wanted if wanted else None
 
 
-class Scores:
+class EvalScores:
     """Of some parts with one model, with the skill and in the baseline arm."""
 
-    def __init__(self, parts: Sequence[Part], baseline: str | None) -> None:
+    def __init__(self, parts: Sequence[LayerResult], baseline: str | None) -> None:
         self.parts = [part for part in parts if part.trials]
         self.baseline = baseline if any(part.arm(baseline) for part in parts) else None
 
     @cached_property
-    def arms(self) -> dict[str, Arm]:
+    def arms(self) -> dict[str, ArmScores]:
         names = [WITH_SKILL, self.baseline] if self.baseline else [WITH_SKILL]
         return {name: self._arm(name) for name in names if self.parts}
 
     @cached_property
-    def comparison(self) -> Comparison | None:
+    def comparison(self) -> ScoreComparison | None:
         return compare(self._pairs(None))
 
     def _pairs(self, group: str | None) -> list[tuple[str, float, float]]:
@@ -105,17 +105,17 @@ class Scores:
         graded = ([rate for rate in rates if rate is not None] for rates in by_case)
         return [fmean(rates) for rates in graded if rates]
 
-    def _arm(self, name: str) -> Arm:
+    def _arm(self, name: str) -> ArmScores:
         cases = [made for part in self.parts if (made := [t for t in part.arm(name) if t.ran])]
 
-        def spread(measure: Callable[[Trial], float]) -> Spread | None:
+        def spread(measure: Callable[[CaseRun], float]) -> Spread | None:
             return Spread.of([fmean(map(measure, trials)) for trials in cases])
 
         statuses = [{trial.status for trial in part.arm(name)} for part in self.parts]
         settled = [seen for seen in statuses if seen and "ungraded" not in seen]
         priced = all(trial.usage.cost is not None for trials in cases for trial in trials)
         cost = spread(lambda trial: trial.usage.cost or 0.0) if priced else None
-        return Arm(
+        return ArmScores(
             pass_rate=Spread.of(self._rates(name)),
             goal=_mean(self._rates(name, "goal")),
             instruction=_mean(self._rates(name, "instruction")),
@@ -132,7 +132,7 @@ class Scores:
         return sign_flip_p_value(losses) <= ALPHA
 
 
-def triage(part: Part, index: int, baseline: str | None) -> Triage:
+def triage(part: LayerResult, index: int, baseline: str | None) -> Triage:
     ours, theirs = part.rate(WITH_SKILL, index), part.rate(baseline, index)
     if ours is None:
         return "ungraded"
@@ -143,7 +143,7 @@ def triage(part: Part, index: int, baseline: str | None) -> Triage:
     return "skill_adds_value" if ours else "skill_hurts"
 
 
-def triggers_of(parts: Sequence[Part]) -> Triggers | None:
+def triggers_of(parts: Sequence[LayerResult]) -> TriggerCounts | None:
     seen = [
         (check["expected"], part.check_status(index))
         for part in parts
@@ -153,11 +153,13 @@ def triggers_of(parts: Sequence[Part]) -> Triggers | None:
     cells = [seen.count(cell) for cell in ((1, "pass"), (1, "fail"), (0, "fail"), (0, "pass"))]
     caught, missed, false_alarms, left_alone = cells
     return (
-        Triggers(caught, missed, false_alarms, left_alone, len(seen) - sum(cells)) if seen else None
+        TriggerCounts(caught, missed, false_alarms, left_alone, len(seen) - sum(cells))
+        if seen
+        else None
     )
 
 
-def dropped(results: Results, model: str | None = None) -> list[str]:
+def dropped(results: EvalResults, model: str | None = None) -> list[str]:
     """The ids of the cases that do worse than with the older skill or in the earlier run."""
     models = results.models if model is None else [model]
     ids = [
@@ -170,13 +172,13 @@ def dropped(results: Results, model: str | None = None) -> list[str]:
         and before - after >= _DROP - TIE
     ]
     for each in models:
-        scores = Scores(results.parts("prompt", each), OLD_SKILL)
+        scores = EvalScores(results.parts("prompt", each), OLD_SKILL)
         if scores.comparison and scores.lower_beyond_chance:
             ids += scores.comparison.broken
     return list(dict.fromkeys(ids))
 
 
-def unread_references(results: Results, model: str) -> list[str] | None:
+def unread_references(results: EvalResults, model: str) -> list[str] | None:
     """None where the agent opens no files: it was handed them all."""
     trials = [t for part in results.parts("prompt", model) for t in part.arm(WITH_SKILL) if t.ran]
     if not trials or not results.plan["opens_files"]:
@@ -185,7 +187,7 @@ def unread_references(results: Results, model: str) -> list[str] | None:
     return [path for path in results.plan["skill"]["references"] if path not in read]
 
 
-def preferences(results: Results, model: str) -> dict[str, int] | None:
+def preferences(results: EvalResults, model: str) -> dict[str, int] | None:
     """Cases won, tied and lost in the blind comparison, by the mean of their runs."""
     votes: dict[str, list[float]] = {}
     for event in results.of_kind("preference"):
@@ -199,7 +201,7 @@ def preferences(results: Results, model: str) -> dict[str, int] | None:
     return {"won": won, "tied": tied, "lost": lost, "ungraded": len(votes) - len(means)}
 
 
-def _indexes(part: Part, group: str | None) -> list[int]:
+def _indexes(part: LayerResult, group: str | None) -> list[int]:
     return [index for index, check in enumerate(part.checks) if group in (None, check["group"])]
 
 

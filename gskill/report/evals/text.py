@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from gskill.core.text import one_line
 from gskill.engine.evaluation import NO_MODEL, OLD_SKILL, WITH_SKILL, WITHOUT_SKILL
 from gskill.report.evals import scores as figures
-from gskill.report.evals.results import Part, Results
-from gskill.report.evals.scores import Arm, Scores, Spread
+from gskill.report.evals.results import EvalResults, LayerResult
+from gskill.report.evals.scores import ArmScores, EvalScores, Spread
 from gskill.report.evals.verdict import model_suggestions, price, suggestions, verdict_for
 from gskill.report.text import difference
 from gskill.report.words import count, dollars, duration, percent, some, table
@@ -16,7 +16,7 @@ ARM_NAMES = {WITH_SKILL: "with the skill", WITHOUT_SKILL: "without it", OLD_SKIL
 _MOST_CASES_SHOWN = 10
 
 
-def describe(results: Results) -> str:
+def describe(results: EvalResults) -> str:
     sections = [[headline(results), *_troubles(results)]]
     for model in results.models or [NO_MODEL]:
         rows = score_rows(results, model)
@@ -28,14 +28,14 @@ def describe(results: Results) -> str:
     return "\n\n".join("\n".join(lines) for lines in sections if lines)
 
 
-def headline(results: Results) -> str:
+def headline(results: EvalResults) -> str:
     words = {"pass": "passed", "fail": "failed", "ungraded": "ungraded", "skipped": "skipped"}
     tally = ", ".join(f"{n} {words[status]}" for status, n in results.counts.items() if n)
     name = one_line(results.plan["skill"]["name"], 80)
     return f"{name}, {count(len(results.cases), 'case')}: {tally}."
 
 
-def problems(part: Part) -> Iterator[tuple[str, str, str]]:
+def problems(part: LayerResult) -> Iterator[tuple[str, str, str]]:
     """The status, the wording and the evidence of each check that did not pass."""
     if not part.checks:
         yield "ungraded", "The case has no check", "Add an assertion."
@@ -44,7 +44,7 @@ def problems(part: Part) -> Iterator[tuple[str, str, str]]:
             yield status, check["wording"], part.evidence(index)
 
 
-def _troubles(results: Results) -> list[str]:
+def _troubles(results: EvalResults) -> list[str]:
     """The first problem of each case. The report has the rest."""
     parts = [part for part in results.parts() if part.status in ("fail", "ungraded")]
     parts.sort(key=lambda part: part.status != "fail")
@@ -65,11 +65,13 @@ def _troubles(results: Results) -> list[str]:
     return lines
 
 
-def score_rows(results: Results, model: str) -> list[list[str]]:
-    scores = Scores(results.parts("prompt", model), results.baseline)
+def score_rows(results: EvalResults, model: str) -> list[list[str]]:
+    scores = EvalScores(results.parts("prompt", model), results.baseline)
     arms = list(scores.arms.values())
     runs = max((len(part.arm(WITH_SKILL)) for part in scores.parts), default=0)
-    measures: dict[str, Callable[[Arm], str]] = {"pass rate": lambda arm: _rate(arm.pass_rate)}
+    measures: dict[str, Callable[[ArmScores], str]] = {
+        "pass rate": lambda arm: _rate(arm.pass_rate)
+    }
     if any(arm.instruction is not None for arm in arms):
         measures["goal checks"] = lambda arm: percent(arm.goal)
         measures["instruction checks"] = lambda arm: percent(arm.instruction)
@@ -90,8 +92,8 @@ def _rate(spread: Spread | None) -> str:
     return f"{percent(spread.mean)} ± {100 * spread.stddev:.0f}" if spread else "-"
 
 
-def findings(results: Results, model: str) -> list[str]:
-    scores = Scores(results.parts("prompt", model), results.baseline)
+def findings(results: EvalResults, model: str) -> list[str]:
+    scores = EvalScores(results.parts("prompt", model), results.baseline)
     lines = []
     if comparison := scores.comparison:
         lines.append(f"Difference on {count(comparison.tasks, 'case')}: {difference(comparison)}.")
@@ -119,7 +121,7 @@ def findings(results: Results, model: str) -> list[str]:
     return [*lines, f"Verdict: {verdict.word or 'none'}. {verdict.reason} {price(scores)}".strip()]
 
 
-def advice(results: Results) -> dict[str, list[str]]:
+def advice(results: EvalResults) -> dict[str, list[str]]:
     lists = {
         "Suggestions": suggestions(results),
         "The judge model suggests (not tested)": model_suggestions(results),
@@ -127,7 +129,7 @@ def advice(results: Results) -> dict[str, list[str]]:
     return {title: items for title, items in lists.items() if items}
 
 
-def footnotes(results: Results) -> list[str]:
+def footnotes(results: EvalResults) -> list[str]:
     plan, usage = results.plan, results.usage
     lines = [f"Warning: {warning}" for warning in plan["warnings"]]
     if plan["against"]:

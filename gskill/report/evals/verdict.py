@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from gskill.core.stats import ALPHA, FEWEST_FOR_A_VERDICT, TIE, Comparison
+from gskill.core.stats import ALPHA, FEWEST_FOR_A_VERDICT, TIE, ScoreComparison
 from gskill.core.text import one_line
 from gskill.engine.evaluation import NO_MODEL, OLD_SKILL, WITH_SKILL, WITHOUT_SKILL
-from gskill.report.evals.results import Part, Results
-from gskill.report.evals.scores import Scores, dropped, triage, unread_references
+from gskill.report.evals.results import EvalResults, LayerResult
+from gskill.report.evals.scores import EvalScores, dropped, triage, unread_references
 from gskill.report.words import count, dollars, percent, points, some
 
 GOOD_ENOUGH = 0.8
@@ -16,74 +16,84 @@ WORTH_HAVING = 0.05
 
 
 @dataclass(frozen=True)
-class Verdict:
+class EvalVerdict:
     word: Literal["ship", "iterate", "delete"] | None  # None where nothing was compared
     reason: str
     beyond_chance: bool = False
 
 
-def verdict_for(results: Results, model: str) -> Verdict:
-    scores = Scores(results.parts("prompt", model), results.baseline)
+def verdict_for(results: EvalResults, model: str) -> EvalVerdict:
+    scores = EvalScores(results.parts("prompt", model), results.baseline)
     others = [*results.parts("script", NO_MODEL), *results.parts("trigger", model)]
     failing = list(dict.fromkeys(part.id for part in others if part.status == "fail"))
     comparison = scores.comparison
     if results.baseline == OLD_SKILL and (drops := dropped(results, model)):
-        return Verdict("iterate", f"It dropped on {some(drops)}.")
+        return EvalVerdict("iterate", f"It dropped on {some(drops)}.")
     if comparison is None and not failing:
-        return Verdict(None, "No prompt was graded in both arms, so nothing shows what it adds.")
+        return EvalVerdict(
+            None, "No prompt was graded in both arms, so nothing shows what it adds."
+        )
     if any(p.unfinished or p.blocked for p in (*results.parts("prompt", model), *others)):
-        return Verdict(None, "Some runs or judgements are lacking.")
+        return EvalVerdict(None, "Some runs or judgements are lacking.")
     ignored, runs = _never_loaded(results, model)
     if comparison and 2 * ignored > runs:
-        return Verdict("iterate", "The agent seldom loaded it, so its content was hardly tested.")
+        return EvalVerdict(
+            "iterate", "The agent seldom loaded it, so its content was hardly tested."
+        )
     if comparison and results.baseline == WITHOUT_SKILL:
         if scores.lower_beyond_chance:
-            return Verdict("delete", "The agent does better without it.", beyond_chance=True)
+            return EvalVerdict("delete", "The agent does better without it.", beyond_chance=True)
         if _gain(comparison) < WORTH_HAVING - TIE and comparison.before >= GOOD_ENOUGH:
-            return Verdict("delete", "The agent does as well without it, on these cases.")
+            return EvalVerdict("delete", "The agent does as well without it, on these cases.")
     if failing or comparison is None:
-        return Verdict("iterate", f"Its scripts or its description fail on {some(failing)}.")
+        return EvalVerdict("iterate", f"Its scripts or its description fail on {some(failing)}.")
     return _by_rates(comparison, results)
 
 
-def _by_rates(comparison: Comparison, results: Results) -> Verdict:
+def _by_rates(comparison: ScoreComparison, results: EvalResults) -> EvalVerdict:
     proven = comparison.higher and comparison.p_value <= ALPHA
     if results.plan["transfer"] and proven:
-        return Verdict("ship", "It fixes more test tasks than chance would explain.", True)
+        return EvalVerdict("ship", "It fixes more test tasks than chance would explain.", True)
     if comparison.after < GOOD_ENOUGH - TIE:
         short = f"It passes {percent(comparison.after)}, short of {percent(GOOD_ENOUGH)}."
-        return Verdict("iterate", short, proven)
+        return EvalVerdict("iterate", short, proven)
     if results.baseline == OLD_SKILL:
-        return Verdict("ship", "No case dropped.", proven)
+        return EvalVerdict("ship", "No case dropped.", proven)
     if comparison.broken:
-        return Verdict("iterate", f"It makes some cases worse: {some(comparison.broken)}.", proven)
+        return EvalVerdict(
+            "iterate", f"It makes some cases worse: {some(comparison.broken)}.", proven
+        )
     if _gain(comparison) < WORTH_HAVING - TIE:
-        return Verdict("iterate", "It adds little.", proven)
+        return EvalVerdict("iterate", "It adds little.", proven)
     if proven:
-        return Verdict("ship", "The gain is beyond chance.", True)
+        return EvalVerdict("ship", "The gain is beyond chance.", True)
     if comparison.tasks < FEWEST_FOR_A_VERDICT:
         few = f"{count(comparison.tasks, 'case')} cannot rule out chance"
-        return Verdict("ship", f"Provisional: {few}; that takes {FEWEST_FOR_A_VERDICT} or more.")
-    return Verdict("ship", "Provisional: the gain could be chance. Add cases that need the skill.")
+        return EvalVerdict(
+            "ship", f"Provisional: {few}; that takes {FEWEST_FOR_A_VERDICT} or more."
+        )
+    return EvalVerdict(
+        "ship", "Provisional: the gain could be chance. Add cases that need the skill."
+    )
 
 
-def _never_loaded(results: Results, model: str) -> tuple[int, int]:
+def _never_loaded(results: EvalResults, model: str) -> tuple[int, int]:
     """In how many runs, and of how many, the agent was offered the skill and passed it by."""
     trials = [trial for part in results.parts("prompt", model) for trial in part.arm(WITH_SKILL)]
     return sum(trial.skill_loaded is False for trial in trials), len(trials)
 
 
-def _gain(comparison: Comparison) -> float:
+def _gain(comparison: ScoreComparison) -> float:
     return comparison.after - comparison.before
 
 
-def overall(verdicts: Sequence[Verdict]) -> str | None:
+def overall(verdicts: Sequence[EvalVerdict]) -> str | None:
     """Where models disagree there is more to do."""
     words = {verdict.word for verdict in verdicts}
     return None if None in words else words.pop() if len(words) == 1 else "iterate"
 
 
-def price(scores: Scores) -> str:
+def price(scores: EvalScores) -> str:
     """What the skill costs, beside what it buys."""
     if scores.comparison is None or scores.baseline is None:
         return ""
@@ -100,7 +110,7 @@ def price(scores: Scores) -> str:
     return f"It buys {points(_gain(scores.comparison))} points for {', '.join(costs)} a run."
 
 
-def suggestions(results: Results) -> list[str]:
+def suggestions(results: EvalResults) -> list[str]:
     """What follows from the figures. A model's own suggestions are kept apart."""
     found = [*_on_scripts_and_triggers(results)]
     if not results.plan["transfer"]:
@@ -117,7 +127,7 @@ def suggestions(results: Results) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def _on_scripts_and_triggers(results: Results) -> Iterator[str]:
+def _on_scripts_and_triggers(results: EvalResults) -> Iterator[str]:
     if ids := _failing(results.parts("script")):
         yield f"Mend the scripts behind {some(ids)}."
     for expected, advice in (
@@ -129,7 +139,7 @@ def _on_scripts_and_triggers(results: Results) -> Iterator[str]:
             yield advice.format(some(ids))
 
 
-def _on_checks(results: Results) -> Iterator[str]:
+def _on_checks(results: EvalResults) -> Iterator[str]:
     advice = {
         "skill_hurts": "Find what in the skill misleads the agent on {}.",
         "always_fails": "Nothing passes {}. Teach it in the skill, or correct the check.",
@@ -150,21 +160,21 @@ def _on_checks(results: Results) -> Iterator[str]:
             yield text.format(some(list(dict.fromkeys(wordings)), 3))
 
 
-def _failing(parts: Sequence[Part]) -> list[str]:
+def _failing(parts: Sequence[LayerResult]) -> list[str]:
     return list(dict.fromkeys(part.id for part in parts if part.status == "fail"))
 
 
-def model_suggestions(results: Results) -> list[str]:
+def model_suggestions(results: EvalResults) -> list[str]:
     return [str(text) for event in results.of_kind("advice") for text in event["suggestions"]]
 
 
-def exit_code(results: Results) -> int:
+def exit_code(results: EvalResults) -> int:
     """1 where the answer is no, 3 where part of it is lacking, 2 where the suite is at fault."""
     parts = results.parts()
     if results.baseline == OLD_SKILL:
         new = any(part.status == "fail" and not part.arm(OLD_SKILL) for part in parts)
         failed = new or bool(dropped(results))
-        measured = Scores(parts, OLD_SKILL).comparison is not None
+        measured = EvalScores(parts, OLD_SKILL).comparison is not None
     else:
         failed = bool(results.counts["fail"]) and not results.plan["transfer"]
         measured = any(

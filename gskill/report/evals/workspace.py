@@ -11,8 +11,8 @@ from typing import Any
 
 from gskill.core.tree import File, is_safe_path, load_changes
 from gskill.engine.evaluation import NO_MODEL, WITH_SKILL
-from gskill.report.evals.results import Part, Results, Trial
-from gskill.report.evals.scores import Scores
+from gskill.report.evals.results import CaseRun, EvalResults, LayerResult
+from gskill.report.evals.scores import EvalScores
 from gskill.report.evals.text import findings
 from gskill.report.evals.verdict import suggestions
 
@@ -34,7 +34,7 @@ def folder_names(prefix: str, names: Sequence[str]) -> dict[str, str]:
     return chosen
 
 
-def workspace_files(results: Results) -> dict[str, File]:
+def workspace_files(results: EvalResults) -> dict[str, File]:
     """Prompts are what the two arms share, so scripts stand in only where no prompt was run."""
     models = [m for m in results.models if any(p.trials for p in results.parts("prompt", m))]
     if not models:
@@ -47,7 +47,9 @@ def workspace_files(results: Results) -> dict[str, File]:
     }
 
 
-def _files(results: Results, model: str, parts: Sequence[Part]) -> Iterator[tuple[str, File]]:
+def _files(
+    results: EvalResults, model: str, parts: Sequence[LayerResult]
+) -> Iterator[tuple[str, File]]:
     ids = [case["id"] for case in results.cases]
     folders = folder_names("eval", ids)
     # skill-creator sorts by the id as a number, and puts it into its page unescaped.
@@ -66,12 +68,12 @@ def _files(results: Results, model: str, parts: Sequence[Part]) -> Iterator[tupl
             for path, file in _run_files(results, trial, grading):
                 yield f"{arm}/run-{trial.run}/{path}", file
             runs += [named | _run_row(trial, grading)] if grading else []
-    if scores := Scores(parts, results.baseline).parts:
+    if scores := EvalScores(parts, results.baseline).parts:
         runs.sort(key=lambda row: (row["configuration"] != WITH_SKILL, row["run_number"]))
         yield "benchmark.json", _json(_benchmark(results, model, scores, runs))
 
 
-def _grading(part: Part, trial: Trial) -> dict[str, Any] | None:
+def _grading(part: LayerResult, trial: CaseRun) -> dict[str, Any] | None:
     """Readers take anything but a pass for a failure, so ungraded checks are listed apart."""
     graded, ungraded = [], []
     for check, result in zip(part.checks, trial.checks, strict=True):
@@ -93,7 +95,7 @@ def _grading(part: Part, trial: Trial) -> dict[str, Any] | None:
 
 
 def _run_files(
-    results: Results, trial: Trial, grading: dict[str, Any] | None
+    results: EvalResults, trial: CaseRun, grading: dict[str, Any] | None
 ) -> Iterator[tuple[str, File]]:
     if not trial.ran:
         return
@@ -120,7 +122,7 @@ def _run_files(
         yield answer, _text(trial.answer)
 
 
-def _run_row(trial: Trial, grading: dict[str, Any]) -> dict[str, Any]:
+def _run_row(trial: CaseRun, grading: dict[str, Any]) -> dict[str, Any]:
     effort = {
         "time_seconds": round(trial.seconds, 3),
         "tokens": trial.usage.tokens,
@@ -136,7 +138,7 @@ def _run_row(trial: Trial, grading: dict[str, Any]) -> dict[str, Any]:
 
 
 def _benchmark(
-    results: Results, model: str, parts: Sequence[Part], runs: list[dict[str, Any]]
+    results: EvalResults, model: str, parts: Sequence[LayerResult], runs: list[dict[str, Any]]
 ) -> dict[str, Any]:
     summary: dict[str, dict[str, Any]] = {
         name: {
@@ -144,7 +146,7 @@ def _benchmark(
             for measure, decimals in _MEASURES.items()
             if (spread := getattr(arm, measure))
         }
-        for name, arm in Scores(parts, results.baseline).arms.items()
+        for name, arm in EvalScores(parts, results.baseline).arms.items()
     }
     if len(summary) == 2:
         ours, theirs = summary.values()

@@ -10,7 +10,7 @@ from typing import Any
 
 from gskill.core.errors import InputError
 from gskill.core.text import clip
-from gskill.report.page import Attempt, Attempts
+from gskill.report.page import AttemptGrid, GridCell
 
 _CHUNK = 50  # rollouts
 # Characters of traces, patches and output. More would make a page slow to write and to open.
@@ -20,7 +20,7 @@ _QUICK = 3  # zlib's level: the default takes twice as long to save a tenth
 _COLOURS = re.compile(r"\x1b\[[0-9;]*m")
 
 
-def pack(block: Attempts) -> tuple[dict[str, Any], list[str]]:
+def pack(block: AttemptGrid) -> tuple[dict[str, Any], list[str]]:
     attempts = block.attempts
     groups = _columns(block)
     tasks = [task for some in groups.values() for task in some]
@@ -49,7 +49,7 @@ def pack(block: Attempts) -> tuple[dict[str, Any], list[str]]:
     return index, chunks
 
 
-def _columns(block: Attempts) -> dict[str, list[str]]:
+def _columns(block: AttemptGrid) -> dict[str, list[str]]:
     """The tasks that were tried most come first, since a wide grid shows only its left part."""
     group_of = {task: name for name, tasks in block.groups.items() for task in tasks}
     columns: dict[str, list[str]] = {name: [] for name in block.groups}
@@ -66,7 +66,7 @@ def _zipped(value: object) -> str:
     return base64.b64encode(zlib.compress(json.dumps(value).encode(), _QUICK)).decode()
 
 
-def _texts(attempt: Attempt, room: int) -> list[tuple[str, str]]:
+def _texts(attempt: GridCell, room: int) -> list[tuple[str, str]]:
     try:
         details = json.loads(attempt.blobs.get(attempt.details)) if attempt.details else {}
     except InputError:

@@ -9,26 +9,26 @@ from gskill.core.text import one_line
 from gskill.engine.evaluation import NO_MODEL, OLD_SKILL, WITHOUT_SKILL
 from gskill.report.evals import document, text
 from gskill.report.evals.markdown import check_rows, markdown
-from gskill.report.evals.results import Part, Results, Trial
-from gskill.report.evals.scores import Scores
+from gskill.report.evals.results import CaseRun, EvalResults, LayerResult
+from gskill.report.evals.scores import EvalScores
 from gskill.report.evals.verdict import overall, price, verdict_for
 from gskill.report.kinds import parts
-from gskill.report.kinds.parts import Report, command_line
+from gskill.report.kinds.parts import RunReport, command_line
 from gskill.report.page import (
-    Attempt,
-    Attempts,
+    AttemptGrid,
     Block,
     Code,
-    Command,
     Figure,
     Fold,
+    GridCell,
+    Headline,
     Items,
     Lift,
+    NextCommand,
     Page,
     Section,
     Table,
     Tone,
-    Verdict,
 )
 from gskill.report.words import duration
 
@@ -44,8 +44,8 @@ _BASELINES = {WITHOUT_SKILL: "no skill", OLD_SKILL: "the earlier skill"}
 _LAYERS = {"prompt": "Prompts", "script": "Scripts", "trigger": "Triggers"}
 
 
-class EvaluationReport(Report):
-    def __init__(self, folder: Path, results: Results) -> None:
+class EvaluationReport(RunReport):
+    def __init__(self, folder: Path, results: EvalResults) -> None:
         super().__init__(folder)
         self._results = results
         self._models = results.models or [NO_MODEL]
@@ -91,12 +91,12 @@ class EvaluationReport(Report):
             stand_in=results.plan["stand_in"],
         )
 
-    def _verdict(self) -> Verdict:
+    def _verdict(self) -> Headline:
         results = self._results
         verdicts = {model: verdict_for(results, model) for model in self._models}
         lifts, notes = [], [text.headline(results)]
         for model in results.models:
-            scores = Scores(results.parts("prompt", model), results.baseline)
+            scores = EvalScores(results.parts("prompt", model), results.baseline)
             if scores.comparison and scores.baseline:
                 label = model if results.models[1:] else f"Against {_BASELINES[scores.baseline]}"
                 lifts.append(Lift.of(label, scores.comparison, "case"))
@@ -105,16 +105,16 @@ class EvaluationReport(Report):
         if not self._finished:
             word = "Running" if self.running else "Stopped"
             again = ["To go on, repeat the command with this folder as --run-dir."]
-            return Verdict(word, "plain", self.state(), lifts, notes + again * (not self.running))
+            return Headline(word, "plain", self.state(), lifts, notes + again * (not self.running))
         word = overall(list(verdicts.values())) or "no verdict"
         reason = " ".join(self._naming(model, v.reason) for model, v in verdicts.items())
-        command = Command(
+        command = NextCommand(
             "To check a later version", command_line("eval", skill, "--against", self.folder)
         )
         if results.counts["fail"] or results.counts["ungraded"]:
             line = command_line("eval", skill, "--rerun", self.folder)
-            command = Command("To run again what did not pass", line)
-        return Verdict(word.capitalize(), _TONES.get(word, "plain"), reason, lifts, notes, command)
+            command = NextCommand("To run again what did not pass", line)
+        return Headline(word.capitalize(), _TONES.get(word, "plain"), reason, lifts, notes, command)
 
     def _naming(self, model: str, words: str) -> str:
         return f"{model}: {words}" if model and self._results.models[1:] else words
@@ -139,7 +139,7 @@ class EvaluationReport(Report):
         title = one_line(case["name"] if named else case["prompt"] or "", 140)
         return Fold(title, blocks, case["id"], status, _TONES.get(status, "plain"))
 
-    def _attempts(self) -> Attempts:
+    def _attempts(self) -> AttemptGrid:
         results = self._results
         attempts = [self._attempt(p, trial) for p in results.parts() for trial in p.trials]
         groups = {
@@ -148,11 +148,11 @@ class EvaluationReport(Report):
         }
         rows = [self._naming(m, arm) for m in self._models for arm in text.ARM_NAMES.values()]
         prompts = {_column(part): part.case["prompt"] or "" for part in results.parts()}
-        return Attempts(attempts, rows, groups, prompts)
+        return AttemptGrid(attempts, rows, groups, prompts)
 
-    def _attempt(self, part: Part, trial: Trial) -> Attempt:
+    def _attempt(self, part: LayerResult, trial: CaseRun) -> GridCell:
         graded = [check.status == "pass" for check in trial.checks if check.status != "ungraded"]
-        return Attempt(
+        return GridCell(
             row=self._naming(part.model, text.ARM_NAMES[trial.arm]),
             task=_column(part),
             score=fmean(graded) if graded and trial.status != "ungraded" else None,
@@ -165,5 +165,5 @@ class EvaluationReport(Report):
         )
 
 
-def _column(part: Part) -> str:
+def _column(part: LayerResult) -> str:
     return f"{part.id} ({part.layer})" if len(part.case["layers"]) > 1 else part.id

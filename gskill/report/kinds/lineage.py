@@ -11,7 +11,7 @@ from gskill.journal.journal import Event
 from gskill.report.kinds.parts import diff_between
 from gskill.report.live import line_for
 from gskill.report.page import Block, Fold, Items, Tone
-from gskill.report.summary import Summary
+from gskill.report.summary import SearchSummary
 from gskill.report.words import count
 
 _LONGEST_DIFF = 8_000
@@ -20,8 +20,8 @@ _TREES_KEPT = 32
 _FATES: dict[str, Tone] = {"new best": "good", "dropped": "bad", "failed the gate": "bad"}
 
 
-class Lineage:
-    def __init__(self, summary: Summary, prefix: str = "") -> None:
+class CandidateHistory:
+    def __init__(self, summary: SearchSummary, prefix: str = "") -> None:
         self._prefix = prefix
         self._summary = summary
         self._tree = lru_cache(_TREES_KEPT)(partial(load_tree, blobs=summary.journal.blobs))

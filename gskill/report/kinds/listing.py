@@ -8,13 +8,13 @@ from gskill.core.tree import File
 from gskill.report.kinds.parts import diff_between
 from gskill.report.page import Block, Code, Fold, Listing
 from gskill.report.rules import rules_of
-from gskill.report.summary import Summary
+from gskill.report.summary import SearchSummary
 from gskill.skills.merge import hunks
 
 _LONGEST_PASSAGE = 100_000
 
 
-def skill_blocks(summary: Summary) -> Iterator[Block]:
+def skill_blocks(summary: SearchSummary) -> Iterator[Block]:
     start, best = summary.skill(summary.start_digest), summary.skill(summary.best_digest)
     evidence = {
         (rule.path, line.encode()): rule.evidence

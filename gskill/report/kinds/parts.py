@@ -16,7 +16,7 @@ from gskill.core.text import clip
 from gskill.core.tree import Tree, unified_diff
 from gskill.journal.journal import EVENTS_FILE, Journal, is_being_written
 from gskill.report.markdown import markdown
-from gskill.report.page import Attempt, Code, Figure, Page
+from gskill.report.page import Code, Figure, GridCell, Page
 from gskill.report.words import count, dollars, duration
 from gskill.skills.frontmatter import skill_name
 
@@ -24,7 +24,7 @@ SPLIT_NAMES = {"test": "Sealed test", "val": "Held out", "train": "Training"}
 _LONGEST_DIFF = 200_000
 
 
-class Report(ABC):
+class RunReport(ABC):
     """A run's folder, finished or not, in each form that gskill shows."""
 
     def __init__(self, folder: Path) -> None:
@@ -72,9 +72,9 @@ def cost_figure(usage: Usage) -> Figure:
     return Figure("Cost", "unknown" if usage.cost is None else dollars(usage.cost), tokens)
 
 
-def attempts_in(journal: Journal, row_of: Callable[[str], str]) -> Iterator[Attempt]:
+def attempts_in(journal: Journal, row_of: Callable[[str], str]) -> Iterator[GridCell]:
     for event in journal.of_kind("rollout"):
-        yield Attempt(
+        yield GridCell(
             row=row_of(event["skill"]),
             task=event["task"],
             score=event["score"],

@@ -7,33 +7,33 @@ from pathlib import Path
 from typing import Any
 
 from gskill.core.model import Usage
-from gskill.core.stats import ALPHA, Comparison, compare
+from gskill.core.stats import ALPHA, ScoreComparison, compare
 from gskill.journal.journal import is_being_written
-from gskill.report.comparison import Row, describe_rows, measured_trial, row_cells, row_for
+from gskill.report.comparison import OptimizerRow, describe_rows, measured_trial, row_cells, row_for
 from gskill.report.kinds import parts
-from gskill.report.kinds.lineage import Lineage
+from gskill.report.kinds.lineage import CandidateHistory
 from gskill.report.kinds.listing import skill_blocks
-from gskill.report.kinds.parts import Report, command_line
+from gskill.report.kinds.parts import RunReport, command_line
 from gskill.report.kinds.search import TONES
 from gskill.report.page import (
-    Attempt,
-    Attempts,
-    Command,
+    AttemptGrid,
     Curve,
     Figure,
     Fold,
+    GridCell,
+    Headline,
     Lift,
+    NextCommand,
     Page,
     Section,
     Table,
-    Verdict,
 )
-from gskill.report.summary import Summary
+from gskill.report.summary import SearchSummary
 from gskill.report.words import count, duration, percent
 
 
-class RaceReport(Report):
-    def __init__(self, folder: Path, runs: Mapping[str, Summary]) -> None:
+class ComparisonReport(RunReport):
+    def __init__(self, folder: Path, runs: Mapping[str, SearchSummary]) -> None:
         super().__init__(folder)
         self._runs = runs
         self._headers = headers = [summary.header for summary in runs.values()]
@@ -48,7 +48,7 @@ class RaceReport(Report):
     def running(self) -> bool:
         return any(is_being_written(self.folder / name) for name in self._runs)
 
-    def _of(self, optimizer: str) -> dict[str, Summary]:
+    def _of(self, optimizer: str) -> dict[str, SearchSummary]:
         """Only finished runs count, so that every figure is of a whole budget."""
         return {
             name: summary
@@ -57,7 +57,7 @@ class RaceReport(Report):
         }
 
     @cached_property
-    def _rows(self) -> list[Row]:
+    def _rows(self) -> list[OptimizerRow]:
         budget = max(
             (s.allowance and s.allowance["budget"]["max_rollouts"]) or len(s.rollouts)
             for s in self._runs.values()
@@ -119,7 +119,7 @@ class RaceReport(Report):
             stand_in=self._headers[0]["stand_in"],
         )
 
-    def _verdict(self) -> Verdict:
+    def _verdict(self) -> Headline:
         scored = [row for row in self._rows if row.lift is not None and row.interval]
         lifts = [
             Lift(
@@ -133,9 +133,9 @@ class RaceReport(Report):
             reason = f"{self._finished} of {count(self._planned, 'run')} have finished."
             if not self.running:
                 reason += " To go on, repeat the command with this folder as --run-dir."
-            return Verdict("Running" if self.running else "Stopped", "plain", reason, lifts, notes)
+            return Headline("Running" if self.running else "Stopped", "plain", reason, lifts, notes)
         if not scored:
-            return Verdict("No result", "bad", "No test task was scored.")
+            return Headline("No result", "bad", "No test task was scored.")
         if savers := [row for row in scored if row.saving is not None and row.saving_interval]:
             return _verdict_on_saving(savers, lifts, notes)
         leader, *rivals = (r.optimizer for r in sorted(scored, key=lambda row: -(row.best or 0)))
@@ -144,10 +144,12 @@ class RaceReport(Report):
         level = ALPHA / max(1, len(scored) * len(rivals))
         command = self._command(leader)
         if not gaps:
-            return Verdict("No rival", "plain", f"Only {leader} was scored.", lifts, notes, command)
+            return Headline(
+                "No rival", "plain", f"Only {leader} was scored.", lifts, notes, command
+            )
         if all(gap and gap.higher and gap.p_value <= level for gap in gaps):
             reason = f"On the sealed test tasks {leader} beats each rival by more than chance."
-            return Verdict(f"{leader} wins", "good", reason, lifts, notes, command)
+            return Headline(f"{leader} wins", "good", reason, lifts, notes, command)
         reason = f"{leader} and {rivals[0]} tie on the sealed test tasks."
         if gaps[0] and gaps[0].higher:
             gap = Lift.of("", gaps[0])
@@ -155,9 +157,9 @@ class RaceReport(Report):
                 f"{leader} scores highest on the sealed test tasks, {gap.size} over {rivals[0]} "
                 f"(95% interval {gap.bounds}), but its lead could be chance."
             )
-        return Verdict("No clear winner", "unsure", reason, lifts, notes, command)
+        return Headline("No clear winner", "unsure", reason, lifts, notes, command)
 
-    def _gap(self, rival: str, leader: str) -> Comparison | None:
+    def _gap(self, rival: str, leader: str) -> ScoreComparison | None:
         theirs, ours = self._test_scores(rival), self._test_scores(leader)
         return compare((task, theirs[task], ours[task]) for task in ours if task in theirs)
 
@@ -168,13 +170,13 @@ class RaceReport(Report):
                 scores.setdefault(task, []).append(score)
         return {task: sum(each) / len(each) for task, each in scores.items()}
 
-    def _command(self, leader: str) -> Command | None:
+    def _command(self, leader: str) -> NextCommand | None:
         """The seed is chosen on held-out tasks, so that its test score stays honest."""
         runs = {n: s.val.after for n, s in self._of(leader).items() if s.passed_gate and s.val}
         if not runs:
             return None
         line = command_line("export", self.folder / max(runs, key=runs.__getitem__))
-        return Command(f"To deploy the skill of {leader} that did best on held-out tasks", line)
+        return NextCommand(f"To deploy the skill of {leader} that did best on held-out tasks", line)
 
     def _folds(self) -> Iterator[Fold]:
         for name, summary in self._runs.items():
@@ -184,18 +186,18 @@ class RaceReport(Report):
             blocks = [*skill_blocks(summary), more]
             yield Fold(title, blocks, name, verdict.replace("_", " "), TONES.get(verdict, "plain"))
 
-    def _attempts(self) -> Attempts:
-        attempts: list[Attempt] = []
+    def _attempts(self) -> AttemptGrid:
+        attempts: list[GridCell] = []
         leading = []
         for name, summary in self._runs.items():
-            row_of = Lineage(summary, prefix=f"{name} ").name
+            row_of = CandidateHistory(summary, prefix=f"{name} ").name
             attempts += parts.attempts_in(summary.journal, row_of)
             leading.append(row_of(summary.best_digest))
         first = next(iter(self._runs.values()))
-        return Attempts(attempts, leading, parts.groups_in(first.journal))
+        return AttemptGrid(attempts, leading, parts.groups_in(first.journal))
 
 
-def _verdict_on_saving(rows: list[Row], rates: list[Lift], notes: list[str]) -> Verdict:
+def _verdict_on_saving(rows: list[OptimizerRow], rates: list[Lift], notes: list[str]) -> Headline:
     """Rivals ran at different times, so each is set only against its own starting skill."""
     lifts = [
         Lift(row.optimizer, "saved per solved task", row.saving or 0, interval, "%")
@@ -206,6 +208,6 @@ def _verdict_on_saving(rows: list[Row], rates: list[Lift], notes: list[str]) -> 
     reason = f"{leader.label} saves most on the sealed test tasks"
     if rivals and all(leader.interval[0] > rival.interval[1] for rival in rivals):
         reason += ", and its interval lies above each rival's."
-        return Verdict(f"{leader.label} wins", "good", reason, lifts + rates, notes)
+        return Headline(f"{leader.label} wins", "good", reason, lifts + rates, notes)
     reason += ", but its lead could be chance." if rivals else ", and has no rival."
-    return Verdict("No clear winner", "unsure", reason, lifts + rates, notes)
+    return Headline("No clear winner", "unsure", reason, lifts + rates, notes)

@@ -8,19 +8,19 @@ from typing import Any
 from gskill.core.text import one_line
 from gskill.journal.journal import Event, Journal
 from gskill.report.kinds import parts
-from gskill.report.kinds.parts import Report
+from gskill.report.kinds.parts import RunReport
 from gskill.report.page import (
-    Attempts,
+    AttemptGrid,
     Block,
     Code,
     Figure,
     Fold,
+    Headline,
     Items,
     Page,
     Section,
     Table,
     Tone,
-    Verdict,
 )
 from gskill.report.words import duration, some
 
@@ -34,7 +34,7 @@ _TONES: dict[str, Tone] = {
 }
 
 
-class RepairReport(Report):
+class RepairReport(RunReport):
     def __init__(self, folder: Path, journal: Journal) -> None:
         super().__init__(folder)
         self._journal = journal
@@ -60,7 +60,9 @@ class RepairReport(Report):
             figures += _tally(result["checks"])
         named = {result["skill"]: "after", result["start"]: "before"} if result else {}
         if attempts := list(parts.attempts_in(journal, lambda skill: named.get(skill, skill[:8]))):
-            grid = Attempts(attempts, ["before", "after"], {"Checks": [a.task for a in attempts]})
+            grid = AttemptGrid(
+                attempts, ["before", "after"], {"Checks": [a.task for a in attempts]}
+            )
             sections.append(Section("Revisions by check", [grid]))
         return Page(
             kind="Repair",
@@ -72,9 +74,9 @@ class RepairReport(Report):
             stand_in=header.get("stand_in", False),
         )
 
-    def _verdict(self) -> Verdict:
+    def _verdict(self) -> Headline:
         if self._result is None:
-            return Verdict("Running" if self.running else "Stopped", "plain", self.state())
+            return Headline("Running" if self.running else "Stopped", "plain", self.state())
         status, changed = self._result["status"], self._result["changed"]
         notes = list(self._result["notes"])
         if changed:
@@ -82,7 +84,7 @@ class RepairReport(Report):
             notes.append(f"Changed: {some(changed)}.")
             notes.append(f"To apply it, if that was not done, repeat the command with {again}")
         tone = _TONES.get(status, "plain")
-        return Verdict(status.capitalize(), tone, self._result["reason"], notes=notes)
+        return Headline(status.capitalize(), tone, self._result["reason"], notes=notes)
 
 
 def _tally(checks: list[dict[str, Any]]) -> Iterator[Figure]:

@@ -10,27 +10,27 @@ from gskill.core.stats import ALPHA, compare
 from gskill.report import money, text
 from gskill.report.comparison import measured_trial
 from gskill.report.kinds import parts
-from gskill.report.kinds.lineage import Lineage
+from gskill.report.kinds.lineage import CandidateHistory
 from gskill.report.kinds.listing import skill_blocks
-from gskill.report.kinds.parts import Report, command_line
-from gskill.report.live import Standing, recent_decisions
+from gskill.report.kinds.parts import RunReport, command_line
+from gskill.report.live import SearchStatus, recent_decisions
 from gskill.report.page import (
-    Attempts,
+    AttemptGrid,
     Block,
-    Command,
     Curve,
+    CurveMark,
     Figure,
+    Headline,
     Items,
     Lift,
-    Mark,
+    NextCommand,
     Page,
     Section,
     Table,
     Tone,
-    Verdict,
 )
 from gskill.report.rules import dropped_lines, on_trial, rules_of
-from gskill.report.summary import Summary
+from gskill.report.summary import SearchSummary
 from gskill.report.words import amount, count, dollars, duration, measure_of, percent, some
 
 TONES: dict[str, Tone] = {"improved": "good", "inconclusive": "unsure", "no_improvement": "bad"}
@@ -42,14 +42,14 @@ _CAP_FLAGS = {
 }
 
 
-class SearchReport(Report):
-    def __init__(self, folder: Path, summary: Summary) -> None:
+class SearchReport(RunReport):
+    def __init__(self, folder: Path, summary: SearchSummary) -> None:
         super().__init__(folder)
         self.summary = summary
 
     @cached_property
-    def standing(self) -> Standing:
-        return Standing(self.summary.journal)
+    def standing(self) -> SearchStatus:
+        return SearchStatus(self.summary.journal)
 
     @property
     def _going(self) -> bool:
@@ -75,7 +75,7 @@ class SearchReport(Report):
         return "\n\n".join(sections)
 
     def page(self) -> Page:
-        summary, lineage = self.summary, Lineage(self.summary)
+        summary, lineage = self.summary, CandidateHistory(self.summary)
         recent = [] if summary.finish else recent_decisions(summary.journal)
         sections = [
             Section("Recent decisions", [Items(recent)] if recent else []),
@@ -97,13 +97,13 @@ class SearchReport(Report):
             stand_in=summary.header.get("stand_in", False),
         )
 
-    def _verdict(self) -> Verdict:
+    def _verdict(self) -> Headline:
         summary, lifts = self.summary, list(self._lifts())
         if summary.verdict is None:
             reason = f"{self.state()} The test split gives its verdict only at the end."
             notes = [] if lifts else [f"Best: {self.standing.best}."]
             word = "Running" if self.running else "Stopped"
-            return Verdict(word, "plain", reason, lifts, notes, self._command())
+            return Headline(word, "plain", reason, lifts, notes, self._command())
         notes = money.saving_lines(summary)[2:] + money.versus_lines(summary)
         if summary.passed_gate and (test := summary.test):
             notes += [
@@ -114,7 +114,7 @@ class SearchReport(Report):
         notes += [f"Cut short: {halt['reason']}" for halt in summary.journal.of_kind("halt")[:1]]
         word = summary.verdict.replace("_", " ").capitalize()
         tone = TONES[summary.verdict]
-        return Verdict(word, tone, self._reason(), lifts, notes, self._command())
+        return Headline(word, tone, self._reason(), lifts, notes, self._command())
 
     def _reason(self) -> str:
         summary, test = self.summary, self.summary.test
@@ -152,17 +152,19 @@ class SearchReport(Report):
             if scores and summary.passed_gate:
                 yield Lift.of(label, scores)
 
-    def _command(self) -> Command | None:
+    def _command(self) -> NextCommand | None:
         summary, folder = self.summary, self.folder
         resumable = "config" in summary.header
         if self._going:
-            return Command("To follow it", command_line("status", folder))
+            return NextCommand("To follow it", command_line("status", folder))
         if not summary.finish:
-            return Command("To go on", command_line("resume", folder)) if resumable else None
+            return NextCommand("To go on", command_line("resume", folder)) if resumable else None
         if summary.verdict == "improved":
-            return Command("To deploy it", command_line("export", folder, "--require", "improved"))
+            return NextCommand(
+                "To deploy it", command_line("export", folder, "--require", "improved")
+            )
         if summary.verdict == "inconclusive":
-            return Command("To deploy it all the same", command_line("export", folder))
+            return NextCommand("To deploy it all the same", command_line("export", folder))
         if summary.passed_gate or not resumable or summary.journal.of_kind("saturated"):
             return None
         doubled = [
@@ -171,7 +173,7 @@ class SearchReport(Report):
             if (cap := self.standing.caps.get(name))
             for word in form.format(2 * cap).split()
         ]
-        return Command(
+        return NextCommand(
             "To search on, with twice the budget", command_line("resume", folder, *doubled)
         )
 
@@ -211,7 +213,7 @@ class SearchReport(Report):
                 rows.append([line["text"], *marks, on_trial(line, self.summary)])
             yield Table(rows, figures=False)
 
-    def _curve(self, lineage: Lineage) -> Iterator[Block]:
+    def _curve(self, lineage: CandidateHistory) -> Iterator[Block]:
         summary, marks = self.summary, []
         if summary.objective.counts_cost:
             return  # the score is meant to stay where it was
@@ -222,21 +224,21 @@ class SearchReport(Report):
                     f"{percent(scores.before)} on {count(scores.tasks, 'held-out task')}"
                 )
                 kind: Any = "passed" if gate["passed"] else "failed"
-                marks.append(Mark(gate["rollouts"], scores.after, kind, label))
+                marks.append(CurveMark(gate["rollouts"], scores.after, kind, label))
         end = len(summary.rollouts)
         if summary.test and summary.passed_gate:
             for name, score in (("start", summary.test.before), ("best", summary.test.after)):
-                marks.append(Mark(end, score, "test", f"{name}: {percent(score)}"))
+                marks.append(CurveMark(end, score, "test", f"{name}: {percent(score)}"))
         if steps := measured_trial(summary).steps:
             yield Curve({"Best so far, on held-out tasks": steps}, end, marks)
             yield "Held-out scores chose each best skill, so they flatter it."
 
-    def _attempts(self, lineage: Lineage) -> Attempts:
+    def _attempts(self, lineage: CandidateHistory) -> AttemptGrid:
         summary, journal = self.summary, self.summary.journal
         gated = sorted(summary.gates, key=lambda gate: (gate["passed"], gate["at"]), reverse=True)
         leading = [summary.best_digest, summary.start_digest, *filter(None, [lineage.control])]
         leading += [gate["challenger"] for gate in gated]
-        return Attempts(
+        return AttemptGrid(
             list(parts.attempts_in(journal, lineage.name)),
             [lineage.name(digest) for digest in leading],
             parts.groups_in(journal),

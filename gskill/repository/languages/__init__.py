@@ -1,7 +1,7 @@
 """Detection and installation, for each language."""
 
 from gskill.core.sandbox import Environment
-from gskill.repository.languages.base import Language, Recipe
+from gskill.repository.languages.base import InstallScripts, Language
 from gskill.repository.languages.go import GO
 from gskill.repository.languages.javascript import JAVASCRIPT
 from gskill.repository.languages.python import PYTHON
@@ -10,7 +10,7 @@ _OTHER = Language(
     manifests=(),
     detect=lambda tree: {"runner": "junit"},
     image=lambda tree: "buildpack-deps:stable",
-    recipe=lambda tree, settings, site: Recipe(Environment()),
+    recipe=lambda tree, settings, site: InstallScripts(Environment()),
 )
 
 LANGUAGES = {"python": PYTHON, "go": GO, "javascript": JAVASCRIPT, "other": _OTHER}

@@ -19,7 +19,7 @@ ASIDE = frozenset(
 
 
 @dataclass(frozen=True)
-class Site:
+class BuildPlace:
     """Where an environment is built, and later found."""
 
     root: str
@@ -27,7 +27,7 @@ class Site:
 
 
 @dataclass(frozen=True)
-class Recipe:
+class InstallScripts:
     """Shell scripts that go around the config's install command, and what tests then run in."""
 
     environment: Environment
@@ -40,7 +40,7 @@ class Language:
     manifests: tuple[str, ...]  # any of these at the top marks a repository
     detect: Callable[[Tree], dict[str, Any]]  # values for RepositorySettings
     image: Callable[[Tree], str]  # a public base image
-    recipe: Callable[[Tree, RepositorySettings, Site], Recipe]
+    recipe: Callable[[Tree, RepositorySettings, BuildPlace], InstallScripts]
     program: str = ""  # what this machine must have, when no image is used
     tripwire: str = ""  # put at the end of a source file, it fails whatever loads the file
 

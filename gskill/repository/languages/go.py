@@ -7,7 +7,7 @@ from typing import Any
 
 from gskill.core.sandbox import Environment
 from gskill.core.tree import Tree
-from gskill.repository.languages.base import Language, Recipe, Site, find_program
+from gskill.repository.languages.base import BuildPlace, InstallScripts, Language, find_program
 from gskill.repository.settings import RepositorySettings
 from gskill.repository.sources import text_of
 
@@ -41,12 +41,14 @@ def image(tree: Tree) -> str:
     return f"golang:{toolchain[1] if toolchain else 1}"
 
 
-def recipe(tree: Tree, settings: RepositorySettings, site: Site) -> Recipe:
+def recipe(tree: Tree, settings: RepositorySettings, site: BuildPlace) -> InstallScripts:
     modules, cache = f"{site.root}/modules", shlex.quote(f"{site.root}/compiled")
     toolchain = () if site.in_image else (_toolchain(),)
     path = tuple(f"{root}/bin" for root in toolchain)
     if not settings.install:
-        return Recipe(Environment(variables={"GOPROXY": "off"}, path=path, mounts=toolchain))
+        return InstallScripts(
+            Environment(variables={"GOPROXY": "off"}, path=path, mounts=toolchain)
+        )
     environment = Environment(
         variables={"GOMODCACHE": modules, "GOPROXY": "off"},
         # Links, since Go must write to its cache and a copy would be slow.
@@ -56,7 +58,7 @@ def recipe(tree: Tree, settings: RepositorySettings, site: Site) -> Recipe:
         mounts=toolchain,
     )
     before = f'export GOMODCACHE={shlex.quote(modules)} GOCACHE="${{TMPDIR:-$HOME}}/go-build"'
-    return Recipe(environment, before, _WARM_CACHE.replace("{cache}", cache))
+    return InstallScripts(environment, before, _WARM_CACHE.replace("{cache}", cache))
 
 
 def _toolchain() -> str:

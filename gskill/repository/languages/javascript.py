@@ -10,7 +10,13 @@ from typing import Any
 from gskill.core.errors import InputError
 from gskill.core.sandbox import Environment
 from gskill.core.tree import Tree
-from gskill.repository.languages.base import ASIDE, Language, Recipe, Site, find_program
+from gskill.repository.languages.base import (
+    ASIDE,
+    BuildPlace,
+    InstallScripts,
+    Language,
+    find_program,
+)
 from gskill.repository.settings import RepositorySettings
 from gskill.repository.sources import SUFFIXES, text_of, top_names
 
@@ -112,10 +118,10 @@ def image(tree: Tree) -> str:
     return f"node:{pinned[1] if pinned else 'lts'}"
 
 
-def recipe(tree: Tree, settings: RepositorySettings, site: Site) -> Recipe:
+def recipe(tree: Tree, settings: RepositorySettings, site: BuildPlace) -> InstallScripts:
     toolchain = () if site.in_image else _toolchain()
     link = f"ln -s {shlex.quote(site.root)}/project {INSTALLED}"
-    return Recipe(
+    return InstallScripts(
         Environment(
             variables={"npm_config_offline": "true", "npm_config_update_notifier": "false"},
             setup=link if settings.install else None,

@@ -14,7 +14,7 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from gskill.core.errors import InputError
 from gskill.core.sandbox import Environment
 from gskill.core.tree import Tree
-from gskill.repository.languages.base import ASIDE, Language, Recipe, Site
+from gskill.repository.languages.base import ASIDE, BuildPlace, InstallScripts, Language
 from gskill.repository.settings import RepositorySettings
 from gskill.repository.sources import text_of, top_names
 from gskill.sandbox.interpreter import find_interpreter
@@ -173,12 +173,12 @@ def import_roots(tree: Tree, sources: tuple[str, ...]) -> list[str]:
     return list(dict.fromkeys(roots))
 
 
-def recipe(tree: Tree, settings: RepositorySettings, site: Site) -> Recipe:
+def recipe(tree: Tree, settings: RepositorySettings, site: BuildPlace) -> InstallScripts:
     variables = {"PYTHONPATH": ":".join(import_roots(tree, settings.sources))}
     if not settings.install:
         named = None if site.in_image else settings.python
         python = named and find_interpreter(named).executable
-        return Recipe(Environment(python=python, variables=variables))
+        return InstallScripts(Environment(python=python, variables=variables))
     venv = f"{site.root}/venv"
     if site.in_image:
         create = "python -m venv --system-site-packages"
@@ -193,7 +193,7 @@ def recipe(tree: Tree, settings: RepositorySettings, site: Site) -> Recipe:
         before = shlex.join([find_interpreter(settings.python).executable, "-m", "venv", venv])
     activate = f"""export VIRTUAL_ENV={shlex.quote(venv)}
         export PATH="$VIRTUAL_ENV/bin:$PATH" UV_PROJECT_ENVIRONMENT="$VIRTUAL_ENV\""""
-    return Recipe(environment, f"{before}\n{activate}\n{_version_script(tree)}")
+    return InstallScripts(environment, f"{before}\n{activate}\n{_version_script(tree)}")
 
 
 def _version_script(tree: Tree) -> str:

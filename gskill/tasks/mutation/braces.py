@@ -8,7 +8,7 @@ import tree_sitter_go
 import tree_sitter_javascript
 import tree_sitter_typescript
 
-from gskill.tasks.mutation.syntax import Node
+from gskill.tasks.mutation.syntax import SyntaxNode
 
 _GRAMMARS = {
     "go": tree_sitter_go.language,
@@ -60,16 +60,16 @@ def _grammar(language: str) -> tree_sitter.Language:
     return tree_sitter.Language(_GRAMMARS[language]())
 
 
-def parse_braces(language: str, source: bytes) -> Node | None:
+def parse_braces(language: str, source: bytes) -> SyntaxNode | None:
     root = tree_sitter.Parser(_grammar(language)).parse(source).root_node
     return None if root.has_error else _convert(root, source)
 
 
-def _convert(original: tree_sitter.Node, source: bytes) -> Node:
+def _convert(original: tree_sitter.Node, source: bytes) -> SyntaxNode:
     children = [(name, _convert(child, source)) for name, child in _children(original)]
     if original.type == "else_clause":
         return children[0][1]
-    node = Node(
+    node = SyntaxNode(
         source,
         original.start_byte,
         original.end_byte,

@@ -3,12 +3,12 @@
 import re
 from typing import NamedTuple
 
-from gskill.tasks.mutation.syntax import Node
+from gskill.tasks.mutation.syntax import SyntaxNode
 
 _REST_OF_LINE = re.compile(rb"[ \t;]*(?:(?:#|//)[^\n]*)?\r?(?:\n|\Z)")
 
 
-class Edit(NamedTuple):
+class ByteEdit(NamedTuple):
     start: int
     end: int
     text: bytes
@@ -17,16 +17,16 @@ class Edit(NamedTuple):
         return source[: self.start] + self.text + source[self.end :]
 
 
-def replaced(node: Node, text: bytes) -> Edit:
-    return Edit(node.start, node.end, text)
+def replaced(node: SyntaxNode, text: bytes) -> ByteEdit:
+    return ByteEdit(node.start, node.end, text)
 
 
-def swapped(first: Node, second: Node) -> Edit:
+def swapped(first: SyntaxNode, second: SyntaxNode) -> ByteEdit:
     between = first.source[first.end : second.start]
-    return Edit(first.start, second.end, second.text + between + first.text)
+    return ByteEdit(first.start, second.end, second.text + between + first.text)
 
 
-def removed(node: Node) -> Edit:
+def removed(node: SyntaxNode) -> ByteEdit:
     """The node is gone, and so are its lines if it has them to itself."""
     margin = _margin(node)
     rest = _REST_OF_LINE.match(node.source, node.end)
@@ -37,10 +37,10 @@ def removed(node: Node) -> Edit:
     before = re.search(rb"\n(\r?\n)\Z", node.source[max(start - 3, 0) : start])
     if before and node.source.startswith(before[1], rest.end()):
         start -= len(before[1])
-    return Edit(start, rest.end(), b"")
+    return ByteEdit(start, rest.end(), b"")
 
 
-def unwrapped(outer: Node, block: Node) -> Edit:
+def unwrapped(outer: SyntaxNode, block: SyntaxNode) -> ByteEdit:
     """The block's statements stand where `outer` stood."""
     first, last = block.children[0], block.children[-1]
     text = outer.source[first.start : last.end]
@@ -49,5 +49,5 @@ def unwrapped(outer: Node, block: Node) -> Edit:
     return replaced(outer, text)
 
 
-def _margin(node: Node) -> bytes:
+def _margin(node: SyntaxNode) -> bytes:
     return node.source[node.source.rfind(b"\n", 0, node.start) + 1 : node.start]

@@ -5,17 +5,17 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from gskill.tasks.mutation.edits import Edit, removed, replaced, swapped, unwrapped
-from gskill.tasks.mutation.syntax import Node
+from gskill.tasks.mutation.edits import ByteEdit, removed, replaced, swapped, unwrapped
+from gskill.tasks.mutation.syntax import SyntaxNode
 
 
 @dataclass
-class Module:
+class SourceModule:
     language: str
-    root: Node
+    root: SyntaxNode
 
     @cached_property
-    def helpers(self) -> dict[bytes, Node]:
+    def helpers(self) -> dict[bytes, SyntaxNode]:
         """The file's top-level functions, by name."""
         return {
             node.parts["name"].text: node
@@ -37,7 +37,7 @@ class Module:
         return self.language == "python"
 
 
-Kind = Callable[[Node, Module], Iterator[Edit]]
+Kind = Callable[[SyntaxNode, SourceModule], Iterator[ByteEdit]]
 
 _OPPOSITES = {
     b"+": b"-",
@@ -75,23 +75,23 @@ _LOGICAL = {b"and", b"or", b"&&", b"||"}
 _ASSIGNED = re.compile(rb"(\w+)(?= *(?::?=(?!=)|:| in ))")
 
 
-def _operator(node: Node) -> bytes:
+def _operator(node: SyntaxNode) -> bytes:
     return node.source[node.parts["left"].end : node.parts["right"].start].strip()
 
 
-def _with_operator(node: Node, table: dict[bytes, bytes]) -> Iterator[Edit]:
+def _with_operator(node: SyntaxNode, table: dict[bytes, bytes]) -> Iterator[ByteEdit]:
     start, end, old = node.parts["left"].end, node.parts["right"].start, _operator(node)
     if old in table:
-        yield Edit(start, end, node.source[start:end].replace(old, table[old]))
+        yield ByteEdit(start, end, node.source[start:end].replace(old, table[old]))
 
 
-def _is_guard(node: Node) -> bool:
+def _is_guard(node: SyntaxNode) -> bool:
     then = node.parts["then"]
     last = then.children[-1] if then.role == "block" and then.children else then
     return "else" not in node.parts and last.role in ("return", "raise", "jump")
 
 
-def invert_branch(node: Node, module: Module) -> Iterator[Edit]:
+def invert_branch(node: SyntaxNode, module: SourceModule) -> Iterator[ByteEdit]:
     then, otherwise, condition = node.parts["then"], node.parts.get("else"), node.parts["condition"]
     if otherwise and then.role == otherwise.role == "block":
         yield swapped(then, otherwise)
@@ -104,7 +104,7 @@ def invert_branch(node: Node, module: Module) -> Iterator[Edit]:
         yield replaced(test, negation + test.text)
 
 
-def shuffle_lines(node: Node, module: Module) -> Iterator[Edit]:
+def shuffle_lines(node: SyntaxNode, module: SourceModule) -> Iterator[ByteEdit]:
     """Moves a statement past the next, where the two share a name and so the order may matter."""
     siblings = node.parent.children if node.parent and node.is_statement else [node]
     for following in siblings[siblings.index(node) + 1 :][:1]:
@@ -114,42 +114,42 @@ def shuffle_lines(node: Node, module: Module) -> Iterator[Edit]:
             yield swapped(node, following)
 
 
-def change_operator(node: Node, module: Module) -> Iterator[Edit]:
+def change_operator(node: SyntaxNode, module: SourceModule) -> Iterator[ByteEdit]:
     return _with_operator(node, _OPPOSITES)
 
 
-def change_constant(node: Node, module: Module) -> Iterator[Edit]:
+def change_constant(node: SyntaxNode, module: SourceModule) -> Iterator[ByteEdit]:
     if node.text in _BOOLEANS:
         yield replaced(node, _BOOLEANS[node.text])
     elif re.fullmatch(rb"0|[1-9]\d{0,17}", node.text):
         yield replaced(node, b"%d" % (0 if node.text == b"1" else int(node.text) + 1))
 
 
-def swap_operands(node: Node, module: Module) -> Iterator[Edit]:
+def swap_operands(node: SyntaxNode, module: SourceModule) -> Iterator[ByteEdit]:
     left, right = node.parts["left"], node.parts["right"]
     is_sum = _operator(node) == b"+" and "literal" in (left.role, right.role)
     if _operator(node) in _ORDERED and not is_sum:
         yield swapped(left, right)
 
 
-def break_chain(node: Node, module: Module) -> Iterator[Edit]:
+def break_chain(node: SyntaxNode, module: SourceModule) -> Iterator[ByteEdit]:
     """Drops the last link of `a + b + c`, `a and b` or `a.b().c()`."""
     if node.role == "binary":
         left = node.parts["left"]
         if left.role == "binary" or _operator(node) in _LOGICAL:
-            yield Edit(left.end, node.parts["right"].end, b"")
+            yield ByteEdit(left.end, node.parts["right"].end, b"")
     elif (callee := node.parts["callee"]).role == "member":
         receiver = callee.parts["object"]
         if receiver.role == "call" and node.start == receiver.start and receiver.text != b"super()":
             yield replaced(node, receiver.text)
 
 
-def remove_statement(node: Node, module: Module) -> Iterator[Edit]:
+def remove_statement(node: SyntaxNode, module: SourceModule) -> Iterator[ByteEdit]:
     if node.parent and node.is_statement and len(node.parent.children) > 1:
         yield removed(node)
 
 
-def remove_condition(node: Node, module: Module) -> Iterator[Edit]:
+def remove_condition(node: SyntaxNode, module: SourceModule) -> Iterator[ByteEdit]:
     then = node.parts["then"]
     if not _is_guard(node):
         yield from remove_statement(node, module)
@@ -157,7 +157,7 @@ def remove_condition(node: Node, module: Module) -> Iterator[Edit]:
             yield unwrapped(node, then)
 
 
-def remove_wrapper(node: Node, module: Module) -> Iterator[Edit]:
+def remove_wrapper(node: SyntaxNode, module: SourceModule) -> Iterator[ByteEdit]:
     """Takes `try` or `with` from around a body, or drops a `defer`."""
     if node.role == "cleanup":
         yield from remove_statement(node, module)
@@ -165,31 +165,31 @@ def remove_wrapper(node: Node, module: Module) -> Iterator[Edit]:
         yield unwrapped(node, body)
 
 
-def remove_method(node: Node, module: Module) -> Iterator[Edit]:
+def remove_method(node: SyntaxNode, module: SourceModule) -> Iterator[ByteEdit]:
     owner = node.parent and node.parent.parent
     if "receiver" in node.parts or (owner and owner.role == "class" and "name" in node.parts):
         yield removed(node)
 
 
-def remove_base(node: Node, module: Module) -> Iterator[Edit]:
+def remove_base(node: SyntaxNode, module: SourceModule) -> Iterator[ByteEdit]:
     if not module.is_python:
         yield removed(node)
     elif comma := re.compile(rb"\s*,\s*").match(node.source, node.end):
-        yield Edit(node.start, comma.end(), b"")
+        yield ByteEdit(node.start, comma.end(), b"")
     elif node.source[node.start - 1 : node.end + 1] == b"(" + node.text + b")":
-        yield Edit(node.start - 1, node.end + 1, b"")
+        yield ByteEdit(node.start - 1, node.end + 1, b"")
     elif node.source[node.start - 2 : node.start] == b", ":
-        yield Edit(node.start - 2, node.end, b"")
+        yield ByteEdit(node.start - 2, node.end, b"")
 
 
-def drop_guard(node: Node, module: Module) -> Iterator[Edit]:
+def drop_guard(node: SyntaxNode, module: SourceModule) -> Iterator[ByteEdit]:
     if _is_guard(node):
         yield from remove_statement(node, module)
 
 
-def change_exception(node: Node, module: Module) -> Iterator[Edit]:
+def change_exception(node: SyntaxNode, module: SourceModule) -> Iterator[ByteEdit]:
     """Raises a stock error instead. In Go, returns another sentinel or stops wrapping one."""
-    errors: list[Node] = []
+    errors: list[SyntaxNode] = []
     if module.language == "go":
         errors = [n for n in node.walk() if n.role == "name" and n.text in module.errors]
         if b"%w" in node.text:
@@ -201,7 +201,7 @@ def change_exception(node: Node, module: Module) -> Iterator[Edit]:
             yield replaced(error, other)
 
 
-def inline_helper(node: Node, module: Module) -> Iterator[Edit]:
+def inline_helper(node: SyntaxNode, module: SourceModule) -> Iterator[ByteEdit]:
     """Writes out a helper's last `return`, without the checks and clean-up that come before."""
     helper = module.helpers.get(node.parts["callee"].text)
     if not helper or helper in node.lineage() or not {"body", "parameters"} <= helper.parts.keys():
@@ -225,18 +225,18 @@ def inline_helper(node: Node, module: Module) -> Iterator[Edit]:
     for name in reversed(names):
         if name.text in passed:
             place = (name.start - result.start, name.end - result.start)
-            text = Edit(*place, _grouped(passed[name.text])).apply(text)
+            text = ByteEdit(*place, _grouped(passed[name.text])).apply(text)
     yield replaced(node, b"(" + text + b")" if result.role == "binary" else text)
 
 
-def _grouped(node: Node) -> bytes:
+def _grouped(node: SyntaxNode) -> bytes:
     return b"(" + node.text + b")" if node.role == "binary" else node.text
 
 
-def shift_boundary(node: Node, module: Module) -> Iterator[Edit]:
+def shift_boundary(node: SyntaxNode, module: SourceModule) -> Iterator[ByteEdit]:
     yield from _with_operator(node, _BOUNDARIES)
     if _operator(node) in (b"+", b"-") and node.parts["right"].text == b"1":
-        yield Edit(node.parts["left"].end, node.parts["right"].end, b"")
+        yield ByteEdit(node.parts["left"].end, node.parts["right"].end, b"")
 
 
 KINDS: dict[str, tuple[tuple[str, ...], Kind]] = {

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from gskill.core.digest import digest_json
 from gskill.core.python_syntax import python_ast
 from gskill.core.tree import Changes, File
-from gskill.tasks.bug import Span
-from gskill.tasks.mutation.edits import Edit
-from gskill.tasks.mutation.kinds import KINDS, Module
-from gskill.tasks.mutation.syntax import Node, language_of, parse
+from gskill.tasks.bug import LineSpan
+from gskill.tasks.mutation.edits import ByteEdit
+from gskill.tasks.mutation.kinds import KINDS, SourceModule
+from gskill.tasks.mutation.syntax import SyntaxNode, language_of, parse
 
 # These change a class as it is defined, not what happens when a line runs.
 STRUCTURAL = ("remove-method", "remove-base")
@@ -23,7 +23,7 @@ class Mutant:
     kind: str
     path: str
     file: File
-    edit: Edit
+    edit: ByteEdit
     lines: tuple[int, int]  # of the clean file: a run that reaches none of them is not affected
 
     @property
@@ -31,8 +31,8 @@ class Mutant:
         return {self.path: replace(self.file, data=self.edit.apply(self.file.data))}
 
     @property
-    def spans(self) -> tuple[Span, ...]:
-        return () if self.kind in STRUCTURAL else (Span(self.path, *self.lines),)
+    def spans(self) -> tuple[LineSpan, ...]:
+        return () if self.kind in STRUCTURAL else (LineSpan(self.path, *self.lines),)
 
     @property
     def id(self) -> str:
@@ -59,8 +59,8 @@ def mutants_of(path: str, file: File) -> Iterator[Mutant]:
     root = parse(path, file.data)
     if not root:
         return
-    module = Module(language_of(path) or "", root)
-    by_role: dict[str, list[Node]] = {}
+    module = SourceModule(language_of(path) or "", root)
+    by_role: dict[str, list[SyntaxNode]] = {}
     for node in root.walk():
         by_role.setdefault(node.role, []).append(node)
     for name, (roles, kind) in KINDS.items():
@@ -68,11 +68,11 @@ def mutants_of(path: str, file: File) -> Iterator[Mutant]:
             for edit in kind(node, module):
                 reach = _reach(node, edit, structural=name in STRUCTURAL)
                 if reach and edit.text != file.data[edit.start : edit.end]:
-                    around = Node(file.data, reach.start, max(reach.end, edit.end - 1))
+                    around = SyntaxNode(file.data, reach.start, max(reach.end, edit.end - 1))
                     yield Mutant(name, path, file, edit, around.lines)
 
 
-def _reach(node: Node, edit: Edit, *, structural: bool) -> Node | None:
+def _reach(node: SyntaxNode, edit: ByteEdit, *, structural: bool) -> SyntaxNode | None:
     """The code that behaves differently for the edit; None outside a function's body."""
     lineage = list(node.lineage())
     if structural:

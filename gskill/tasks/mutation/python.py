@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import libcst as cst
 from libcst.metadata import ByteSpanPositionProvider, CodeSpan, MetadataWrapper
 
-from gskill.tasks.mutation.syntax import Node
+from gskill.tasks.mutation.syntax import SyntaxNode
 
 _SIDES = {"left": "left", "right": "right"}
 
@@ -47,7 +47,7 @@ _UNWANTED = (
 )
 
 
-def parse_python(source: bytes) -> Node | None:
+def parse_python(source: bytes) -> SyntaxNode | None:
     code = source.removeprefix(codecs.BOM_UTF8)
     try:
         module = cst.parse_module(code.decode())
@@ -66,12 +66,12 @@ class _Converter:
         self._offset = offset
         self._spans = spans
 
-    def convert(self, original: cst.CSTNode) -> Node:
+    def convert(self, original: cst.CSTNode) -> SyntaxNode:
         original = _innermost(original)
         inner = [child for child in original.children if not isinstance(child, _UNWANTED)]
         children = {child: self.convert(child) for child in inner}
         role, attributes = _ROLES.get(type(original), ("", {}))
-        node = Node(self._source, *self._range(original), role, list(children.values()))
+        node = SyntaxNode(self._source, *self._range(original), role, list(children.values()))
         for part, attribute in attributes.items():
             if child := children.get(getattr(original, attribute)):
                 node.parts[part] = child

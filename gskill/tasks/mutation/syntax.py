@@ -19,7 +19,7 @@ _LANGUAGES = {
 
 
 @dataclass(eq=False)
-class Node:
+class SyntaxNode:
     """A range of bytes. `role` says what it is, and `parts` names some of its children.
 
     function: name, parameters, body    class: name, body        base, block, name, literal
@@ -32,10 +32,10 @@ class Node:
     start: int
     end: int
     role: str = ""
-    children: list["Node"] = field(default_factory=list, repr=False)
-    parts: dict[str, "Node"] = field(default_factory=dict, repr=False)
-    arguments: list["Node"] = field(default_factory=list, repr=False)  # of a call
-    parent: "Node | None" = field(default=None, repr=False)
+    children: list["SyntaxNode"] = field(default_factory=list, repr=False)
+    parts: dict[str, "SyntaxNode"] = field(default_factory=dict, repr=False)
+    arguments: list["SyntaxNode"] = field(default_factory=list, repr=False)  # of a call
+    parent: "SyntaxNode | None" = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         for child in self.children:
@@ -55,7 +55,7 @@ class Node:
     def is_statement(self) -> bool:
         return self.parent is not None and self.parent.role == "block"
 
-    def walk(self) -> Iterator["Node"]:
+    def walk(self) -> Iterator["SyntaxNode"]:
         """This node and all below it, in the order of the text, apart from type annotations."""
         pending = [self]
         while pending:
@@ -64,9 +64,9 @@ class Node:
                 yield node
                 pending += reversed(node.children)
 
-    def lineage(self) -> Iterator["Node"]:
+    def lineage(self) -> Iterator["SyntaxNode"]:
         """This node, its parent, and so on."""
-        node: Node | None = self
+        node: SyntaxNode | None = self
         while node:
             yield node
             node = node.parent
@@ -76,7 +76,7 @@ def language_of(path: str) -> str | None:
     return _LANGUAGES.get(PurePosixPath(path).suffix)
 
 
-def parse(path: str, source: bytes) -> Node | None:
+def parse(path: str, source: bytes) -> SyntaxNode | None:
     """None for a file in another language, or one that does not parse."""
     language = language_of(path)
     try:

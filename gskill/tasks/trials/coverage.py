@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from gskill.checks.run import run_tests
 from gskill.core.tree import Changes, File
-from gskill.tasks.mutation.syntax import Node, language_of, parse
-from gskill.tasks.trials.plain import Subject
+from gskill.tasks.mutation.syntax import SyntaxNode, language_of, parse
+from gskill.tasks.trials.plain import CodeUnderTest
 
 Reached = dict[str, set[int]]
 
@@ -22,7 +22,7 @@ process.gskillReached = (probe) => {
 """
 
 
-def reached_lines(subject: Subject) -> Reached | None:
+def reached_lines(subject: CodeUnderTest) -> Reached | None:
     """None where it cannot be measured. That only costs time: a bug that breaks a test ran."""
     languages = {language_of(path) for path in subject.source_files} - {None}
     if subject.suite.runner == "go" or languages == {"go"}:
@@ -30,7 +30,7 @@ def reached_lines(subject: Subject) -> Reached | None:
     return None if "python" in languages else _javascript(subject) or None
 
 
-def _go(subject: Subject) -> Reached:
+def _go(subject: CodeUnderTest) -> Reached:
     option = 'export GOFLAGS="$GOFLAGS -coverpkg=./... -coverprofile=$gskill_coverage/out/reached"'
     sources, reached = set(subject.source_files), Reached()
     blocks = re.findall(r"(?m)^(.+):(\d+)\.\d+,(\d+)\.\d+ \d+ [1-9]", _record(subject, option, {}))
@@ -42,7 +42,7 @@ def _go(subject: Subject) -> Reached:
     return reached
 
 
-def _javascript(subject: Subject) -> Reached:
+def _javascript(subject: CodeUnderTest) -> Reached:
     """By probes in the source, since transpilers move what the engine's own coverage points at."""
     files = subject.workspace.tree.files
     probes: list[tuple[str, tuple[int, int]]] = []
@@ -63,7 +63,7 @@ def _javascript(subject: Subject) -> Reached:
     return reached
 
 
-def _with_probes(path: str, blocks: list[Node], first_number: int) -> bytes:
+def _with_probes(path: str, blocks: list[SyntaxNode], first_number: int) -> bytes:
     """A probe at the start of each block, and for the file itself at its end. No line moves."""
     host = b"globalThis" if language_of(path) == "javascript" else b"(globalThis as any)"
     source, pieces, done = blocks[0].source, [], 0
@@ -77,7 +77,7 @@ def _with_probes(path: str, blocks: list[Node], first_number: int) -> bytes:
     return b"".join([*pieces, source[done:], b"\n", probe(0), b"\n"])
 
 
-def _record(subject: Subject, option: str, changes: Changes) -> str:
+def _record(subject: CodeUnderTest, option: str, changes: Changes) -> str:
     """What one run of the suite leaves in out/reached; nothing if recording broke the tests."""
     with subject.sandboxes.open(subject.workspace) as sandbox:
         folder = f"{sandbox.scratch}/coverage"

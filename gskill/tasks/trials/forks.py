@@ -13,9 +13,9 @@ from typing import Any
 from gskill.checks.evidence import scrub, summarize
 from gskill.checks.run import run_tests
 from gskill.core.tree import File
-from gskill.tasks.bug import Candidate, Span
+from gskill.tasks.bug import BugCandidate, LineSpan
 from gskill.tasks.sites import function_at
-from gskill.tasks.trials.plain import Finding, Subject, judge
+from gskill.tasks.trials.plain import BugTestResult, CodeUnderTest, judge
 
 _PLUGIN = Path(__file__).with_name("gskill_forks.py")
 _SPARE_MEMORY = 200_000_000
@@ -24,14 +24,14 @@ _SPARE_MEMORY = 200_000_000
 _Masks = dict[str, dict[int, int]]
 
 
-class Forks:
+class ForkedTestRuns:
     """Knows which tests reach each line, from tracing them in their order and each alone.
 
     The two traces differ where tests share state, as when the first to need a cache fills it
     for the rest. A bug on such a line gets the whole suite.
     """
 
-    def __init__(self, subject: Subject, in_order: Any, alone: Sequence[Any]) -> None:
+    def __init__(self, subject: CodeUnderTest, in_order: Any, alone: Sequence[Any]) -> None:
         self._subject = subject
         self._files = subject.workspace.tree.files
         self._everything = (1 << len(subject.passing)) - 1
@@ -47,8 +47,8 @@ class Forks:
 
     @classmethod
     def traced(
-        cls, subject: Subject, seconds: float, pool: Executor, shares: int
-    ) -> "Forks | None":
+        cls, subject: CodeUnderTest, seconds: float, pool: Executor, shares: int
+    ) -> "ForkedTestRuns | None":
         """None if the tests do not finish in a fork, or reach no source file."""
         job = {"seconds": seconds, "memory": 2**62}
         parts = [None, *([share, shares] for share in range(shares))]
@@ -59,14 +59,14 @@ class Forks:
         finished = len(in_order["tests"]) == len(subject.passing) and in_order["lines"]
         return cls(subject, in_order, alone) if finished else None
 
-    def covers(self, span: Span) -> bool:
+    def covers(self, span: LineSpan) -> bool:
         reached = _union(self._in_order, span) or _union(self._alone, span)
         return bool(reached or self._imported.get(span.path, set()).intersection(_lines(span)))
 
     def covers_file(self, path: str) -> bool:
         return path in self._in_order or path in self._alone or path in self._imported
 
-    def tests_for(self, spans: Sequence[Span]) -> int:
+    def tests_for(self, spans: Sequence[LineSpan]) -> int:
         """A bit for each test that a change of these lines can affect; 0 if forks cannot tell."""
         if not spans or any(map(self._runs_on_import, spans)):
             return 0
@@ -75,7 +75,9 @@ class Forks:
             return self._everything
         return reduce(or_, (mask for mask, _ in masks), self._spawning)
 
-    def try_all(self, candidates: Sequence[Candidate], seconds: float) -> list[Finding | None]:
+    def try_all(
+        self, candidates: Sequence[BugCandidate], seconds: float
+    ) -> list[BugTestResult | None]:
         """None for a candidate that has to be tried plainly after all."""
         files: dict[str, File] = {}
         mutants = []
@@ -93,7 +95,7 @@ class Forks:
             for runs in answers
         ]
 
-    def _runs_on_import(self, span: Span) -> bool:
+    def _runs_on_import(self, span: LineSpan) -> bool:
         """Then what the function left behind was made by its clean code, before any fork."""
         function = function_at(span.path, self._files[span.path].data, span.first_line)
         lines = range(function.first_line, function.last_line + 1) if function else ()
@@ -104,11 +106,11 @@ class Forks:
         return sum(1 << n for n, test in enumerate(self._subject.passing) if test in chosen)
 
 
-def _lines(span: Span) -> range:
+def _lines(span: LineSpan) -> range:
     return range(span.first_line, span.last_line + 1)
 
 
-def _union(masks: _Masks, span: Span) -> int:
+def _union(masks: _Masks, span: LineSpan) -> int:
     of_file = masks.get(span.path, {})
     return reduce(or_, (of_file.get(line, 0) for line in _lines(span)), 0)
 
@@ -124,7 +126,7 @@ def _masks(traces: Iterable[Any]) -> _Masks:
 
 
 def _ask(
-    subject: Subject, job: Mapping[str, Any], files: Mapping[str, File], seconds: float
+    subject: CodeUnderTest, job: Mapping[str, Any], files: Mapping[str, File], seconds: float
 ) -> list[Any]:
     """The plugin's answers, as far as it got. It joins the launch that grading uses."""
     with subject.sandboxes.open(subject.workspace) as sandbox:

@@ -15,7 +15,7 @@ Failures = Mapping[str, str] | None
 
 
 @dataclass(frozen=True)
-class Subject:
+class CodeUnderTest:
     """A clean repository whose tests run."""
 
     workspace: Workspace
@@ -31,32 +31,34 @@ class Subject:
 
 
 @dataclass(frozen=True)
-class Finding:
+class BugTestResult:
     failures: Mapping[str, str] = field(default_factory=dict)
     dropped: str = ""  # why it makes no task
 
 
-def judge(runs: Sequence[Failures], tests: int) -> Finding:
+def judge(runs: Sequence[Failures], tests: int) -> BugTestResult:
     """From a run with the bug, its failing tests again alone, and those alone without the bug."""
     first = runs[0]
     if first is None:
-        return Finding(dropped="hangs")
+        return BugTestResult(dropped="hangs")
     if not first or len(first) >= tests:
-        return Finding(dropped="breaks every test" if first else "breaks no test")
+        return BugTestResult(dropped="breaks every test" if first else "breaks no test")
     _, again, control = runs
     if again is None or again.keys() != first.keys() or control != {}:
-        return Finding(dropped="unreliable")
-    return Finding(again)
+        return BugTestResult(dropped="unreliable")
+    return BugTestResult(again)
 
 
-def try_plainly(subject: Subject, changes: Changes, timeout: float) -> Finding:
+def try_plainly(subject: CodeUnderTest, changes: Changes, timeout: float) -> BugTestResult:
     """Each run has a fresh sandbox, as in grading."""
     if rewritten_doctests(subject.workspace.tree, changes, subject.passing):
-        return Finding(dropped="changes a doctest")  # which no fix would be allowed to change back
+        return BugTestResult(
+            dropped="changes a doctest"
+        )  # which no fix would be allowed to change back
     run = subject.run(changes, subject.passing, timeout)
     runs = [failures_of(run)]
     if runs[0] and not run.failed:
-        return Finding(dropped="does not build or load")
+        return BugTestResult(dropped="does not build or load")
     if runs[0] and len(runs[0]) < len(subject.passing):
         runs += [failures_of(subject.run(tree, runs[0], timeout)) for tree in (changes, {})]
     return judge(runs, len(subject.passing))

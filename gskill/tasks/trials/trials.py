@@ -6,19 +6,19 @@ from concurrent.futures import Executor
 
 from gskill.checks.baseline import why_tests_do_not_run
 from gskill.core.errors import InputError
-from gskill.tasks.bug import Candidate, Span
+from gskill.tasks.bug import BugCandidate, LineSpan
 from gskill.tasks.trials.coverage import Reached, reached_lines
-from gskill.tasks.trials.forks import Forks
-from gskill.tasks.trials.plain import Finding, Subject, try_plainly
+from gskill.tasks.trials.forks import ForkedTestRuns
+from gskill.tasks.trials.plain import BugTestResult, CodeUnderTest, try_plainly
 
 # Starting a fork and its confirming runs cost about as much as this many tests.
 _OVERHEAD_IN_TESTS = 15
 
 
-class Trials:
-    def __init__(self, subject: Subject) -> None:
+class BugTester:
+    def __init__(self, subject: CodeUnderTest) -> None:
         self.subject = subject
-        self._forks: Forks | None = None
+        self._forks: ForkedTestRuns | None = None
         self._reached: Reached | None = None
         started = time.monotonic()
         run = subject.run({}, subject.passing, subject.suite.timeout)
@@ -30,7 +30,9 @@ class Trials:
 
     def measure_coverage(self, pool: Executor, workers: int) -> None:
         if self.subject.suite.runner == "pytest":
-            self._forks = Forks.traced(self.subject, 60 + 20 * self._seconds, pool, workers + 1)
+            self._forks = ForkedTestRuns.traced(
+                self.subject, 60 + 20 * self._seconds, pool, workers + 1
+            )
         else:
             self._reached = reached_lines(self.subject)
 
@@ -48,19 +50,19 @@ class Trials:
             return self._forks.covers_file(path)
         return self._reached is None or path in self._reached
 
-    def covers(self, span: Span) -> bool:
+    def covers(self, span: LineSpan) -> bool:
         if self._forks:
             return self._forks.covers(span)
         lines = range(span.first_line, span.last_line + 1)
         return self._reached is None or not self._reached.get(span.path, set()).isdisjoint(lines)
 
-    def cost(self, spans: Sequence[Span]) -> float:
+    def cost(self, spans: Sequence[LineSpan]) -> float:
         """Of a trial, in tests run."""
         reaching = self._forks.tests_for(spans).bit_count() if self._forks else 0
         return _OVERHEAD_IN_TESTS + (reaching or 3 * len(self.subject.passing))
 
-    def try_all(self, candidates: Sequence[Candidate]) -> list[Finding]:
-        found: dict[int, Finding | None] = {}
+    def try_all(self, candidates: Sequence[BugCandidate]) -> list[BugTestResult]:
+        found: dict[int, BugTestResult | None] = {}
         forks = self._forks
         quick = [n for n, bug in enumerate(candidates) if forks and forks.tests_for(bug.spans)]
         if forks and quick:

@@ -7,14 +7,16 @@ from gskill.core.model import Meter, Model
 from gskill.core.skill import SKILL_MD, Skill
 from gskill.core.text import clip, one_line
 from gskill.engine.evaluation import WITH_SKILL
-from gskill.report.evals.results import Part, Results
+from gskill.report.evals.results import EvalResults, LayerResult
 from gskill.report.evals.text import problems
 
 _MOST_FAILURES = 12
 _MOST_SUGGESTIONS = 5
 
 
-def inputs_for(skill: Skill, results: Results, remarks: Mapping[str, str]) -> dict[str, str] | None:
+def inputs_for(
+    skill: Skill, results: EvalResults, remarks: Mapping[str, str]
+) -> dict[str, str] | None:
     failed = [part for part in results.parts() if part.status == "fail"][:_MOST_FAILURES]
     if not failed and not remarks:
         return None
@@ -37,7 +39,7 @@ def suggest(model: Model, inputs: dict[str, str], meter: Meter) -> list[str]:
     return [one_line(text, 400) for text in suggestions if text.strip()][:_MOST_SUGGESTIONS]
 
 
-def _failure(part: Part) -> str:
+def _failure(part: LayerResult) -> str:
     answer = next(trial.answer for trial in part.arm(WITH_SKILL) if trial.status == "fail")
     lines = [f"Request: {clip(part.case['prompt'], 600)}"] if part.case["prompt"] else []
     lines += [f"Answer: {clip(answer, 1000)}"] if answer else []

@@ -7,16 +7,16 @@ from typing import Any
 from gskill.core.cases import PytestCheck, RubricCheck
 from gskill.core.errors import InputError
 from gskill.core.model import Usage
-from gskill.engine.evaluation import Order
+from gskill.engine.evaluation import CaseToRun
 from gskill.llm.catalog import may_cost_money, prices_of
 from gskill.llm.settings import ModelSettings
 from gskill.report.words import count, dollars, some
 from gskill.sandbox.select import missing_for
 from gskill.workflows.config import Config
 from gskill.workflows.evals import parts
-from gskill.workflows.evals.earlier import Earlier
-from gskill.workflows.evals.plan import Plan
-from gskill.workflows.evals.variables import KEY, TARGET_AGENT, Variables
+from gskill.workflows.evals.earlier import EarlierEvaluation
+from gskill.workflows.evals.plan import EvalPlan
+from gskill.workflows.evals.variables import KEY, TARGET_AGENT, SetupVariables
 from gskill.workflows.plan import JUDGEMENT, endpoint_of, model_problems
 
 
@@ -43,7 +43,7 @@ class Estimate:
             raise InputError(obstacle)
 
 
-def make_estimate(plan: Plan) -> Estimate:
+def make_estimate(plan: EvalPlan) -> Estimate:
     _check_judges_parse(plan)
     parts.decoys(plan)  # refuses a bad folder before anything starts
     rollouts = sum(order.runs * len(order.arms) for order in plan.orders)
@@ -73,7 +73,7 @@ def make_estimate(plan: Plan) -> Estimate:
     return Estimate(lines, len(plan.cases), rollouts, cost, paid, told, problems, missing)
 
 
-def warnings(plan: Plan) -> Iterator[str]:
+def warnings(plan: EvalPlan) -> Iterator[str]:
     """What a reader of the results needs to know too."""
     if plan.crew.needs_tools and plan.agent.name == "one-call" and not plan.transfer:
         yield "The agent one-call has no tools, and some cases need them. Try --agent shell."
@@ -92,13 +92,13 @@ def warnings(plan: Plan) -> Iterator[str]:
             yield "The skill has changed since the cases that are carried over were run."
         elif plan.solvers and not plan.transfer:
             yield "Only failures had a second try, so the rates are higher than a fresh run's."
-    if isinstance(plan.against, Earlier) and (
+    if isinstance(plan.against, EarlierEvaluation) and (
         new := [unit.task.id for unit, model in pairs if not plan.before(unit, model)]
     ):
         yield f"New or changed since that run, so not compared: {some(list(dict.fromkeys(new)))}."
 
 
-def _check_judges_parse(plan: Plan) -> None:
+def _check_judges_parse(plan: EvalPlan) -> None:
     for check in (check for order in plan.orders for check in order.task.checks):
         if isinstance(check, PytestCheck) and check.source:
             try:
@@ -107,13 +107,13 @@ def _check_judges_parse(plan: Plan) -> None:
                 raise InputError(f"The judge {check.test_file} is not Python: {error}.") from None
 
 
-def _obstacles(plan: Plan, models: list[ModelSettings]) -> Iterator[str]:
+def _obstacles(plan: EvalPlan, models: list[ModelSettings]) -> Iterator[str]:
     yield from key_obstacles(plan.config, models, plan.variables)
     yield from model_problems(plan.config, models, plan.agent)
 
 
 def key_obstacles(
-    config: Config, models: Sequence[ModelSettings], variables: Variables
+    config: Config, models: Sequence[ModelSettings], variables: SetupVariables
 ) -> Iterator[str]:
     for model in models:
         if model.api_key_env == KEY and not variables.may_send_key(config.folder, model.api_base):
@@ -123,7 +123,7 @@ def key_obstacles(
             )
 
 
-def _likely_cost(plan: Plan) -> float | None:
+def _likely_cost(plan: EvalPlan) -> float | None:
     solvers = {model.label: model for model in plan.solvers}
     prices = {model: prices_of(model) for model in plan.models}
     total = 0.0
@@ -141,7 +141,7 @@ def _likely_cost(plan: Plan) -> float | None:
     return total
 
 
-def _likely_usage(plan: Plan, order: Order, model: ModelSettings) -> Usage:
+def _likely_usage(plan: EvalPlan, order: CaseToRun, model: ModelSettings) -> Usage:
     if order.layer == "trigger":
         return plan.crew.router(model).likely_usage(order.task)
     pages = sum(len(file.data) for path, file in plan.skill.files.items() if path.endswith(".md"))

@@ -10,16 +10,16 @@ from gskill.llm.settings import SCRIPTED
 from gskill.skills.references import is_markdown
 from gskill.workflows.evals import parts
 from gskill.workflows.evals.estimate import warnings
-from gskill.workflows.evals.plan import Plan, Unit
+from gskill.workflows.evals.plan import CaseLayer, EvalPlan
 
 _TRIGGER_THRESHOLD = 0.5
 
 
-def is_stand_in(plan: Plan) -> bool:
+def is_stand_in(plan: EvalPlan) -> bool:
     return any(model.name == SCRIPTED for model in plan.models)
 
 
-def plan_event(plan: Plan) -> dict[str, Any]:
+def plan_event(plan: EvalPlan) -> dict[str, Any]:
     skill, request = plan.skill, plan.request
     references = [
         path
@@ -56,9 +56,9 @@ def _is_about(path: str) -> bool:
     return path.lower().startswith(("readme", "license", "licence", "changelog", "contributing"))
 
 
-def _cases(plan: Plan) -> list[dict[str, Any]]:
+def _cases(plan: EvalPlan) -> list[dict[str, Any]]:
     thresholds = {c.task.id: suite.trigger_threshold for suite in plan.suites for c in suite.cases}
-    units: dict[str, list[Unit]] = {case.task.id: [] for case in plan.cases}
+    units: dict[str, list[CaseLayer]] = {case.task.id: [] for case in plan.cases}
     for unit in plan.units:
         units[unit.task.id].append(unit)
     return [
@@ -78,7 +78,7 @@ def _cases(plan: Plan) -> list[dict[str, Any]]:
     ]
 
 
-def _layer(plan: Plan, unit: Unit) -> dict[str, Any]:
+def _layer(plan: EvalPlan, unit: CaseLayer) -> dict[str, Any]:
     return {
         "digest": unit.task.digest,
         "runs": plan.runs(unit.layer),

@@ -7,12 +7,12 @@ from gskill.core.errors import InputError
 from gskill.llm.settings import ModelSettings
 from gskill.workflows.config import Config, is_builtin
 from gskill.workflows.config_file import load_dotenv, load_optional_config, overridden
-from gskill.workflows.evals.request import Request
-from gskill.workflows.evals.variables import BASE_URL, KEY, MODEL, USUAL_ADDRESS, Variables
+from gskill.workflows.evals.request import EvalRequest
+from gskill.workflows.evals.variables import BASE_URL, KEY, MODEL, USUAL_ADDRESS, SetupVariables
 from gskill.workflows.experiment import beside_solver
 
 
-def config_for(request: Request, variables: Variables) -> Config:
+def config_for(request: EvalRequest, variables: SetupVariables) -> Config:
     """Its `model` is the first of the request's, or else whichever is set up."""
     folder = request.config.parent if request.config else Path.cwd()
     load_dotenv(folder)
@@ -32,7 +32,7 @@ def config_for(request: Request, variables: Variables) -> Config:
     return config.model_copy(update={"model": model})
 
 
-def _load(request: Request, model: str | None) -> Config:
+def _load(request: EvalRequest, model: str | None) -> Config:
     python = request.python
     overrides = {
         "model.name": model,
@@ -47,14 +47,14 @@ def _load(request: Request, model: str | None) -> Config:
     return load_optional_config(request.config, overrides)
 
 
-def solvers_for(config: Config, request: Request) -> list[ModelSettings]:
+def solvers_for(config: Config, request: EvalRequest) -> list[ModelSettings]:
     if config.model is None:
         return []
     models = [config.model, *(_beside(config, name, request) for name in request.models[1:])]
     return list({model.label: model for model in models}.values())
 
 
-def judge_for(config: Config, request: Request) -> ModelSettings | None:
+def judge_for(config: Config, request: EvalRequest) -> ModelSettings | None:
     """One judge for all the solvers, so that their rates can be compared."""
     own = config.judge_model
     if request.judge_model and (own is None or own.name != request.judge_model):
@@ -62,7 +62,7 @@ def judge_for(config: Config, request: Request) -> ModelSettings | None:
     return config.model and beside_solver(own, config.model)
 
 
-def _beside(config: Config, name: str, request: Request) -> ModelSettings:
+def _beside(config: Config, name: str, request: EvalRequest) -> ModelSettings:
     """Another model, which shares the first one's address and key if it is of its provider."""
     return _changed(config.model, config, name=name, max_tokens=request.max_tokens)
 

@@ -4,15 +4,15 @@ from gskill.core.errors import InputError
 from gskill.workflows.evals.estimate import key_obstacles
 from gskill.workflows.evals.models import config_for
 from gskill.workflows.evals.plan import NoModel, make_plan
-from gskill.workflows.evals.request import Request
+from gskill.workflows.evals.request import EvalRequest
 from gskill.workflows.evals.sources import NoSuite
-from gskill.workflows.evals.variables import Variables
-from gskill.workflows.forge.request import DEFAULT_CASES, Order
+from gskill.workflows.evals.variables import SetupVariables
+from gskill.workflows.forge.request import DEFAULT_CASES, ForgeRequest
 
 
 def order_for(
-    request: Request, variables: Variables, cases: int | None, errors: int | None
-) -> Order | None:
+    request: EvalRequest, variables: SetupVariables, cases: int | None, errors: int | None
+) -> ForgeRequest | None:
     """None if the evaluation has cases already."""
     try:
         make_plan(request, variables)
@@ -22,7 +22,7 @@ def order_for(
         config, cases = config_for(request, variables), DEFAULT_CASES if cases is None else cases
         if config.model is None:
             raise
-        order = Order(config, lack.folder, format="evals", cases=cases, error_cases=errors)
+        order = ForgeRequest(config, lack.folder, format="evals", cases=cases, error_cases=errors)
         for obstacle in key_obstacles(config, order.models, variables):
             raise InputError(obstacle) from None
         return order

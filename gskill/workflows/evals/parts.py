@@ -11,7 +11,7 @@ from gskill.core.skill import Skill
 from gskill.core.tree import Tree, is_safe_path
 from gskill.llm.settings import ModelSettings
 from gskill.skills.folder import load_skill, read_skill_tree
-from gskill.workflows.evals.plan import Plan
+from gskill.workflows.evals.plan import EvalPlan
 
 ROUTER = "a router that sees only descriptions, not a real host"
 
@@ -19,21 +19,21 @@ _USUAL_SPACE = "~/.skill-regression-space"
 _MOST_DECOYS = 100
 
 
-def solver_agent(plan: Plan, model: ModelSettings) -> Agent:
+def solver_agent(plan: EvalPlan, model: ModelSettings) -> Agent:
     return agent_for(plan.agent, model) if plan.transfer else plan.crew.solver(model)
 
 
-def runs_commands(plan: Plan) -> bool:
+def runs_commands(plan: EvalPlan) -> bool:
     if plan.transfer:
         return bool(plan.orders) and plan.agent.name != "one-call"
     return plan.crew.runs_commands(order.task for order in plan.orders)
 
 
-def uses_sandboxes(plan: Plan) -> bool:
+def uses_sandboxes(plan: EvalPlan) -> bool:
     return plan.crew.uses_sandboxes([order.task for order in plan.orders])
 
 
-def decoys(plan: Plan) -> tuple[Skill, ...]:
+def decoys(plan: EvalPlan) -> tuple[Skill, ...]:
     folder = plan.request.decoys
     if folder is None:
         return decoys_for(plan.skill)
@@ -43,7 +43,7 @@ def decoys(plan: Plan) -> tuple[Skill, ...]:
     return decoys_for(plan.skill, [load_skill(page) for page in pages])
 
 
-def resources_folder(plan: Plan) -> Path | None:
+def resources_folder(plan: EvalPlan) -> Path | None:
     """Where {TESTRES_DIR} is copied from, if some command uses it."""
     checks = (check for order in plan.orders for check in order.task.checks)
     if not any(isinstance(c, CommandCheck) and "TESTRES_DIR" in c.command for c in checks):
@@ -53,6 +53,6 @@ def resources_folder(plan: Plan) -> Path | None:
     return next((root / name for name in names if (root / name).is_dir()), root / plan.folder.name)
 
 
-def resources(plan: Plan) -> Tree:
+def resources(plan: EvalPlan) -> Tree:
     folder = resources_folder(plan)
     return read_skill_tree(folder, lambda name: False) if folder and folder.is_dir() else Tree()

@@ -22,25 +22,25 @@ from gskill.engine.evaluation import (
     OLD_SKILL,
     WITH_SKILL,
     WITHOUT_SKILL,
+    CaseToRun,
     Layer,
-    Order,
     layers_of,
 )
 from gskill.journal.journal import is_run_folder
 from gskill.llm.settings import ModelSettings
-from gskill.report.evals.results import Part
+from gskill.report.evals.results import LayerResult
 from gskill.skills.folder import load_skill
 from gskill.skills.frontmatter import skill_name
 from gskill.suites.load import find_suites, load_suite
 from gskill.suites.suite import Case, Suite
 from gskill.tasks.file import TaskFile
 from gskill.workflows.config import Config
-from gskill.workflows.crew import Crew
-from gskill.workflows.evals.earlier import Earlier
+from gskill.workflows.crew import CaseSetup
+from gskill.workflows.evals.earlier import EarlierEvaluation
 from gskill.workflows.evals.models import config_for, judge_for, solvers_for
-from gskill.workflows.evals.request import Request
+from gskill.workflows.evals.request import EvalRequest
 from gskill.workflows.evals.sources import no_suite, skill_folder, with_distinct_ids
-from gskill.workflows.evals.variables import Variables
+from gskill.workflows.evals.variables import SetupVariables
 from gskill.workflows.history import new_run_folder
 from gskill.workflows.tasks import project_splits
 
@@ -52,7 +52,7 @@ class NoModel(InputError):
 
 
 @dataclass(frozen=True)
-class Unit:
+class CaseLayer:
     """One layer of one case."""
 
     case: Case
@@ -62,16 +62,16 @@ class Unit:
 
 
 @dataclass(frozen=True)
-class Plan:
-    request: Request
+class EvalPlan:
+    request: EvalRequest
     config: Config
     folder: Path  # the skill's
     skill: Skill
     suites: Sequence[Suite]  # none when the cases are the project's test tasks
     cases: Sequence[Case]
-    rerun: Earlier | None
-    against: Earlier | Skill | None
-    variables: Variables
+    rerun: EarlierEvaluation | None
+    against: EarlierEvaluation | Skill | None
+    variables: SetupVariables
 
     @property
     def name(self) -> str:
@@ -86,14 +86,14 @@ class Plan:
         return WITHOUT_SKILL if self.against is None else OLD_SKILL
 
     @cached_property
-    def units(self) -> list[Unit]:
+    def units(self) -> list[CaseLayer]:
         return [unit for case in self.cases for unit in units_of(case, self.skill)]
 
     @cached_property
-    def runnable(self) -> list[Unit]:
+    def runnable(self) -> list[CaseLayer]:
         return [unit for unit in self.units if not unit.obstacle and not self.skips(unit)]
 
-    def skips(self, unit: Unit) -> bool:
+    def skips(self, unit: CaseLayer) -> bool:
         return self.request.skip_agent and unit.layer != "script"
 
     @cached_property
@@ -127,8 +127,8 @@ class Plan:
         return list(dict.fromkeys([*self.solvers, *adviser]))
 
     @cached_property
-    def crew(self) -> Crew:
-        return Crew(self.config, [unit.task for unit in self.runnable])
+    def crew(self) -> CaseSetup:
+        return CaseSetup(self.config, [unit.task for unit in self.runnable])
 
     @property
     def agent(self) -> AgentSettings:
@@ -140,10 +140,10 @@ class Plan:
         copies = all(solver.deterministic for solver in self.solvers)
         return 1 if layer == "script" or self.transfer or copies else DEFAULT_RUNS
 
-    def labels(self, unit: Unit) -> list[str]:
+    def labels(self, unit: CaseLayer) -> list[str]:
         return [NO_MODEL] if unit.layer == "script" else [m.label for m in self.solvers]
 
-    def carried(self, unit: Unit, model: str) -> Part | None:
+    def carried(self, unit: CaseLayer, model: str) -> LayerResult | None:
         """What a rerun keeps. Trying only failed test tasks again would flatter the skill."""
         part = self.rerun and self.rerun.part(unit.task.id, unit.layer, unit.task.digest, model)
         if not (self.rerun and part) or part.unfinished:
@@ -151,23 +151,23 @@ class Plan:
         same_arms = self.rerun.results.baseline == self.baseline
         return part if same_arms and (part.status == "pass" or self.transfer) else None
 
-    def before(self, unit: Unit, model: str) -> Part | None:
+    def before(self, unit: CaseLayer, model: str) -> LayerResult | None:
         """The results that --against RUN compares with."""
-        if not isinstance(self.against, Earlier):
+        if not isinstance(self.against, EarlierEvaluation):
             return None
         model = self.against.counterpart(model)
         return self.against.part(unit.task.id, unit.layer, unit.task.digest, model)
 
     @cached_property
-    def orders(self) -> list[Order]:
+    def orders(self) -> list[CaseToRun]:
         return [
-            Order(u.layer, u.task, model, self._arms(u), self.runs(u.layer), u.case.expected)
+            CaseToRun(u.layer, u.task, model, self._arms(u), self.runs(u.layer), u.case.expected)
             for u in sorted(self.runnable, key=lambda unit: unit.layer != "script")
             for model in self.labels(u)
             if not self.carried(u, model)
         ]
 
-    def _arms(self, unit: Unit) -> dict[str, Skill]:
+    def _arms(self, unit: CaseLayer) -> dict[str, Skill]:
         arms = {WITH_SKILL: self.skill}
         if isinstance(self.against, Skill):
             arms[OLD_SKILL] = self.against
@@ -184,24 +184,24 @@ class Plan:
         return self.request.space_dir / "output" / re.sub(r"[^\w-]", "-", self.name)[:64] / stamp
 
 
-def make_plan(request: Request, variables: Variables) -> Plan:
-    rerun = Earlier(request.rerun) if request.rerun else None
+def make_plan(request: EvalRequest, variables: SetupVariables) -> EvalPlan:
+    rerun = EarlierEvaluation(request.rerun) if request.rerun else None
     if rerun:
         request = request.after(rerun.results.plan["request"])
     config = config_for(request, variables)
     folder = skill_folder(request.skill, request.suites, config.skill.path)
     skill = load_skill(folder)
     suites, cases = _cases(request, config, folder)
-    against: Earlier | Skill | None = None
+    against: EarlierEvaluation | Skill | None = None
     if path := request.against:
-        against = Earlier(path) if is_run_folder(path) else load_skill(path)
+        against = EarlierEvaluation(path) if is_run_folder(path) else load_skill(path)
     request = request.model_copy(update={"skill": folder})
-    plan = Plan(request, config, folder, skill, suites, cases, rerun, against, variables)
+    plan = EvalPlan(request, config, folder, skill, suites, cases, rerun, against, variables)
     _check(plan)
     return plan
 
 
-def _cases(request: Request, config: Config, folder: Path) -> tuple[list[Suite], list[Case]]:
+def _cases(request: EvalRequest, config: Config, folder: Path) -> tuple[list[Suite], list[Case]]:
     if request.test_split and request.suites:
         raise InputError("--test-split and --suite name different cases. Give only one.")
     if paths := [] if request.test_split else request.suites or find_suites(folder):
@@ -214,17 +214,17 @@ def _cases(request: Request, config: Config, folder: Path) -> tuple[list[Suite],
     return [], [Case(task) for task in tasks]
 
 
-def units_of(case: Case, skill: Skill) -> Iterator[Unit]:
+def units_of(case: Case, skill: Skill) -> Iterator[CaseLayer]:
     checks = [about(c, skill) if isinstance(c, SkillLoadedCheck) else c for c in case.task.checks]
     for layer, task in layers_of(replace(case.task, checks=tuple(checks))).items():
         missing = case.missing_files if layer != "trigger" else ()
         obstacle = (
             f"Its input file {missing[0]} is not there, so it was not run." if missing else ""
         )
-        yield Unit(case, layer, task, obstacle)
+        yield CaseLayer(case, layer, task, obstacle)
 
 
-def _check(plan: Plan) -> None:
+def _check(plan: EvalPlan) -> None:
     if not plan.runnable:
         if any(map(plan.skips, plan.units)):
             raise InputError("No case has a script, so --skip-agent leaves nothing to run.")
@@ -238,7 +238,7 @@ def _check(plan: Plan) -> None:
             "`gskill eval --setup`." + " --skip-agent runs the scripts alone." * scripts
         )
     compared = (plan.before(unit, model) for unit in plan.runnable for model in plan.labels(unit))
-    if isinstance(plan.against, Earlier) and not any(compared):
+    if isinstance(plan.against, EarlierEvaluation) and not any(compared):
         raise InputError(
             f"{plan.against.folder} has results for none of these cases, as they are now. "
             "Name another run, or the older skill's folder."

@@ -12,16 +12,16 @@ from gskill.host.files import write_atomically
 from gskill.host.trees import remove_folder, write_changes
 from gskill.report.evals.junit import junit
 from gskill.report.evals.markdown import markdown
-from gskill.report.evals.results import Results
+from gskill.report.evals.results import EvalResults
 from gskill.report.evals.workspace import workspace_files
-from gskill.workflows.evals.variables import Variables
+from gskill.workflows.evals.variables import SetupVariables
 
 REPORT = "report.md"
 
 _HOOK_SECONDS = 120
 
 
-def write_reports(results: Results, folder: Path, detail: bool) -> None:
+def write_reports(results: EvalResults, folder: Path, detail: bool) -> None:
     write_atomically(folder / REPORT, markdown(results, detail).encode())
     write_atomically(folder / "junit.xml", junit(results).encode())
     # An earlier sitting's files would be read as this one's.
@@ -34,7 +34,7 @@ def write_reports(results: Results, folder: Path, detail: bool) -> None:
     write_changes(folder, workspace_files(results))
 
 
-def hook_for(flag: Path | None, variables: Variables) -> Path | None:
+def hook_for(flag: Path | None, variables: SetupVariables) -> Path | None:
     hook = flag or variables.hook()
     if hook and not hook.is_file():
         raise InputError(f"The upload hook {hook} is not a file. Check the path.")
@@ -42,7 +42,7 @@ def hook_for(flag: Path | None, variables: Variables) -> Path | None:
 
 
 def upload(
-    hook: Path, folder: Path, results: Results, variables: Variables, progress: Progress
+    hook: Path, folder: Path, results: EvalResults, variables: SetupVariables, progress: Progress
 ) -> str | None:
     """The last line that the hook printed. Its failure takes nothing from the results."""
     name = one_line(results.plan["skill"]["name"].replace("\0", ""), 100).lstrip("-")

@@ -13,7 +13,7 @@ _Place = Annotated[Path, AfterValidator(lambda p: Path(os.path.abspath(os.path.e
 _OF_ONE_RUN = {"rerun", "run_dir", "upload_hook"}
 
 
-class Request(BaseModel):
+class EvalRequest(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
     skill: _Place | None = None

@@ -9,7 +9,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from gskill.checks.grader import Grader
-from gskill.checks.judge import Judge
+from gskill.checks.judge import ModelJudge
 from gskill.core.digest import digest_json
 from gskill.core.errors import InputError
 from gskill.core.model import Model
@@ -30,14 +30,14 @@ from gskill.engine.session import dispatching
 from gskill.journal.journal import EVENTS_FILE, FORMAT, Event, Journal, open_journal
 from gskill.llm.models import open_model
 from gskill.llm.settings import ModelSettings
-from gskill.report.evals.results import Results
+from gskill.report.evals.results import EvalResults
 from gskill.report.live import line_for
 from gskill.workflows.crew import environment_for_cases, placed
 from gskill.workflows.evals import advice, parts
-from gskill.workflows.evals.earlier import Earlier
+from gskill.workflows.evals.earlier import EarlierEvaluation
 from gskill.workflows.evals.feedback import remarks_in, start_feedback
 from gskill.workflows.evals.listing import is_stand_in, plan_event
-from gskill.workflows.evals.plan import Plan
+from gskill.workflows.evals.plan import EvalPlan
 from gskill.workflows.evals.publish import write_reports
 from gskill.workflows.history import earlier_looks, record_look
 from gskill.workflows.repository import opened
@@ -45,12 +45,12 @@ from gskill.workflows.repository import opened
 _KIND = "eval"
 
 
-def run_plan(plan: Plan, folder: Path, progress: Progress) -> Results:
+def run_plan(plan: EvalPlan, folder: Path, progress: Progress) -> EvalResults:
     """In a folder that holds an evaluation already, only what is missing is paid for."""
     if folder.is_dir() and any(folder.iterdir()) and not (folder / EVENTS_FILE).exists():
         raise InputError(f"{folder} holds other files. Name a new or empty folder.")
     earlier = plan.rerun or plan.against
-    remarks = remarks_in(earlier.folder) if isinstance(earlier, Earlier) else {}
+    remarks = remarks_in(earlier.folder) if isinstance(earlier, EarlierEvaluation) else {}
     with ExitStack() as stack:
         environment, isolation = _environment(plan), parts.runs_commands(plan)
         sandboxes = stack.enter_context(opened(plan.config, environment, isolation, progress))
@@ -60,14 +60,14 @@ def run_plan(plan: Plan, folder: Path, progress: Progress) -> Results:
         models = {model: stack.enter_context(open_model(model, progress)) for model in needed}
         journal.listeners.append(_narrator(plan, progress))
         _evaluate(plan, journal, models, sandboxes, environment or Environment(), remarks)
-        results = Results(journal)
+        results = EvalResults(journal)
         write_reports(results, folder, plan.request.detail)
         if not plan.transfer:
             start_feedback(folder, [case["id"] for case in results.cases], remarks)
     return results
 
 
-def _environment(plan: Plan) -> Environment | None:
+def _environment(plan: EvalPlan) -> Environment | None:
     if not parts.uses_sandboxes(plan):
         return None
     if plan.transfer:
@@ -75,7 +75,7 @@ def _environment(plan: Plan) -> Environment | None:
     return environment_for_cases(plan.config, in_image=bool(plan.request.image))
 
 
-def _begin(plan: Plan, journal: Journal) -> None:
+def _begin(plan: EvalPlan, journal: Journal) -> None:
     tasks = [case.task for case in plan.cases]
     counts = plan.transfer and not is_stand_in(plan)
     if not journal.events:
@@ -94,13 +94,13 @@ def _begin(plan: Plan, journal: Journal) -> None:
         for model in plan.labels(unit):
             if plan.rerun and (part := plan.carried(unit, model)):
                 plan.rerun.carry(part, journal)
-            elif isinstance(plan.against, Earlier) and (part := plan.before(unit, model)):
+            elif isinstance(plan.against, EarlierEvaluation) and (part := plan.before(unit, model)):
                 made = [trial for trial in part.arm(WITH_SKILL) if trial.ran]
                 plan.against.copy(made, journal, arm=OLD_SKILL, model=model)
 
 
 def _evaluate(
-    plan: Plan,
+    plan: EvalPlan,
     journal: Journal,
     models: Mapping[ModelSettings, Model],
     sandboxes: Sandboxes,
@@ -111,7 +111,7 @@ def _evaluate(
     orders = [replace(o, task=_placed(plan, o.task, environment)) for o in plan.orders]
     judge = None
     if plan.judge in models and plan.judge:
-        judge = Judge(models[plan.judge], request.passing_share, plan.judge.is_small)
+        judge = ModelJudge(models[plan.judge], request.passing_share, plan.judge.is_small)
     judging = digest_json([plan.judge and plan.judge.identity, request.passing_share])
     scorings = _scorings(plan, models, sandboxes, judge, judging)
     budget = Budget(max_cost=config.budget.max_cost, max_time=config.budget.max_time)
@@ -122,22 +122,24 @@ def _evaluate(
         evaluation.run(orders)
         if request.blind and judge:
             evaluation.compare(orders, judge, judging)
-        inputs = advice.inputs_for(plan.skill, Results(journal), remarks) if plan.advises else None
+        inputs = (
+            advice.inputs_for(plan.skill, EvalResults(journal), remarks) if plan.advises else None
+        )
         if inputs and plan.adviser in models and plan.adviser:
             ask = partial(advice.suggest, models[plan.adviser], inputs)
             evaluation.advise([inputs, plan.adviser.identity], ask)
 
 
-def _placed(plan: Plan, task: Task, environment: Environment) -> Task:
+def _placed(plan: EvalPlan, task: Task, environment: Environment) -> Task:
     task = replace(task, timeout=plan.request.timeout or task.timeout)
     return task if plan.transfer else placed(task, environment)
 
 
 def _scorings(
-    plan: Plan,
+    plan: EvalPlan,
     models: Mapping[ModelSettings, Model],
     sandboxes: Sandboxes,
-    judge: Judge | None,
+    judge: ModelJudge | None,
     judging: str,
 ) -> dict[str, Scoring]:
     resources, decoys = parts.resources(plan), parts.decoys(plan)
@@ -153,7 +155,7 @@ def _scorings(
     return scorings
 
 
-def _narrator(plan: Plan, progress: Progress) -> Callable[[Event], None]:
+def _narrator(plan: EvalPlan, progress: Progress) -> Callable[[Event], None]:
     total, done = sum(order.runs * len(order.arms) for order in plan.orders), 0
 
     def listen(event: Event) -> None:

@@ -48,7 +48,7 @@ def save(chosen: Mapping[str, str]) -> Path:
     return path
 
 
-class Variables:
+class SetupVariables:
     """Make one, once, before planning: that copies .env and the saved key into the environment."""
 
     def __init__(self) -> None:

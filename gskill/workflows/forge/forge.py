@@ -10,21 +10,21 @@ from pathlib import Path
 from gskill.core.errors import InputError
 from gskill.core.progress import Progress
 from gskill.core.skill import Skill
-from gskill.forge.author import Author
+from gskill.forge.author import CaseWriter
 from gskill.forge.coverage import untested
-from gskill.forge.needs import Need, needs_of
-from gskill.forge.sieve import Sieve, capped
-from gskill.forge.smith import Smith, mock_cases, practice_cases
-from gskill.forge.spec import Spec, skill_from
-from gskill.forge.subject import Ledger, Subject
+from gskill.forge.needs import EnvironmentNeed, needs_of
+from gskill.forge.sieve import CaseFilter, capped
+from gskill.forge.smith import CaseCollector, mock_cases, practice_cases
+from gskill.forge.spec import SkillSpec, skill_from
+from gskill.forge.subject import ForgeNotes, SkillUnderTest
 from gskill.forge.templates import template_triggers
 from gskill.host.files import state_folder, write_atomically
 from gskill.journal.journal import open_journal
 from gskill.skills.findings import find_faults
 from gskill.suites.suite import Case
 from gskill.suites.write import MAIN_FILES, fitted, suite_files, triggers_file
-from gskill.workflows.crew import Crew
-from gskill.workflows.forge.request import Order
+from gskill.workflows.crew import CaseSetup
+from gskill.workflows.forge.request import ForgeRequest
 from gskill.workflows.forge.sitting import Sitting, Spent, sitting
 from gskill.workflows.history import new_run_folder
 
@@ -33,30 +33,32 @@ _FEWEST_TRIGGERS = 8
 
 
 @dataclass(frozen=True)
-class Forged:
+class ForgedSuite:
     files: list[Path]
     suites: list[Path]
     cases: list[Case]
-    ledger: Ledger
+    ledger: ForgeNotes
     calibration: str  # "measured" or "heuristic"
-    needs: list[Need]
+    needs: list[EnvironmentNeed]
     untested: list[Case] | None
     spent: Spent
 
 
-def forge(order: Order, progress: Progress) -> Forged:
-    ledger, subject, spent = order.ledger, Subject(order.skill), Spent()
+def forge(order: ForgeRequest, progress: Progress) -> ForgedSuite:
+    ledger, subject, spent = order.ledger, SkillUnderTest(order.skill), Spent()
     if not subject.body.strip():
         raise InputError(f"{order.skill_folder} has nothing to test: its SKILL.md has no body.")
     if order.mock:
         cases = mock_cases(subject, lambda case: _fit(case, order), order.cases, ledger)
         drafts = template_triggers(subject) if order.writes_triggers else ()
-        triggers = list(filter(Sieve(subject, ledger).admits, drafts))
+        triggers = list(filter(CaseFilter(subject, ledger).admits, drafts))
         ledger.notes.append("No model was used, so calibration is a heuristic, not a measurement.")
     else:
         with open_journal(new_run_folder(order.config.folder)) as journal:
-            with sitting(Crew(order.config, []), order.skill, journal, progress) as here:
-                subject = Subject(_drafted(order.spec, here, ledger)) if order.spec else subject
+            with sitting(CaseSetup(order.config, []), order.skill, journal, progress) as here:
+                subject = (
+                    SkillUnderTest(_drafted(order.spec, here, ledger)) if order.spec else subject
+                )
                 cases, triggers = _written(order, subject, here, progress)
             spent = Spent.by(journal)
     cases += filter(None, (_fit(case, order) for case in practice_cases(subject)))
@@ -74,7 +76,7 @@ def forge(order: Order, progress: Progress) -> Forged:
     suites = [p for p in (MAIN_FILES[order.layout], triggers_file(order.layout)) if p in files]
     if triggers and order.layout != "evals":
         ledger.notes.append(f"{suites[0]} cannot hold trigger prompts, so they are in {suites[1]}.")
-    return Forged(
+    return ForgedSuite(
         files=[order.destination / path for path in files],
         suites=[order.destination / path for path in suites],
         cases=cases,
@@ -100,7 +102,7 @@ def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
         write_atomically(folder / path, data)
 
 
-def _fit(case: Case, order: Order) -> Case | None:
+def _fit(case: Case, order: ForgeRequest) -> Case | None:
     if not case.checks:
         return case
     held, losses = fitted(case, order.layout)
@@ -111,7 +113,7 @@ def _fit(case: Case, order: Order) -> Case | None:
     return held
 
 
-def _drafted(spec: Spec, here: Sitting, ledger: Ledger) -> Skill:
+def _drafted(spec: SkillSpec, here: Sitting, ledger: ForgeNotes) -> Skill:
     from gskill.forge.signatures import DraftSkill
 
     outputs = here.scheduler.finish(here.ask(DraftSkill, {"spec": str(spec)}, {"max_tokens": 1500}))
@@ -124,13 +126,13 @@ def _drafted(spec: Spec, here: Sitting, ledger: Ledger) -> Skill:
 
 
 def _written(
-    order: Order, subject: Subject, here: Sitting, progress: Progress
+    order: ForgeRequest, subject: SkillUnderTest, here: Sitting, progress: Progress
 ) -> tuple[list[Case], list[Case]]:
     ledger, total, done = order.ledger, order.cases + 2 * _TRIGGERS, count(1)
-    author = Author(subject, here.ask, ledger, here.writer.is_small, order.config.seed)
-    smith = Smith(
+    author = CaseWriter(subject, here.ask, ledger, here.writer.is_small, order.config.seed)
+    smith = CaseCollector(
         author,
-        Sieve(subject, ledger),
+        CaseFilter(subject, ledger),
         here.scheduler,
         here.without_skill,
         fit=lambda case: _fit(case, order),
@@ -149,7 +151,7 @@ def _written(
     return [*cases, *errors], triggers
 
 
-def _nothing_kept(order: Order) -> InputError:
+def _nothing_kept(order: ForgeRequest) -> InputError:
     reasons = {drop.reason: drop for drop in order.ledger.dropped}
     start = f"No case could be forged for {order.skill_folder}"
     if reasons.keys() <= {"passes-without-skill"}:

@@ -9,18 +9,18 @@ from gskill.core.progress import Progress
 from gskill.core.stats import TIE
 from gskill.host.files import write_atomically
 from gskill.report.evals.document import as_json
-from gskill.report.summary import Summary
+from gskill.report.summary import SearchSummary
 from gskill.skills.folder import load_skill
 from gskill.skills.in_place import write_in_place
 from gskill.suites.load import load_suite
 from gskill.workflows.config import Config
-from gskill.workflows.evals.plan import Plan
-from gskill.workflows.evals.request import Request
+from gskill.workflows.evals.plan import EvalPlan
+from gskill.workflows.evals.request import EvalRequest
 from gskill.workflows.evals.run import run_plan
-from gskill.workflows.evals.variables import Variables
+from gskill.workflows.evals.variables import SetupVariables
 from gskill.workflows.evolve import evolve
-from gskill.workflows.forge.forge import Forged, keep_copies
-from gskill.workflows.forge.request import Order
+from gskill.workflows.forge.forge import ForgedSuite, keep_copies
+from gskill.workflows.forge.request import ForgeRequest
 from gskill.workflows.forge.sitting import Spent
 from gskill.workflows.on_suite import SuiteSource
 
@@ -31,7 +31,7 @@ _GRADES = {"POWERFUL": 0.85, "SOLID": 0.70, "GENERIC": 0.55, "WEAK": 0.0}
 
 
 @dataclass(frozen=True)
-class Graded:
+class SkillGrade:
     path: Path
     report: dict[str, Any]
     left: Config | None  # with the budget that remains, if the skill is below SOLID
@@ -41,12 +41,14 @@ def grade_of(pass_rate: float) -> str:
     return next(grade for grade, least in _GRADES.items() if pass_rate >= least - TIE)
 
 
-def grade(order: Order, forged: Forged, progress: Progress) -> Graded:
+def grade(order: ForgeRequest, forged: ForgedSuite, progress: Progress) -> SkillGrade:
     config, folder = forged.spent.taken_from(order.config), order.skill_folder.resolve()
     suites = [load_suite(path, folder) for path in forged.suites]
     cases = [case for suite in suites for case in suite.cases]
-    request = Request.of(skill=folder, suites=forged.suites, no_ai_suggestions=True)
-    plan = Plan(request, config, folder, load_skill(folder), suites, cases, None, None, Variables())
+    request = EvalRequest.of(skill=folder, suites=forged.suites, no_ai_suggestions=True)
+    plan = EvalPlan(
+        request, config, folder, load_skill(folder), suites, cases, None, None, SetupVariables()
+    )
     run = plan.new_folder()
     results = run_plan(plan, run, progress)
     document = as_json(results)
@@ -74,12 +76,14 @@ def grade(order: Order, forged: Forged, progress: Progress) -> Graded:
     path = (order.output or order.destination) / REPORT
     write_atomically(path, (json.dumps(report, indent=2) + "\n").encode())
     improves = order.auto_improve and rate is not None and rate < _GRADES["SOLID"] - TIE
-    return Graded(path, report, Spent.by(results.journal).taken_from(config) if improves else None)
+    return SkillGrade(
+        path, report, Spent.by(results.journal).taken_from(config) if improves else None
+    )
 
 
 def improve(
-    order: Order, forged: Forged, config: Config, run: Path, progress: Progress
-) -> tuple[Summary, Path | None]:
+    order: ForgeRequest, forged: ForgedSuite, config: Config, run: Path, progress: Progress
+) -> tuple[SearchSummary, Path | None]:
     """The search's summary, and the backup if the skill was replaced."""
     folder = order.skill_folder.resolve()
     config = config.model_copy(update={"skill": config.skill.model_copy(update={"path": folder})})

@@ -13,11 +13,11 @@ from gskill.core.digest import digest_json
 from gskill.core.errors import InputError
 from gskill.core.progress import Progress
 from gskill.core.task import Splits, Task
-from gskill.forge.author import Author
+from gskill.forge.author import CaseWriter
 from gskill.forge.families import count_families, with_families
-from gskill.forge.sieve import Sieve
-from gskill.forge.smith import Smith
-from gskill.forge.subject import Ledger, Subject
+from gskill.forge.sieve import CaseFilter
+from gskill.forge.smith import CaseCollector
+from gskill.forge.subject import ForgeNotes, SkillUnderTest
 from gskill.forge.words import VARIANT
 from gskill.host.files import read_document, state_folder, write_atomically
 from gskill.journal.journal import open_journal
@@ -26,7 +26,7 @@ from gskill.suites.load import find_suites, load_suite
 from gskill.suites.suite import Case
 from gskill.suites.write import suite_files
 from gskill.tasks.splits import extend
-from gskill.workflows.crew import Crew
+from gskill.workflows.crew import CaseSetup
 from gskill.workflows.forge.sitting import Spent, sitting
 
 ENOUGH_CASES = 30
@@ -38,12 +38,12 @@ _GROWN = "grown"
 
 
 @dataclass(frozen=True)
-class Nursery:
+class GrowingSuite:
     """Under the project's .gskill/, so that a second night is tested on what the first sealed."""
 
     project: Path
     skill_folder: Path
-    subject: Subject
+    subject: SkillUnderTest
     given: Sequence[Case]  # from the skill's eval files
 
     @cached_property
@@ -82,9 +82,9 @@ class Nursery:
             write_atomically(self.folder / _HOMES, text.encode())
         return {task.id: split for split, task in splits}
 
-    def grow(self, crew: Crew, rollouts: int | None, progress: Progress) -> Spent:
+    def grow(self, crew: CaseSetup, rollouts: int | None, progress: Progress) -> Spent:
         """Each case is saved as it is kept, so that a stop loses none."""
-        homes, ledger, lacking = self.dealt(save=True), Ledger(), self.lacking()
+        homes, ledger, lacking = self.dealt(save=True), ForgeNotes(), self.lacking()
         grown = self._grown()
         known, had = [*self.given, *grown], len(grown)
 
@@ -102,9 +102,11 @@ class Nursery:
             with sitting(crew, self.subject.skill, journal, progress, rollouts) as here:
                 models = [case for case in self.given if homes.get(case.task.id) == "train"]
                 small, rules = here.writer.is_small, _common_checks(self.given)
-                author = Author(self.subject, here.ask, ledger, small, had, models, rules)
-                sieve = Sieve(self.subject, ledger, known, alike=VARIANT)
-                smith = Smith(author, sieve, here.scheduler, here.without_skill, on_kept=keep)
+                author = CaseWriter(self.subject, here.ask, ledger, small, had, models, rules)
+                sieve = CaseFilter(self.subject, ledger, known, alike=VARIANT)
+                smith = CaseCollector(
+                    author, sieve, here.scheduler, here.without_skill, on_kept=keep
+                )
                 if self.only_triggers:
                     smith.triggers(lacking - lacking // 2, loads=True)
                     smith.triggers(lacking // 2, loads=False)

@@ -7,8 +7,8 @@ from typing import cast, get_args
 
 from gskill.core.errors import InputError
 from gskill.core.skill import Skill
-from gskill.forge.spec import Spec, load_spec, skill_from
-from gskill.forge.subject import Ledger
+from gskill.forge.spec import SkillSpec, load_spec, skill_from
+from gskill.forge.subject import ForgeNotes
 from gskill.llm.catalog import may_cost_money
 from gskill.llm.settings import ModelSettings
 from gskill.skills.folder import load_skill
@@ -16,7 +16,7 @@ from gskill.suites.load import find_suites, load_suite
 from gskill.suites.suite import Case
 from gskill.suites.write import MAIN_FILES, Layout, is_as_forged, triggers_file
 from gskill.workflows.config import Config
-from gskill.workflows.crew import Crew
+from gskill.workflows.crew import CaseSetup
 from gskill.workflows.evals.sources import skill_folder
 from gskill.workflows.experiment import reflection_model_of
 from gskill.workflows.plan import endpoint_of, model_problems
@@ -26,7 +26,7 @@ MOST_CASES = 200
 
 
 @dataclass(frozen=True)
-class Order:
+class ForgeRequest:
     config: Config
     from_skill: Path | None = None
     from_spec: Path | None = None
@@ -39,7 +39,7 @@ class Order:
     evaluate: bool = False
     auto_improve: bool = False
     force: bool = False
-    ledger: Ledger = field(default_factory=Ledger)
+    ledger: ForgeNotes = field(default_factory=ForgeNotes)
 
     def check(self) -> None:
         if (self.from_skill is None) == (self.from_spec is None):
@@ -52,7 +52,9 @@ class Order:
             raise InputError("A grade comes from a measured pass rate, so pass --model as well.")
         if self.config.model is None and not self.mock:
             raise InputError("No model is named. Pass --model (`local` is free), or --mock.")
-        for problem in model_problems(self.config, self.models, Crew(self.config, []).settings):
+        for problem in model_problems(
+            self.config, self.models, CaseSetup(self.config, []).settings
+        ):
             raise InputError(problem)
         self.existing  # noqa: B018  (a bad file is named now)
         paths = [MAIN_FILES[self.layout], *[triggers_file(self.layout)] * self.writes_triggers]
@@ -97,7 +99,7 @@ class Order:
         return not self.mock or self.layout == "evals"
 
     @cached_property
-    def spec(self) -> Spec | None:
+    def spec(self) -> SkillSpec | None:
         return load_spec(self.from_spec, self.ledger) if self.from_spec else None
 
     @cached_property
@@ -132,7 +134,7 @@ class Order:
     def models(self) -> list[ModelSettings]:
         if self.mock and not self.measures:
             return []
-        crew = Crew(self.config, [])
+        crew = CaseSetup(self.config, [])
         return list(dict.fromkeys([crew.model, reflection_model_of(self.config), crew.judge]))
 
     @property

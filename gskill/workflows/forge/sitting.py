@@ -15,16 +15,16 @@ from gskill.core.sandbox import Environment
 from gskill.core.skill import Skill
 from gskill.core.task import Task
 from gskill.engine.asking import asking
-from gskill.engine.attempts import Attempts
+from gskill.engine.attempts import RolloutRunner
 from gskill.engine.budget import Budget
 from gskill.engine.dispatch import Dispatcher
 from gskill.engine.evaluation import forget_unfinished
-from gskill.engine.jobs import Job, Scheduler
+from gskill.engine.jobs import Job, JobScheduler
 from gskill.engine.session import dispatching
 from gskill.journal.journal import FORMAT, Journal
 from gskill.llm.models import open_model
 from gskill.workflows.config import Config
-from gskill.workflows.crew import Crew, environment_for_cases, placed
+from gskill.workflows.crew import CaseSetup, environment_for_cases, placed
 from gskill.workflows.experiment import reflection_model_of
 from gskill.workflows.repository import opened
 
@@ -59,9 +59,9 @@ class Spent:
 
 class Sitting:
     def __init__(
-        self, crew: Crew, dispatcher: Dispatcher, parts: "_Parts", most: int | None
+        self, crew: CaseSetup, dispatcher: Dispatcher, parts: "_Parts", most: int | None
     ) -> None:
-        self.scheduler = Scheduler(dispatcher, crew.config.workers)
+        self.scheduler = JobScheduler(dispatcher, crew.config.workers)
         self.writer = reflection_model_of(crew.config)
         self._dispatcher = dispatcher
         self._parts = parts
@@ -93,13 +93,13 @@ class Sitting:
 @dataclass(frozen=True)
 class _Parts:
     writer: Model
-    attempts: Attempts
+    attempts: RolloutRunner
     environment: Environment | None
 
 
 @contextmanager
 def sitting(
-    crew: Crew, skill: Skill, journal: Journal, progress: Progress, rollouts: int | None = None
+    crew: CaseSetup, skill: Skill, journal: Journal, progress: Progress, rollouts: int | None = None
 ) -> Iterator[Sitting]:
     """A journal that was used before answers for nothing what it was asked before."""
     config, writer = crew.config, reflection_model_of(crew.config)
@@ -121,6 +121,6 @@ def sitting(
         dispatcher = stack.enter_context(
             dispatching(journal, budget, 0, config.workers, sandboxes.close)
         )
-        attempts = Attempts(dispatcher, crew.scoring(skill, models, sandboxes))
+        attempts = RolloutRunner(dispatcher, crew.scoring(skill, models, sandboxes))
         yield Sitting(crew, dispatcher, _Parts(models[writer], attempts, environment), rollouts)
         dispatcher.drain()

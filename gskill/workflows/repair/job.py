@@ -14,13 +14,13 @@ from gskill.core.skill import Skill
 from gskill.core.text import one_line
 from gskill.engine.budget import Budget
 from gskill.engine.evaluation import layers_of
-from gskill.engine.smoke import Probe
+from gskill.engine.smoke import ScriptCheck
 from gskill.host.files import read_document
 from gskill.journal.journal import EVENTS_FILE, Event, open_journal
 from gskill.llm.catalog import may_cost_money, prices_of
 from gskill.llm.models import open_model
 from gskill.llm.settings import SCRIPTED, ModelSettings
-from gskill.proposers.repair.proposer import Method
+from gskill.proposers.repair.proposer import RepairOptions
 from gskill.report.words import count, dollars
 from gskill.sandbox.select import works
 from gskill.skills.frontmatter import skill_name
@@ -30,7 +30,7 @@ from gskill.workflows.config import Config
 from gskill.workflows.crew import environment_for_cases
 from gskill.workflows.experiment import required_model
 from gskill.workflows.plan import endpoint_of, model_problems
-from gskill.workflows.repair.run import Result, begin, repair_skill
+from gskill.workflows.repair.run import RepairResult, begin, repair_skill
 from gskill.workflows.repository import sandboxes_for
 
 _LONGEST_REQUEST = 40_000
@@ -56,7 +56,7 @@ def request_from(text_or_file: str) -> str:
 
 
 @dataclass(frozen=True)
-class Job:
+class RepairRequest:
     config: Config
     folder: Path
     skill: Skill
@@ -73,12 +73,12 @@ class Job:
         return may_cost_money(self.model)
 
     @cached_property
-    def suite(self) -> list[Probe]:
+    def suite(self) -> list[ScriptCheck]:
         """The commands of the skill's eval files. Prompts would need an agent."""
         suites = [load_suite(path, self.folder) for path in find_suites(self.folder)]
         cases = [case for suite in suites for case in suite.cases if not case.missing_files]
         return [
-            Probe("suite", replace(task, id=one_line(f"{task.id}: {name}"), checks=(check,)))
+            ScriptCheck("suite", replace(task, id=one_line(f"{task.id}: {name}"), checks=(check,)))
             for case in cases
             if (task := layers_of(case.task).get("script"))
             for check in task.checks
@@ -101,10 +101,12 @@ class Job:
             size = min(_MOST_SHOWN, sum(len(file.data) for file in self.skill.files.values()))
             prices, tokens = prices_of(model), _PROMPT_TOKENS + _SHOWINGS * size // 4
             cost = prices and f"about {dollars(prices.of(tokens, _REPLY_TOKENS))} an attempt"
-            lines.append(f"Likely cost: {cost or 'unknown'}; {Method.retries + 1} attempts at most")
+            lines.append(
+                f"Likely cost: {cost or 'unknown'}; {RepairOptions.retries + 1} attempts at most"
+            )
         return "\n".join(lines)
 
-    def run(self, run_folder: Path, progress: Progress) -> Result:
+    def run(self, run_folder: Path, progress: Progress) -> RepairResult:
         config, model = self.config, self.model
         used = run_folder.is_dir() and any(run_folder.iterdir())
         if used and not (run_folder / EVENTS_FILE).exists():
@@ -128,7 +130,7 @@ class Job:
                 sandboxes=sandboxes,
                 environment=environment,
                 proposal=self.proposal,
-                method=Method(verifier=self.verifier, seed=config.seed),
+                method=RepairOptions(verifier=self.verifier, seed=config.seed),
                 suite=self.suite,
                 policy=config.skill.policy,
                 journal=journal,

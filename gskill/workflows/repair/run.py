@@ -16,15 +16,15 @@ from gskill.engine.attempts import Scoring
 from gskill.engine.budget import Budget
 from gskill.engine.candidates import Candidates
 from gskill.engine.evaluation import forget_unfinished
-from gskill.engine.repair import DispatchedModel, Repair
+from gskill.engine.repair import DispatchedModel, RepairLoop
 from gskill.engine.rollout import AgentEvaluator
 from gskill.engine.session import dispatching
-from gskill.engine.smoke import Probe, own_test_probes, probe_of
-from gskill.engine.trial import Trials
-from gskill.engine.wallet import Wallet
+from gskill.engine.smoke import ScriptCheck, own_test_probes, probe_of
+from gskill.engine.trial import RevisionChecker
+from gskill.engine.wallet import BudgetMeter
 from gskill.journal.journal import FORMAT, Event, Journal
-from gskill.proposers.repair.asking import Asker
-from gskill.proposers.repair.proposer import Method, RepairProposer
+from gskill.proposers.repair.asking import RepairQuestions
+from gskill.proposers.repair.proposer import RepairOptions, RepairProposer
 from gskill.proposers.repair.verifier import derive_checks
 from gskill.skills.frontmatter import skill_name
 from gskill.skills.validate import EditPolicy, Validator
@@ -36,7 +36,7 @@ KIND = "repair"
 
 
 @dataclass(frozen=True)
-class Result:
+class RepairResult:
     skill: Skill  # the revision that was kept, or else the original
     event: Event
 
@@ -58,15 +58,15 @@ def repair_skill(
     sandboxes: Sandboxes | None = None,
     environment: Environment | None = None,
     proposal: Skill | None = None,
-    method: Method | None = None,
-    suite: Sequence[Probe] = (),
+    method: RepairOptions | None = None,
+    suite: Sequence[ScriptCheck] = (),
     policy: EditPolicy | None = None,
     journal: Journal | None = None,
     budget: Budget | None = None,
     model_identity: str = "",
-) -> Result:
+) -> RepairResult:
     """`suite` holds the commands of the skill's eval files. With no sandboxes, nothing is run."""
-    journal, method, budget = journal or Journal(), method or Method(), budget or Budget()
+    journal, method, budget = journal or Journal(), method or RepairOptions(), budget or Budget()
     policy = repair_policy(policy or EditPolicy(), skill, proposal)
     begin(journal)
     scoring = None
@@ -78,12 +78,12 @@ def repair_skill(
         dispatched = DispatchedModel(model, dispatcher, model_identity)
         proposer = RepairProposer(dispatched, request, policy, small, method)
         # The dispatcher meters each call itself, so this wallet is never drawn on.
-        reviser = proposer.reviser(skill, Wallet(journal, budget), method.seed)
+        reviser = proposer.reviser(skill, BudgetMeter(journal, budget), method.seed)
         hints = _hints(reviser.asker, skill, request) if method.verifier and sandboxes else []
         probes = [*suite, *own_test_probes(skill), *hints]
-        trials = Trials(skill, probes, environment or Environment(), dispatcher, scoring)
+        trials = RevisionChecker(skill, probes, environment or Environment(), dispatcher, scoring)
         candidates = Candidates(skill, Validator(skill, policy), journal)
-        repair = Repair(skill, reviser, candidates, trials)
+        repair = RepairLoop(skill, reviser, candidates, trials)
         repair.run(proposal, method.retries)
     result = repair.kept.trial.skill if repair.kept else skill
     stored = {"start": skill, "proposal": proposal, "skill": result}
@@ -95,7 +95,7 @@ def repair_skill(
         **_findings(repair, result),
         usage=vars(sum((Usage(**e["usage"]) for e in journal.of_kind("proposal")), Usage())),
     )
-    return Result(result, journal.events[position])
+    return RepairResult(result, journal.events[position])
 
 
 def repair_policy(policy: EditPolicy, skill: Skill, proposal: Skill | None = None) -> EditPolicy:
@@ -115,14 +115,14 @@ def begin(journal: Journal, **about: Any) -> None:
     forget_unfinished(journal)
 
 
-def _hints(asker: Asker, skill: Skill, request: str) -> list[Probe]:
+def _hints(asker: RepairQuestions, skill: Skill, request: str) -> list[ScriptCheck]:
     try:
         return [probe_of("hint", check) for check in derive_checks(asker, skill, request)]
     except BudgetExhausted:
         return []  # the repair's own first step meets the same limit, and reports it
 
 
-def _findings(repair: Repair, result: Skill) -> dict[str, Any]:
+def _findings(repair: RepairLoop, result: Skill) -> dict[str, Any]:
     changes, kept = repair.start.changes_to(result), repair.kept
     trial = kept.trial if kept else repair.baseline
     checks = [row.as_json() for row in (trial.rows if trial else ())]

@@ -1,12 +1,12 @@
 """What a repair may claim."""
 
 from gskill.core.text import one_line
-from gskill.engine.repair import Kept, Repair
+from gskill.engine.repair import KeptRevision, RepairLoop
 from gskill.report.words import count
 from gskill.structure.commands_check import mismatches
 
 
-def status_of(repair: Repair) -> tuple[str, str, bool]:
+def status_of(repair: RepairLoop) -> tuple[str, str, bool]:
     """The status, a sentence on why, and whether nothing is known to be wrong still."""
     if repair.kept:
         return _of_a_revision(repair.kept)
@@ -17,7 +17,7 @@ def status_of(repair: Repair) -> tuple[str, str, bool]:
     return "unchanged", f"No requirement was judged to need repair ({tally}).", True
 
 
-def _of_a_revision(kept: Kept) -> tuple[str, str, bool]:
+def _of_a_revision(kept: KeptRevision) -> tuple[str, str, bool]:
     trial = kept.trial
     wrong = [
         *(f"`{row.probe.name}` still fails" for row in trial.failing_own),
@@ -35,7 +35,7 @@ def _of_a_revision(kept: Kept) -> tuple[str, str, bool]:
     return "repaired", f"It passes {checks}, but so did the original. Review the diff.", True
 
 
-def _why_it_failed(repair: Repair) -> str:
+def _why_it_failed(repair: RepairLoop) -> str:
     answers = repair.reviser.asker.answers.values()
     if repair.stopped:
         return f"{repair.stopped} Raise the limit, and give the same --run-dir to go on."

@@ -10,7 +10,7 @@ from gskill.agents.installed import agent as installed
 from gskill.agents.installed import versions
 from gskill.agents.installed.command import program_for
 from gskill.agents.installed.packages import NODE
-from gskill.agents.installed.program import Program, Report
+from gskill.agents.installed.program import AgentProgram, ProgramOutput
 from gskill.agents.registry import agent_for
 from gskill.agents.settings import AgentSettings
 from gskill.core.errors import BudgetExhausted, Failure, Fault, InputError
@@ -196,8 +196,8 @@ def test_a_sandbox_that_dies_is_not_the_agents_failure(sandboxes, environment):
 
 def test_steps_that_a_stopped_program_has_not_printed_are_kept(bubblewrap_sandboxes, monkeypatch):
     loop = program_for(python(LOOP)["command"])
-    printed = Report("", [Step("bash", "echo one", "printed")])
-    slow = Program("Codex", [], loop.skills, loop.launch, lambda _: printed)
+    printed = ProgramOutput("", [Step("bash", "echo one", "printed")])
+    slow = AgentProgram("Codex", [], loop.skills, loop.launch, lambda _: printed)
     monkeypatch.setitem(installed.PROGRAMS, "codex", slow)
     with rigged([bash("echo one"), bash("echo two")], name="codex", max_steps=2) as rig:
         attempt = rig.attempt(CHAT, bubblewrap_sandboxes)
@@ -209,7 +209,7 @@ def test_a_host_that_passes_over_the_skill_is_caught_before_paying(
     bubblewrap_sandboxes, monkeypatch
 ):
     blind = program_for(python(LOOP)["command"])
-    host = Program("Codex", [NODE], blind.skills, blind.launch, blind.parse)
+    host = AgentProgram("Codex", [NODE], blind.skills, blind.launch, blind.parse)
     monkeypatch.setitem(installed.PROGRAMS, "codex", host)
     with (
         rigged(["Hi."], name="codex") as rig,

@@ -12,7 +12,7 @@ import pytest
 
 from gskill.agents.installed import packages
 from gskill.agents.installed.agent import obstacles
-from gskill.agents.installed.packages import Package, with_package
+from gskill.agents.installed.packages import NpmPackage, with_package
 from gskill.agents.installed.versions import VERSIONS
 from gskill.agents.settings import AgentSettings
 from gskill.core.errors import GskillError, InputError
@@ -20,7 +20,7 @@ from gskill.core.sandbox import Environment
 from gskill.core.tree import File
 from gskill.sandbox.archive import pack
 
-PACKAGE = Package("node", x64="absent@{}", arm64="tool-arm64@{}", left_out=("vendor/*/voice",))
+PACKAGE = NpmPackage("node", x64="absent@{}", arm64="tool-arm64@{}", left_out=("vendor/*/voice",))
 
 
 @pytest.fixture

@@ -21,7 +21,7 @@ from gskill.core.task import Task
 from gskill.engine.attempts import Scoring
 from gskill.engine.budget import Budget
 from gskill.engine.cluster import driver, worker
-from gskill.engine.wallet import Wallet
+from gskill.engine.wallet import BudgetMeter
 from gskill.journal.journal import Journal
 from gskill.sandbox.process import ProcessSandboxes
 from tests.support import evals, forging, toy
@@ -116,7 +116,7 @@ def recipe_of(evaluate):
 @contextmanager
 def remotely(dask, evaluate, budget=Budget()):  # noqa: B008  (it is frozen)
     """Gives a function of a task's value, and the one wallet."""
-    wallet = Wallet(Journal(), budget)
+    wallet = BudgetMeter(Journal(), budget)
     with driver.open_cluster(dask.address, recipe_of(evaluate), Progress()) as cluster:
         remote = cluster.place(Scoring(None)).evaluate
         yield lambda value: remote(toy.start(), Task("t", value=value), 0, wallet), wallet

@@ -6,8 +6,8 @@ import pytest
 from gskill.core.checks import TestSuite
 from gskill.core.sandbox import Environment
 from gskill.tasks.synthesis import synthetic_leads
-from gskill.tasks.trials.plain import Subject
-from gskill.tasks.trials.trials import Trials
+from gskill.tasks.trials.plain import CodeUnderTest
+from gskill.tasks.trials.trials import BugTester
 from tests.support.repositories import run_in, workspace_of
 
 GO = {
@@ -47,7 +47,7 @@ def test_bugs_go_only_where_the_tests_reach(
     environment = Environment(path=(str(folder),), variables={"GOCACHE": str(tmp_path)})
     workspace = workspace_of(files, environment)
     passing = tuple(run_in(process_sandboxes, workspace, suite).passed)
-    trials = Trials(Subject(workspace, suite, process_sandboxes, passing, sources))
+    trials = BugTester(CodeUnderTest(workspace, suite, process_sandboxes, passing, sources))
     trials.measure_coverage(None, 1)
 
     bugs = [lead.make() for lead in synthetic_leads(trials, 0, None)]

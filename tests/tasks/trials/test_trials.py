@@ -8,10 +8,10 @@ import pytest
 
 from gskill.core.checks import TestSuite
 from gskill.core.tree import File
-from gskill.tasks.bug import Candidate, Span
+from gskill.tasks.bug import BugCandidate, LineSpan
 from gskill.tasks.trials import trials as trials_module
-from gskill.tasks.trials.plain import Subject, judge
-from gskill.tasks.trials.trials import Trials
+from gskill.tasks.trials.plain import CodeUnderTest, judge
+from gskill.tasks.trials.trials import BugTester
 from tests.support.repositories import run_in, workspace_of
 from tests.support.sandboxes import environment_for, sandboxes_of
 
@@ -69,7 +69,7 @@ SUITE = TestSuite(command="PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python -m pytest")
 
 def traced(sandboxes, workspace, suite, sources):
     passing = tuple(run_in(sandboxes, workspace, suite).passed)
-    trials = Trials(Subject(workspace, suite, sandboxes, passing, sources))
+    trials = BugTester(CodeUnderTest(workspace, suite, sandboxes, passing, sources))
     with ThreadPoolExecutor(2) as pool:
         trials.measure_coverage(pool, 1)
     return trials
@@ -86,7 +86,7 @@ def bug(old, new, path="lib.py"):
     assert source.count(old) == 1
     line = source[: source.index(old)].count("\n") + 1
     changes = {path: File(source.replace(old, new).encode())}
-    return Candidate("kind", changes, (Span(path, line, line),))
+    return BugCandidate("kind", changes, (LineSpan(path, line, line),))
 
 
 def outcome(finding):
@@ -130,7 +130,7 @@ def test_forks_work_in_every_kind_of_sandbox(sandboxes, sandbox_kind):
 
 
 def test_without_a_trace_every_line_is_tried_plainly(trials):
-    untraced = Trials(replace(trials.subject, source_files=["elsewhere.py"]))
+    untraced = BugTester(replace(trials.subject, source_files=["elsewhere.py"]))
     with ThreadPoolExecutor(2) as pool:
         untraced.measure_coverage(pool, 1)
     assert not untraced.has_coverage and untraced.covers(bug("return 3", "").spans[0])
