@@ -24,10 +24,10 @@ from gskill.core.skill import Skill
 from gskill.engine.attempts import Scoring
 from gskill.engine.budget import Budget
 from gskill.engine.cluster.driver import open_cluster
-from gskill.engine.search import Search, run_search
+from gskill.evolve.api import begin_or_match, splits_of
+from gskill.evolve.proposers.function import FunctionProposer
+from gskill.evolve.search.driver import Search, run_search
 from gskill.journal.journal import open_journal
-from gskill.proposers.function import FunctionProposer
-from gskill.workflows.optimize import begin_or_match, splits_of
 
 SKILL = Skill.from_files({"SKILL.md": "---\nname: idle\ndescription: Waits. Use to wait.\n---\n"})
 

@@ -10,8 +10,8 @@ from statistics import fmean
 
 import gskill
 from gskill.core.stats import mean_interval
+from gskill.evolve.simulation.strong import StrongShape, StrongWorld
 from gskill.report.words import table
-from gskill.simulation.strong import StrongShape, StrongWorld
 
 WORLDS = {
     "empty skill": StrongShape(),

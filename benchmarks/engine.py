@@ -6,7 +6,7 @@ from random import Random
 from statistics import fmean
 
 import gskill
-from gskill.simulation.world import WeakShape, WeakWorld
+from gskill.evolve.simulation.weak import WeakShape, WeakWorld
 
 
 def search(world, rollouts, seed, **options):

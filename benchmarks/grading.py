@@ -19,7 +19,7 @@ from gskill.checks.grade import grade_patch
 from gskill.core.checks import RUNNERS, TestsCheck, TestSuite
 from gskill.core.sandbox import Environment, Workspace
 from gskill.core.tree import File
-from gskill.host.trees import read_tree
+from gskill.disk.trees import read_tree
 from gskill.sandbox.select import choose_sandboxes
 
 MAX_RATIO = 1.2

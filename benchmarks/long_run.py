@@ -27,13 +27,13 @@ def drive(folder, rollouts, resuming):
     from gskill.core.rollout import AgentOutcome
     from gskill.engine.attempts import Scoring
     from gskill.engine.budget import Budget
-    from gskill.engine.search import Search, run_search
+    from gskill.evolve.api import begin_or_match, splits_of
+    from gskill.evolve.optimizers.registry import optimizer_named
+    from gskill.evolve.proposers.function import FunctionProposer
+    from gskill.evolve.report.live import narrate
+    from gskill.evolve.search.driver import Search, run_search
+    from gskill.evolve.simulation.weak import WeakShape, WeakWorld
     from gskill.journal.journal import open_journal
-    from gskill.optimizers.registry import optimizer_named
-    from gskill.proposers.function import FunctionProposer
-    from gskill.report.live import narrate
-    from gskill.simulation.world import WeakShape, WeakWorld
-    from gskill.workflows.optimize import begin_or_match, splits_of
 
     world, rng = WeakWorld(WeakShape(conventions=40, train=600, val=150, test=150), 0), Random(0)
     library = sorted(Path(sysconfig.get_path("stdlib")).glob("*.py"))

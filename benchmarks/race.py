@@ -6,9 +6,9 @@ The figures measure the search, and no model.
 import argparse
 
 from gskill.core.progress import Progress
+from gskill.evolve.compare import compare_in_simulation
+from gskill.evolve.simulation.weak import WeakShape
 from gskill.report.words import table
-from gskill.simulation.world import WeakShape
-from gskill.workflows.compare import compare_in_simulation
 
 WORLDS = {
     "default": WeakShape(),

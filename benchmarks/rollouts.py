@@ -11,10 +11,10 @@ from pathlib import Path
 
 from gskill.core.progress import Progress
 from gskill.engine.budget import Budget
-from gskill.engine.wallet import BudgetMeter, UsageMeter
+from gskill.engine.meter import BudgetMeter, UsageMeter
+from gskill.evolve.experiment import open_models, open_sandboxes
+from gskill.evolve.run import project_experiment
 from gskill.journal.journal import Journal
-from gskill.workflows.evolve import project_experiment
-from gskill.workflows.experiment import open_models, open_sandboxes
 
 
 def main() -> None:

@@ -6,8 +6,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+from gskill.cli.reports import read_report
 from gskill.report.html.render import html
-from gskill.report.reading import read_report
 
 ROOT = Path(__file__).parents[1]
 sys.path.insert(0, str(ROOT))

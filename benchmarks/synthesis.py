@@ -17,15 +17,15 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
+from gskill.config.file import load_config
 from gskill.core.progress import Progress
+from gskill.project.making import subject_of
+from gskill.runs.sandboxes import open_project
+from gskill.tasks.collector import SET_ASIDE
 from gskill.tasks.file import KEPT, TaskFile
-from gskill.tasks.harvest import SET_ASIDE
 from gskill.tasks.mutation.mutants import mutants_of
 from gskill.tasks.trials.plain import failures_of
 from gskill.tasks.verify import tests_check
-from gskill.workflows.config_file import load_config
-from gskill.workflows.repository import open_project
-from gskill.workflows.tasks_making import subject_of
 
 # The plain way gives a mutant this many times the clean suite's time before calling it a hang.
 PATIENCE = 3

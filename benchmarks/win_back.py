@@ -12,21 +12,21 @@ from dataclasses import replace
 from pathlib import Path
 
 from gskill.cli.main import app
+from gskill.config.file import load_optional_config
 from gskill.core.cases import TextCheck, TextPattern
 from gskill.core.progress import Progress
 from gskill.core.task import Task
-from gskill.forge.author import CaseWriter
-from gskill.forge.sieve import CaseFilter
-from gskill.forge.smith import CaseCollector
+from gskill.forge.calibration import sitting
+from gskill.forge.collector import CaseCollector
+from gskill.forge.filter import CaseFilter
 from gskill.forge.subject import ForgeNotes, SkillUnderTest
+from gskill.forge.writer import CaseWriter
 from gskill.journal.journal import open_journal
 from gskill.llm.gateway import Gateway
+from gskill.runs.cases import CaseSetup
 from gskill.skills.folder import load_skill
 from gskill.suites.load import load_suite
 from gskill.suites.suite import Case
-from gskill.workflows.config_file import load_optional_config
-from gskill.workflows.crew import CaseSetup
-from gskill.workflows.forge.sitting import sitting
 
 EXAMPLE = Path(__file__).parents[1] / "examples/skills/status-update"
 MODEL = ["--model", "local", "--max-tokens", "70"]

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from gskill.core.rollout import Outcome
     from gskill.core.run import Run
     from gskill.core.skill import Skill
-    from gskill.workflows.optimize import Result, optimize
+    from gskill.evolve.api import Result, optimize
 
 __all__ = ["GskillError", "Outcome", "Result", "Run", "Skill", "optimize"]
 
@@ -19,10 +19,10 @@ __all__ = ["GskillError", "Outcome", "Result", "Run", "Skill", "optimize"]
 _HOMES = {
     "GskillError": "core.errors",
     "Outcome": "core.rollout",
-    "Result": "workflows.optimize",
+    "Result": "evolve.api",
     "Run": "core.run",
     "Skill": "core.skill",
-    "optimize": "workflows.optimize",
+    "optimize": "evolve.api",
 }
 
 

@@ -9,7 +9,7 @@ from gskill.checks.run import run_tests
 from gskill.core.checks import TestSuite
 from gskill.core.sandbox import Workspace
 from gskill.core.tree import File, Tree
-from gskill.host.files import bundled
+from gskill.disk.files import bundled
 
 ROOT = bundled("fixtures/kvtools")
 BUGS = json.loads((ROOT / "bugs.json").read_text())

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from pydantic.json_schema import GenerateJsonSchema
 
+from gskill.config.settings import CONFIG_FORMAT, Config
 from gskill.core.units import as_dollars, as_seconds
-from gskill.workflows.config import CONFIG_FORMAT, Config
 
 TARGET = Path(__file__).parents[1] / "configs/gskill.schema.json"
 

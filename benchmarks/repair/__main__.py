@@ -22,15 +22,15 @@ from benchmarks.repair.scores import Result, table
 from benchmarks.repair.tasks import STATES, Task, folder_tasks, own_task, package_names
 from gskill.cli.options import model_overrides
 from gskill.cli.output import Terminal, confirm_spending, printable
+from gskill.config.file import load_config
 from gskill.core.errors import BudgetExhausted, GskillError, InputError
 from gskill.core.sandbox import Environment, Sandboxes, Workspace
 from gskill.engine.budget import Budget
-from gskill.engine.wallet import BudgetMeter, UsageMeter
+from gskill.engine.meter import BudgetMeter, UsageMeter
 from gskill.journal.journal import Journal
 from gskill.llm.catalog import may_cost_money, prices_of
 from gskill.llm.models import open_model
 from gskill.sandbox.select import KINDS, choose_sandboxes
-from gskill.workflows.config_file import load_config
 
 
 def parse(argv: Sequence[str] | None) -> argparse.Namespace:

@@ -8,11 +8,11 @@ from gskill.core.model import Meter, Model
 from gskill.core.sandbox import Environment, Sandboxes
 from gskill.core.skill import Skill
 from gskill.core.text import one_line
-from gskill.engine.smoke import run_checks
-from gskill.proposers.repair.asking import RepairQuestions
-from gskill.proposers.repair.proposer import RepairOptions
-from gskill.proposers.repair.verifier import derive_checks
-from gskill.workflows.repair.run import repair_skill
+from gskill.repair.revising.asking import RepairQuestions
+from gskill.repair.revising.proposer import RepairOptions
+from gskill.repair.revising.verifier import derive_checks
+from gskill.repair.run import repair_skill
+from gskill.repair.script_checks import run_checks
 
 
 @dataclass

@@ -13,7 +13,7 @@ from gskill.core.errors import Fault, GskillError
 from gskill.core.model import Meter, Model, Reply, Request
 from gskill.core.sandbox import Environment, Sandboxes
 from gskill.core.text import one_line
-from gskill.host.trees import write_changes
+from gskill.disk.trees import write_changes
 
 
 class SharedModel:

@@ -9,7 +9,7 @@ import yaml
 from gskill.core.errors import InputError
 from gskill.core.proposal import Edit, Proposal
 from gskill.core.skill import Skill
-from gskill.host.files import read_document
+from gskill.disk.files import read_document
 from gskill.skills.edits import apply_edits
 
 PACKAGES = Path(__file__).with_name("packages")

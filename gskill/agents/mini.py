@@ -15,7 +15,7 @@ from gskill.core.model import Usage
 from gskill.core.rollout import AgentResources, Attempt
 from gskill.core.skill import Skill
 from gskill.core.task import Task
-from gskill.host.files import cache_folder
+from gskill.disk.files import cache_folder
 from gskill.llm.catalog import calls_tools, import_litellm
 from gskill.llm.settings import ModelSettings
 

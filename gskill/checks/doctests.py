@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from gskill.checks.results import home_of
 from gskill.core.tree import Changes, File, Tree
-from gskill.structure.parsing import Unparsed, parse_ast
+from gskill.scripts.parsing import Unparsed, parse_ast
 
 _DEFINITIONS = (ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)
 

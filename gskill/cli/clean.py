@@ -14,7 +14,7 @@ _Environments = Annotated[
 
 def clean(environments: _Environments = False, as_json: Json = False) -> None:
     """Remove containers and folders that killed runs left."""
-    from gskill.workflows import clean as workflow
+    from gskill.project import clean as workflow
 
     removed = workflow.clean(environments=environments)
     text = "\n".join(f"Removed {name}" for name in removed) or "Nothing to remove."

@@ -41,13 +41,13 @@ def compare(
     as_json: flag.Json = False,
 ) -> None:
     """Race optimizers on the same tasks, agent and budget. Each run gets the whole budget."""
-    from gskill.report.comparison import describe_rows
-    from gskill.workflows import compare as workflow
-    from gskill.workflows.cluster import cluster_obstacles, on_cluster
-    from gskill.workflows.config import DEFAULT_ROLLOUTS
-    from gskill.workflows.evolve import demo_experiment, project_experiment
-    from gskill.workflows.history import new_run_folder
-    from gskill.workflows.plan import check_ready, make_plan
+    from gskill.config.settings import DEFAULT_ROLLOUTS
+    from gskill.evolve import compare as workflow
+    from gskill.evolve.plan import check_ready, make_plan
+    from gskill.evolve.report.comparison import describe_rows
+    from gskill.evolve.run import demo_experiment, project_experiment
+    from gskill.runs.cluster import cluster_obstacles, on_cluster
+    from gskill.runs.history import new_run_folder
 
     names = workflow.optimizer_names(optimizers)
     if on not in ("project", "demo", "simulation"):

@@ -4,7 +4,7 @@ from typing import get_args
 
 
 def _of_config(key: str) -> list[str]:
-    from gskill.workflows.config import Config
+    from gskill.config.settings import Config
 
     return list(get_args(Config.model_fields[key].annotation))
 

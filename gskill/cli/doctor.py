@@ -19,7 +19,7 @@ def doctor(
     as_json: options.Json = False,
 ) -> None:
     """Check the sandbox, tests, model and key before spending."""
-    from gskill.workflows.doctor import diagnose
+    from gskill.project.doctor import diagnose
 
     overrides = {"sandbox": sandbox, **options.model_overrides(model, None, api_base)}
     with Terminal() as progress:

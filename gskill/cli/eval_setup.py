@@ -9,7 +9,7 @@ from gskill.core.errors import InputError
 
 
 def manage(setup: bool, reset: bool, as_json: bool) -> None:
-    from gskill.workflows.evals import variables
+    from gskill.config import variables
 
     if setup and not can_ask():
         raise InputError(
@@ -30,8 +30,8 @@ def can_ask() -> bool:
 
 
 def ask() -> None:
-    from gskill.workflows.config import is_builtin
-    from gskill.workflows.evals import variables
+    from gskill.config import variables
+    from gskill.config.settings import is_builtin
 
     sys.stderr.write(
         "gskill eval needs a model: `local` (embedded and free), or the name of one on an "

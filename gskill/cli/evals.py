@@ -13,8 +13,8 @@ from gskill.cli.output import Terminal, confirm_spending, show
 from gskill.cli.runs import resumable
 
 if TYPE_CHECKING:
-    from gskill.workflows.evals.request import EvalRequest
-    from gskill.workflows.evals.variables import SetupVariables
+    from gskill.config.variables import SetupVariables
+    from gskill.evaluate.request import EvalRequest
 
 _GO_ON = "the same command and --run-dir {}"
 
@@ -110,8 +110,8 @@ def evaluate(
     if listing:
         _list(skill, suite or [], as_json)
         return
-    from gskill.workflows.evals.request import EvalRequest
-    from gskill.workflows.evals.variables import SetupVariables
+    from gskill.config.variables import SetupVariables
+    from gskill.evaluate.request import EvalRequest
 
     flag.model_overrides(model[0] if model else None, provider, api_base)  # refuses a lone provider
     prefix = f"{provider}/" if provider else ""
@@ -153,8 +153,8 @@ def evaluate(
 
 
 def _list(skill: Path | None, paths: list[Path], as_json: bool) -> None:
+    from gskill.evaluate.sources import listing_of, suites_to_list
     from gskill.suites.text import describe
-    from gskill.workflows.evals.sources import listing_of, suites_to_list
 
     suites = suites_to_list(skill, paths)
     show(listing_of(suites), "\n\n".join(map(describe, suites)), as_json)
@@ -171,7 +171,7 @@ def _offer_a_suite(
     asked = cases is not None or errors is not None
     if not (asked or eval_setup.can_ask()):
         return
-    from gskill.workflows.evals.offer import order_for
+    from gskill.forge.offer import order_for
 
     order = order_for(request, variables, cases, errors)
     if order and (asked or eval_setup.agrees(f"{order.from_skill} has no suite. Forge one?")):
@@ -182,13 +182,13 @@ def _offer_a_suite(
 def _run(
     request: "EvalRequest", variables: "SetupVariables", dry_run: bool, yes: bool, as_json: bool
 ) -> None:
-    from gskill.report.evals.document import as_json as document_of
-    from gskill.report.evals.text import describe
-    from gskill.report.evals.verdict import exit_code
-    from gskill.workflows.evals import publish
-    from gskill.workflows.evals.estimate import make_estimate
-    from gskill.workflows.evals.plan import NoModel, make_plan
-    from gskill.workflows.evals.run import run_plan
+    from gskill.evaluate import publish
+    from gskill.evaluate.estimate import make_estimate
+    from gskill.evaluate.plan import NoModel, make_plan
+    from gskill.evaluate.report.document import as_json as document_of
+    from gskill.evaluate.report.text import describe
+    from gskill.evaluate.report.verdict import exit_code
+    from gskill.evaluate.run import run_plan
 
     try:
         plan = make_plan(request, variables)

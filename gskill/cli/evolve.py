@@ -60,11 +60,11 @@ def evolve(
     ] = None,
     as_json: flag.Json = False,
 ) -> None:
+    from gskill.evolve import run as workflow
+    from gskill.evolve.plan import check_ready, make_plan
+    from gskill.runs.cluster import cluster_obstacles, on_cluster
+    from gskill.runs.history import new_run_folder
     from gskill.skills.export import check_destination
-    from gskill.workflows import evolve as workflow
-    from gskill.workflows.cluster import cluster_obstacles, on_cluster
-    from gskill.workflows.history import new_run_folder
-    from gskill.workflows.plan import check_ready, make_plan
 
     overrides = {
         **flag.model_overrides(model, provider, api_base, max_tokens, reflection_model),

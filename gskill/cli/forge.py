@@ -11,8 +11,8 @@ from gskill.cli.output import Terminal, confirm_spending, show
 from gskill.cli.runs import resumable
 
 if TYPE_CHECKING:
-    from gskill.workflows.forge.forge import ForgedSuite
-    from gskill.workflows.forge.request import ForgeRequest
+    from gskill.forge.request import ForgeRequest
+    from gskill.forge.run import ForgedSuite
 
 
 def forge(
@@ -58,8 +58,8 @@ def forge(
     as_json: flag.Json = False,
 ) -> None:
     """Write eval cases that a model fails without the skill."""
-    from gskill.workflows.config_file import load_optional_config
-    from gskill.workflows.forge.request import DEFAULT_CASES, ForgeRequest
+    from gskill.config.file import load_optional_config
+    from gskill.forge.request import DEFAULT_CASES, ForgeRequest
 
     overrides = {
         **flag.model_overrides(model, provider, api_base, max_tokens, reflection_model),
@@ -93,7 +93,7 @@ def forge(
 
 
 def carry_out(order: "ForgeRequest", yes: bool, terminal: Terminal) -> "ForgedSuite":
-    from gskill.workflows.forge import forge as workflow
+    from gskill.forge import run as workflow
 
     order.check()
     for line in order.announcement():
@@ -150,9 +150,9 @@ def _document(forged: "ForgedSuite") -> dict[str, Any]:
 def _measure(
     order: "ForgeRequest", forged: "ForgedSuite", document: dict[str, Any], terminal: Terminal
 ) -> list[str]:
-    from gskill.report.text import describe
-    from gskill.workflows.forge.grade import grade, improve
-    from gskill.workflows.history import new_run_folder
+    from gskill.evolve.report.text import describe
+    from gskill.forge.grade import grade, improve
+    from gskill.runs.history import new_run_folder
 
     graded = grade(order, forged, terminal)
     report = document["evaluation"] = graded.report

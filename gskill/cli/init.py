@@ -10,7 +10,7 @@ from gskill.cli.output import Terminal, show
 from gskill.core.text import one_line
 
 if TYPE_CHECKING:
-    from gskill.workflows.init import InitResult
+    from gskill.project.init import InitResult
 
 _Test = Annotated[str | None, Option("--test", metavar="COMMAND", help="How to run the tests.")]
 _Python = Annotated[
@@ -30,8 +30,8 @@ def init(
     as_json: Json = False,
 ) -> None:
     """Set gskill up for the repository in this folder."""
-    from gskill.workflows import init as workflow
-    from gskill.workflows.config import CONFIG_NAME
+    from gskill.config.settings import CONFIG_NAME
+    from gskill.project import init as workflow
 
     path = config or Path(CONFIG_NAME)
     with Terminal() as progress:

@@ -10,7 +10,7 @@ from gskill.cli.output import Terminal, confirm_spending, show
 from gskill.core.errors import InputError
 
 if TYPE_CHECKING:
-    from gskill.workflows.lint import LintMessage, LintResult
+    from gskill.lint.run import LintMessage, LintResult
 
 _HOSTS = "common, spec, claude, codex, gemini, cursor, copilot or opencode."
 _Paths = Annotated[
@@ -43,7 +43,7 @@ def lint(
     as_json: options.Json = False,
 ) -> None:
     """Find faults in skills without running them."""
-    from gskill.workflows import lint as workflow
+    from gskill.lint import run as workflow
 
     if form not in ("text", "json", "github"):
         raise InputError(f"There is no format {form!r}. Choose text, json or github.")

@@ -101,7 +101,7 @@ def model_overrides(
 
 def of_provider(provider: str | None, name: str | None) -> str | None:
     """A second model is --provider's too, unless it names a provider or needs none."""
-    from gskill.workflows.config import is_builtin
+    from gskill.config.settings import is_builtin
 
     if provider and name and "/" not in name and not is_builtin(name):
         return f"{provider}/{name}"

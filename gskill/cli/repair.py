@@ -51,13 +51,13 @@ def repair(
     as_json: flag.Json = False,
 ) -> None:
     """Make a skill's scripts and pages meet a request, and show the diff."""
-    from gskill.report.repair_text import describe_repair
+    from gskill.config.file import load_optional_config
+    from gskill.repair import deliver
+    from gskill.repair.request import RepairRequest, request_from
+    from gskill.repair.text import describe_repair
+    from gskill.runs.history import new_run_folder
     from gskill.skills.folder import load_skill
     from gskill.skills.in_place import write_in_place
-    from gskill.workflows.config_file import load_optional_config
-    from gskill.workflows.history import new_run_folder
-    from gskill.workflows.repair import deliver
-    from gskill.workflows.repair.job import RepairRequest, request_from
 
     if output and in_place:
         raise InputError("--output and --in-place name different places. Give only one.")

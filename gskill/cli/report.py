@@ -19,8 +19,8 @@ class Format(StrEnum):
 
 def status(run: flag.RunFolder, as_json: flag.Json = False) -> None:
     """Show a run's result, or how far it has got."""
-    from gskill.report.kinds.search import SearchReport
-    from gskill.report.reading import read_report
+    from gskill.cli.reports import read_report
+    from gskill.evolve.report.page import SearchReport
 
     found = read_report(run)
     if isinstance(found, SearchReport):
@@ -41,8 +41,8 @@ def report(
     as_json: flag.Json = False,
 ) -> None:
     """Write a run's report: one HTML file that works offline, or Markdown for a pull request."""
+    from gskill.cli.reports import read_report
     from gskill.report.html.render import html
-    from gskill.report.reading import read_report
 
     if form is None:
         form = Format.MD if output and output.suffix.lower() == ".md" else Format.HTML
@@ -57,7 +57,7 @@ def report(
 
 
 def _write(path: Path, content: bytes) -> None:
-    from gskill.host.files import write_atomically
+    from gskill.disk.files import write_atomically
     from gskill.journal.journal import is_part_of_a_run
 
     if is_part_of_a_run(path):

@@ -14,7 +14,7 @@ from gskill.cli.output import Terminal, show
 from gskill.core.errors import GskillError, InputError
 
 if TYPE_CHECKING:
-    from gskill.report.summary import SearchSummary
+    from gskill.evolve.report.summary import SearchSummary
 
 
 def resume(
@@ -33,7 +33,7 @@ def resume(
     as_json: flag.Json = False,
 ) -> None:
     """Go on with a stopped run, or extend a finished one."""
-    from gskill.workflows import evolve
+    from gskill.evolve import run as evolve
 
     budget = flag.budget_overrides(max_rollouts, candidates, max_cost, max_time)
     with Terminal() as terminal, resumable(run, terminal, scheduler=scheduler):
@@ -64,7 +64,7 @@ def export(
     as_json: flag.Json = False,
 ) -> None:
     """Write a run's best skill where a host looks for it."""
-    from gskill.workflows.export import export_best, scripts_to_review
+    from gskill.evolve.export import export_best, scripts_to_review
 
     root = to or (Path.home() if user else Path())
     summary = _summary(run)
@@ -74,7 +74,7 @@ def export(
 
 
 def _exported(summary: "SearchSummary", path: Path) -> str:
-    from gskill.workflows.export import scripts_to_review
+    from gskill.evolve.export import scripts_to_review
 
     scripts = [f"  {path / script}" for script in scripts_to_review(summary)]
     heading = ["Review these new or changed scripts before an agent runs them:"] if scripts else []
@@ -108,8 +108,8 @@ def resumable(
 def show_result(
     summary: "SearchSummary", folder: Path, as_json: bool, export: bool = False
 ) -> None:
-    from gskill.report.kinds.search import SearchReport
-    from gskill.workflows.export import export_best
+    from gskill.evolve.export import export_best
+    from gskill.evolve.report.page import SearchReport
 
     report = SearchReport(folder, summary)
     document, lines = report.as_json(), [report.text(), f"Run: {folder}"]
@@ -129,7 +129,7 @@ def show_result(
 
 
 def _summary(folder: Path) -> "SearchSummary":
+    from gskill.evolve.report.summary import SearchSummary
     from gskill.journal.journal import read_journal
-    from gskill.report.summary import SearchSummary
 
     return SearchSummary(read_journal(folder))

@@ -11,7 +11,7 @@ from gskill.cli.output import Terminal, confirm_spending, show
 from gskill.core.text import one_line
 
 if TYPE_CHECKING:
-    from gskill.workflows.config import Config
+    from gskill.config.settings import Config
 
 app = typer.Typer(
     help="Make, import, list, check and grade bug-fixing tasks.",
@@ -41,7 +41,7 @@ def make(
     config: options.ConfigPath = None,
     as_json: options.Json = False,
 ) -> None:
-    from gskill.workflows.tasks_making import mine, synthesize
+    from gskill.project.making import mine, synthesize
 
     flags = options.model_overrides(model, provider, api_base) | {"budget.max_cost": max_cost}
     settings = _config(config, **flags, seed=seed, workers=workers, sandbox=sandbox)
@@ -67,7 +67,7 @@ def import_(
     as_json: options.Json = False,
 ) -> None:
     """Add the rows of a bugs.json, SWE-smith or SWE-bench file."""
-    from gskill.workflows.tasks import import_tasks
+    from gskill.project.tasks import import_tasks
 
     with Terminal() as progress:
         result = import_tasks(_config(config, sandbox=sandbox), file, progress)
@@ -88,7 +88,7 @@ def list_(
     as_json: options.Json = False,
 ) -> None:
     """Show the tasks; given ids, with their issues and fixes."""
-    from gskill.workflows.tasks import list_tasks
+    from gskill.project.tasks import list_tasks
 
     result = list_tasks(_config(config, sandbox=sandbox), ids or [])
     width = max((len(task["id"]) for task in result["tasks"]), default=0)
@@ -110,7 +110,7 @@ def check(
     as_json: options.Json = False,
 ) -> None:
     """Prove that each reference fix scores 1, and that no patch scores 0."""
-    from gskill.workflows.tasks import check_tasks
+    from gskill.project.tasks import check_tasks
 
     settings = _config(config, workers=workers, sandbox=sandbox)
     with Terminal() as progress:
@@ -141,7 +141,7 @@ def grade(
     as_json: options.Json = False,
 ) -> None:
     """Grade a patch, as an agent's is graded."""
-    from gskill.workflows import tasks
+    from gskill.project import tasks
 
     result = tasks.grade(_config(config, sandbox=sandbox), task, patch)
     lines = [f"{result['verdict']} (score {result['score']})", result["evidence"]]
@@ -149,7 +149,7 @@ def grade(
 
 
 def _config(path: Path | None, **overrides: object) -> "Config":
-    from gskill.workflows.config_file import load_config
+    from gskill.config.file import load_config
 
     return load_config(path, overrides)
 

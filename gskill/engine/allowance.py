@@ -7,7 +7,7 @@ came before, and a replay reads it from there. A larger budget takes effect the 
 
 from dataclasses import asdict
 
-from gskill.engine.wallet import BudgetMeter
+from gskill.engine.meter import BudgetMeter
 from gskill.journal.journal import Event, Journal
 
 # Later rollouts tend to cost more than early ones, because the skill grows.

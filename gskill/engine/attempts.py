@@ -17,7 +17,7 @@ from gskill.core.text import one_line
 from gskill.engine.details import store_details
 from gskill.engine.dispatch import Dispatcher, PendingWork
 from gskill.engine.jobs import Job
-from gskill.engine.wallet import UsageMeter
+from gskill.engine.meter import UsageMeter
 from gskill.journal.journal import Event
 
 _MEASURES = ("steps", "skill_loaded")

@@ -10,7 +10,7 @@ from typing import Any
 from gskill.core.errors import BudgetExhausted, Failure, Fault, GskillError
 from gskill.core.text import one_line
 from gskill.engine.allowance import RolloutAllowance
-from gskill.engine.wallet import BudgetMeter, Stopped, UsageMeter
+from gskill.engine.meter import BudgetMeter, Stopped, UsageMeter
 from gskill.journal.journal import Event, Journal
 
 Work = Callable[[UsageMeter], dict[str, Any]]

@@ -22,8 +22,8 @@ from gskill.core.task import Task
 from gskill.core.text import clip
 from gskill.core.transcript import transcript_text
 from gskill.core.tree import unified_diff
-from gskill.engine.metering import MeasuredModel
-from gskill.engine.wallet import UsageMeter
+from gskill.engine.effort import MeasuredModel
+from gskill.engine.meter import UsageMeter
 
 _SANDBOX_RETRIES = 3
 _LONGEST_RECORD = 200_000

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from gskill.engine.allowance import RolloutAllowance
 from gskill.engine.budget import MAX_OUTAGE, Budget
 from gskill.engine.dispatch import Dispatcher
-from gskill.engine.wallet import BudgetMeter
+from gskill.engine.meter import BudgetMeter
 from gskill.journal.journal import Journal
 
 

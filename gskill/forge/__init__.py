@@ -1,1 +1,1 @@
-"""From a skill to cases that measure it, and from a spec to a skill."""
+"""`gskill forge`: cases written from a skill, and suites grown for a search."""

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from gskill.forge.sieve import asked_in
+from gskill.forge.filter import asked_in
 from gskill.forge.words import VARIANT, likeness
 from gskill.suites.suite import Case
 from gskill.tasks.splits import groups_of

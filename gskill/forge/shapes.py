@@ -4,7 +4,7 @@ import json
 import re
 
 from gskill.core.cases import PytestCheck
-from gskill.forge.sources import TestableClaim
+from gskill.forge.claims import TestableClaim
 
 _MOST_PARTS = 8
 _CODE = {"bash", "sh", "shell", "console", "python", "py", "js", "javascript", "ts", "typescript"}

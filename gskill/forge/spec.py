@@ -10,8 +10,8 @@ from typing import Any
 from gskill.core.errors import InputError
 from gskill.core.skill import SKILL_MD, Skill
 from gskill.core.text import fenced, one_line
+from gskill.disk.files import read_document
 from gskill.forge.subject import ForgeNotes
-from gskill.host.files import read_document
 from gskill.skills.findings import MAX_NAME
 from gskill.skills.folder import empty_skill
 from gskill.suites.documents import parse_yaml

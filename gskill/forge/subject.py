@@ -6,7 +6,7 @@ from functools import cached_property
 
 from gskill.core.skill import Skill
 from gskill.core.text import one_line
-from gskill.forge.sources import Kind, TestableClaim, sources_of
+from gskill.forge.claims import Kind, TestableClaim, sources_of
 from gskill.forge.words import first_sentence, plain
 from gskill.lint.suites import naming
 from gskill.skills.frontmatter import body, skill_name

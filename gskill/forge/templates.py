@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from gskill.core.cases import CaseCheck, RubricCheck, TextCheck, TextPattern
 from gskill.core.task import Task
 from gskill.core.text import one_line
+from gskill.forge.claims import Kind, TestableClaim
 from gskill.forge.shapes import shape_check
-from gskill.forge.sources import Kind, TestableClaim
 from gskill.forge.subject import SkillUnderTest
 from gskill.forge.words import first_sentence, house_terms, plain, share_within
 from gskill.suites.assertions import DEFAULT_PASS_SCORE, loaded

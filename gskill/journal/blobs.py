@@ -5,7 +5,7 @@ from pathlib import Path
 
 from gskill.core.digest import digest_bytes
 from gskill.core.errors import InputError
-from gskill.host.files import write_atomically
+from gskill.disk.files import write_atomically
 
 
 class FolderBlobs:

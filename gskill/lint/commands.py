@@ -6,9 +6,9 @@ from pathlib import Path
 
 from gskill.core.skill import Skill
 from gskill.core.text import one_line
+from gskill.scripts.commands.documented import DocumentedCommand, documented_commands
+from gskill.scripts.commands.mismatches import mismatches, unbundled
 from gskill.skills.findings import Finding
-from gskill.structure.commands import DocumentedCommand, documented_commands
-from gskill.structure.commands_check import mismatches, unbundled
 
 
 def command_findings(folder: Path, skill: Skill) -> Iterator[Finding]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from gskill.core.errors import InputError
 from gskill.core.skill import SKILL_MD, Skill, is_eval_path
 from gskill.core.tree import File
-from gskill.host.trees import read_tree
+from gskill.disk.trees import read_tree
 from gskill.skills.folder import MAX_SKILL_BYTES, read_skill_tree
 from gskill.skills.paths import is_left_out
 

@@ -10,6 +10,7 @@ from urllib.parse import unquote
 
 from gskill.core.skill import Skill
 from gskill.core.text import one_line, text_or_nothing
+from gskill.scripts.commands.documented import SAMPLE_PAGE
 from gskill.skills.findings import Finding
 from gskill.skills.frontmatter import read_main
 from gskill.skills.references import (
@@ -19,7 +20,6 @@ from gskill.skills.references import (
     places_of,
     references_where,
 )
-from gskill.structure.commands import SAMPLE_PAGE
 
 MAX_LINES = 500
 

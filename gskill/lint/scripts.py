@@ -8,9 +8,7 @@ import subprocess
 from collections.abc import Iterator
 
 from gskill.core.skill import Skill
-from gskill.skills.findings import Finding
-from gskill.skills.references import is_markdown
-from gskill.structure.parsing import (
+from gskill.scripts.parsing import (
     MAX_SCRIPT_BYTES,
     Unparsed,
     bad_syntax,
@@ -18,6 +16,8 @@ from gskill.structure.parsing import (
     language_of,
     parse_tree,
 )
+from gskill.skills.findings import Finding
+from gskill.skills.references import is_markdown
 
 _INTERPRETER = re.compile(rb"\b(python[\d.]*|py|uv run|(ba|z)?sh|node|bun|deno|tsx|ruby|source) ")
 

@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import Any
 
 from gskill.core.model import Meter, Reply, Request, Usage
-from gskill.host.files import bundled
+from gskill.disk.files import bundled
 
 # For each convention: the rule that the stand-in writes, and what it accepts as stating it.
 _CONVENTIONS = {

@@ -11,7 +11,7 @@ from typing import Any
 from gskill.core.errors import GskillError
 from gskill.core.progress import Progress
 from gskill.core.text import one_line
-from gskill.host.files import cache_folder
+from gskill.disk.files import cache_folder
 
 DEFAULT_CHECKPOINT = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 CONVERTER_MODULES = ("gguf", "huggingface_hub", "ml_dtypes", "safetensors")

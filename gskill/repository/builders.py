@@ -8,7 +8,7 @@ from typing import Protocol
 
 from gskill.core.sandbox import CommandResult, Environment, Sandbox, SandboxLimits, Workspace
 from gskill.core.tree import Changes, File, Tree
-from gskill.host.trees import read_tree, write_changes
+from gskill.disk.trees import read_tree, write_changes
 from gskill.sandbox.installing import INSTALL_SECONDS, install_variables, read_ca_bundle
 from gskill.sandbox.process import ProcessSandboxes
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from gskill.core.errors import InputError
 from gskill.core.text import one_line
 from gskill.core.tree import File, Tree
-from gskill.host.files import write_atomically
+from gskill.disk.files import write_atomically
 from gskill.repository.builders import Builder
 from gskill.repository.copies import copied_files, installed_copies
 from gskill.repository.credentials import Credentials

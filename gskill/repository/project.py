@@ -16,7 +16,7 @@ from gskill.core.digest import digest_json
 from gskill.core.errors import InputError
 from gskill.core.progress import Progress
 from gskill.core.sandbox import Environment, Workspace
-from gskill.host.files import state_folder, write_atomically
+from gskill.disk.files import state_folder, write_atomically
 from gskill.repository.environment import EnvironmentInputs
 from gskill.repository.languages import LANGUAGES
 from gskill.repository.settings import RepositorySettings

@@ -10,8 +10,8 @@ from pathspec import GitIgnoreSpec
 
 from gskill.core.errors import InputError
 from gskill.core.tree import File, Tree
-from gskill.host.files import read_document
-from gskill.host.trees import read_tree
+from gskill.disk.files import read_document
+from gskill.disk.trees import read_tree
 from gskill.repository.git import ask_git
 from gskill.repository.settings import RepositorySettings
 

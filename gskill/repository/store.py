@@ -11,8 +11,8 @@ from pydantic import TypeAdapter
 
 from gskill.core.sandbox import Environment
 from gskill.core.tree import Tree
-from gskill.host.files import cache_folder, write_atomically
-from gskill.host.trees import remove_folder
+from gskill.disk.files import cache_folder, write_atomically
+from gskill.disk.trees import remove_folder
 from gskill.sandbox import archive
 from gskill.sandbox.engine import find_image
 

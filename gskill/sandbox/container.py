@@ -14,7 +14,7 @@ from gskill.core.errors import InputError
 from gskill.core.sandbox import Channel, CommandResult, Environment, SandboxLimits
 from gskill.core.text import one_line
 from gskill.core.tree import Changes, Tree, is_safe_path
-from gskill.host.trees import MAX_TREE_BYTES
+from gskill.disk.trees import MAX_TREE_BYTES
 from gskill.sandbox import archive
 from gskill.sandbox.base import (
     GRACE_SECONDS,

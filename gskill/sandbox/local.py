@@ -19,7 +19,7 @@ from gskill.core.errors import Fault, InputError
 from gskill.core.sandbox import Channel, CommandResult, Environment, SandboxLimits
 from gskill.core.text import one_line
 from gskill.core.tree import Changes, Tree
-from gskill.host.trees import read_tree, remove_folder, write_changes
+from gskill.disk.trees import read_tree, remove_folder, write_changes
 from gskill.sandbox.base import (
     GRACE_SECONDS,
     KILLED,

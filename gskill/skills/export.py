@@ -15,7 +15,7 @@ from gskill.core.proposal import Rejection
 from gskill.core.skill import Skill
 from gskill.core.text import one_line
 from gskill.core.tree import Tree
-from gskill.host.files import read_document, state_folder, write_atomically
+from gskill.disk.files import read_document, state_folder, write_atomically
 from gskill.skills.findings import MAX_NAME
 from gskill.skills.folder import read_skill_tree
 from gskill.skills.frontmatter import skill_name

@@ -11,7 +11,7 @@ from gskill.core.errors import InputError
 from gskill.core.skill import SKILL_MD, Skill
 from gskill.core.text import decode, one_line
 from gskill.core.tree import Tree
-from gskill.host.trees import read_tree
+from gskill.disk.trees import read_tree
 from gskill.skills.findings import find_faults
 from gskill.skills.frontmatter import split_document
 from gskill.skills.paths import is_left_out, resolve

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from gskill.core.errors import InputError
 from gskill.core.skill import Skill
-from gskill.host.trees import write_changes
+from gskill.disk.trees import write_changes
 from gskill.skills.folder import load_skill
 
 

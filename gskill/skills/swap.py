@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from gskill.core.tree import Tree
-from gskill.host.trees import remove_folder, write_changes
+from gskill.disk.trees import remove_folder, write_changes
 
 _AT_FDCWD = -100
 _EXCHANGE = 2  # RENAME_EXCHANGE on Linux, RENAME_SWAP on macOS

@@ -10,7 +10,7 @@ from gskill.core.errors import InputError
 from gskill.core.matching import glob_matches
 from gskill.core.text import decode
 from gskill.core.tree import File, Tree, is_safe_path
-from gskill.host.files import read_document
+from gskill.disk.files import read_document
 from gskill.skills.folder import MAX_SKILL_BYTES, read_skill_tree
 from gskill.skills.paths import is_cache, is_left_out
 from gskill.suites.notes import SuiteNotes

@@ -10,7 +10,7 @@ from pathlib import Path
 from gskill.core.errors import InputError
 from gskill.core.skill import is_eval_path, is_testing_advice
 from gskill.core.tree import File
-from gskill.host.files import read_document
+from gskill.disk.files import read_document
 from gskill.suites.cases import read_case
 from gskill.suites.documents import parse_json, parse_yaml
 from gskill.suites.inputs import CaseInputs

@@ -10,8 +10,8 @@ from gskill.core.python_syntax import python_ast
 from gskill.core.sandbox import Environment, Workspace
 from gskill.core.task import Splits
 from gskill.core.tree import Tree
-from gskill.host.files import bundled
-from gskill.host.trees import read_tree
+from gskill.disk.files import bundled
+from gskill.disk.trees import read_tree
 from gskill.tasks.bugs_json import load_bugs
 
 # Of each convention's bugs, those for train and val. The rest are sealed, as a verdict needs many.

@@ -10,7 +10,7 @@ from pathlib import Path
 from gskill.core.errors import InputError
 from gskill.core.task import Splits, Task
 from gskill.core.text import decode
-from gskill.host.files import state_folder, write_atomically
+from gskill.disk.files import state_folder, write_atomically
 from gskill.journal.blobs import FolderBlobs
 from gskill.tasks.splits import extend
 from gskill.tasks.store import decode_splits, encode_splits

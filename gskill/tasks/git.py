@@ -10,7 +10,7 @@ from pathlib import Path
 from gskill.core.errors import InputError
 from gskill.core.text import decode, encoding_of
 from gskill.core.tree import Changes, File, Tree
-from gskill.host.trees import read_tree, write_changes
+from gskill.disk.trees import read_tree, write_changes
 from gskill.repository.git import git
 
 _MODES = {b"100644": (False, False), b"100755": (True, False), b"120000": (False, True)}

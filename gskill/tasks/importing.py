@@ -14,7 +14,7 @@ from gskill.core.errors import GskillError, InputError
 from gskill.core.sandbox import Environment, Sandboxes, Workspace
 from gskill.core.task import Task
 from gskill.core.tree import File, Tree
-from gskill.host.trees import write_changes
+from gskill.disk.trees import write_changes
 from gskill.repository.project import Project
 from gskill.repository.snapshot import take_snapshot
 from gskill.tasks.bug import known_tests

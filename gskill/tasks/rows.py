@@ -12,7 +12,7 @@ from pydantic import BaseModel, ValidationError
 
 from gskill.core.errors import InputError
 from gskill.core.text import one_line
-from gskill.host.files import read_document
+from gskill.disk.files import read_document
 
 MAX_BYTES = 200_000_000
 MAX_ROWS = 10_000

@@ -10,7 +10,7 @@ from gskill.agents.hiding import without_answers
 from gskill.core.checks import TestsCheck, TestSuite
 from gskill.core.task import Task
 from gskill.core.tree import File
-from gskill.host.trees import write_changes
+from gskill.disk.trees import write_changes
 from tests.support.repositories import changes_of, run_in, workspace_of
 
 

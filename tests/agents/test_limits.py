@@ -6,9 +6,9 @@ import pytest
 
 from gskill.agents import limits
 from gskill.agents.settings import AgentSettings
+from gskill.config.file import load_config
 from gskill.core.errors import Failure, Fault, InputError
 from gskill.core.model import Usage
-from gskill.workflows.config_file import load_config
 
 
 class Clock:

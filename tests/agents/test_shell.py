@@ -15,8 +15,8 @@ from gskill.core.skill import Skill
 from gskill.core.task import Task
 from gskill.core.tree import File
 from gskill.engine.budget import Budget
+from gskill.engine.meter import BudgetMeter
 from gskill.engine.rollout import AgentEvaluator
-from gskill.engine.wallet import BudgetMeter
 from gskill.journal.journal import Journal
 from gskill.llm.gateway import Gateway
 from gskill.llm.scripted import ScriptedModel

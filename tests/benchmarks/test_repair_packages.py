@@ -8,7 +8,7 @@ from benchmarks.repair.grading import Grade, grade
 from benchmarks.repair.tasks import STATES, own_task, package_names, read_package
 from gskill.core.sandbox import Environment
 from gskill.core.tree import File
-from gskill.structure.commands_check import mismatches
+from gskill.scripts.commands.mismatches import mismatches
 from tests.support.sandboxes import sandboxes_of
 
 SEEN_AS = {"flag": "flag", "path": "script", "subcommand": "subcommand", "argument": "argument"}

@@ -13,7 +13,7 @@ from gskill.core.errors import BudgetExhausted, Failure, Fault
 from gskill.core.model import Reply
 from gskill.core.sandbox import Environment
 from gskill.engine.budget import Budget
-from gskill.engine.wallet import BudgetMeter
+from gskill.engine.meter import BudgetMeter
 from gskill.journal.journal import Journal
 from tests.support.sandboxes import sandboxes_of
 from tests.support.suites import write

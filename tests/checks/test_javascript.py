@@ -13,7 +13,7 @@ from gskill.core.checks import TestSuite
 from gskill.core.digest import digest_json
 from gskill.core.sandbox import Environment
 from gskill.core.tree import File
-from gskill.host.files import cache_folder
+from gskill.disk.files import cache_folder
 from tests.support.repositories import grader, run_in, statuses, workspace_of
 
 PACKAGES = ["jest@30.5.2", "vitest@4.1.12"]

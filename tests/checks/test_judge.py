@@ -8,7 +8,7 @@ from gskill.core.errors import Failure, Fault
 from gskill.core.model import Reply
 from gskill.core.tree import File
 from gskill.engine.budget import Budget
-from gskill.engine.wallet import BudgetMeter
+from gskill.engine.meter import BudgetMeter
 from gskill.journal.journal import Journal
 from tests.support.agents import Script
 

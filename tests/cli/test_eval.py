@@ -11,9 +11,9 @@ import pytest
 from junitparser import JUnitXml
 from markdown_it import MarkdownIt
 
-from gskill.host.files import bundled
-from gskill.host.trees import read_tree
-from gskill.workflows.evals.feedback import remarks_in
+from gskill.disk.files import bundled
+from gskill.disk.trees import read_tree
+from gskill.evaluate.feedback import remarks_in
 from tests.support import evals
 from tests.support.cli import COMMAND, gskill
 from tests.support.evals import (  # noqa: F401

@@ -12,11 +12,11 @@ from pathlib import Path
 import pytest
 import yaml
 
+from gskill.config import variables
 from gskill.core.sandbox import Environment
-from gskill.host.files import bundled
+from gskill.disk.files import bundled
 from gskill.tasks.bundled import bundled_splits
 from gskill.tasks.file import TaskFile
-from gskill.workflows.evals import variables
 from tests.support.cli import COMMAND, gskill
 from tests.support.evals import (  # noqa: F401
     RULE,

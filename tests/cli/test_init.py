@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from gskill.host.trees import read_tree
+from gskill.disk.trees import read_tree
 from tests.support.projects import CALC, committed, make
 
 OWN_PYTHON = ("--python", sys.executable, "--sandbox", "process")

@@ -11,8 +11,8 @@ import time
 import pytest
 
 from gskill.core.tree import File, Tree, unified_diff
-from gskill.host.files import bundled
-from gskill.host.trees import read_tree
+from gskill.disk.files import bundled
+from gskill.disk.trees import read_tree
 from gskill.sandbox.engine import connect
 from gskill.sandbox.images import building_on
 from gskill.tasks.file import TaskFile

@@ -12,7 +12,7 @@ from gskill.core.checks import CheckResult
 from gskill.core.model import Reply, Request, Usage
 from gskill.core.skill import Skill
 from gskill.core.task import Task
-from gskill.engine.metering import MeasuredModel
+from gskill.engine.effort import MeasuredModel
 from gskill.engine.rollout import AgentEvaluator
 from gskill.llm.gateway import Gateway
 from gskill.llm.settings import ModelSettings

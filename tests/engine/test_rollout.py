@@ -17,8 +17,8 @@ from gskill.core.skill import Skill
 from gskill.core.task import Task
 from gskill.core.tree import File, Tree
 from gskill.engine.budget import Budget
+from gskill.engine.meter import BudgetMeter
 from gskill.engine.rollout import AgentEvaluator
-from gskill.engine.wallet import BudgetMeter
 from gskill.journal.journal import Journal
 from gskill.skills.folder import empty_skill
 from tests.support.agents import Script

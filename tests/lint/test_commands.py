@@ -1,7 +1,7 @@
 import subprocess
 import sys
 
-from gskill.workflows.lint import lint
+from gskill.lint.run import lint
 from tests.support.skills import skill_md
 from tests.support.suites import write
 

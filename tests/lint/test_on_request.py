@@ -9,8 +9,8 @@ import pytest
 
 from gskill.core.errors import InputError
 from gskill.core.model import Reply
+from gskill.lint.run import Checklist, lint
 from gskill.lint.urls import _GuardedRedirects, may_request
-from gskill.workflows.lint import Checklist, lint
 from tests.support.model_server import model_server
 from tests.support.skills import make_skill, skill_md
 from tests.support.suites import write

@@ -5,7 +5,7 @@ import pytest
 
 from gskill.core.errors import InputError
 from gskill.lint.rules import RULES
-from gskill.workflows.lint import lint
+from gskill.lint.run import lint
 from tests.support.skills import skill_md
 from tests.support.suites import write
 

@@ -8,13 +8,13 @@ from gskill.core.evidence import Evidence, ProposalBrief
 from gskill.core.model import Request
 from gskill.core.progress import Progress
 from gskill.engine.budget import Budget
-from gskill.engine.wallet import BudgetMeter, UsageMeter
+from gskill.engine.meter import BudgetMeter, UsageMeter
+from gskill.evolve.proposers.rule_writer import RuleWriter
 from gskill.journal.journal import Journal
 from gskill.llm.embedded import serving
 from gskill.llm.gateway import Gateway
 from gskill.llm.settings import ModelSettings
 from gskill.llm.weights import ensure_weights
-from gskill.proposers.rule_writer import RuleWriter
 from gskill.skills.edits import parse_edits
 from tests.support import toy
 

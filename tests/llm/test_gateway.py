@@ -13,7 +13,7 @@ from gskill.agents.dialects import BASH_TOOL
 from gskill.core.errors import BudgetExhausted, Failure, Fault, InputError
 from gskill.core.model import Request, ToolCall, Usage
 from gskill.engine.budget import Budget
-from gskill.engine.wallet import BudgetMeter
+from gskill.engine.meter import BudgetMeter
 from gskill.journal.journal import Journal
 from gskill.llm.catalog import calls_tools, dearest_prices, import_litellm, prompt_room
 from gskill.llm.gateway import Gateway

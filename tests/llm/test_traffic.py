@@ -12,7 +12,7 @@ from gskill.agents.settings import AgentSettings
 from gskill.core.errors import Failure, Fault
 from gskill.core.model import Request
 from gskill.engine.budget import Budget
-from gskill.engine.wallet import BudgetMeter, Stopped, UsageMeter
+from gskill.engine.meter import BudgetMeter, Stopped, UsageMeter
 from gskill.journal.journal import Journal
 from gskill.llm.gateway import Gateway
 from gskill.llm.settings import ModelSettings

@@ -5,8 +5,8 @@ import shutil
 
 import pytest
 
+from gskill.evolve.api import begin_or_match
 from gskill.journal.journal import FORMAT, open_journal
-from gskill.workflows.optimize import begin_or_match
 from tests.support import evals, toy
 from tests.support.cli import gskill
 from tests.support.model_server import model_server
@@ -82,7 +82,7 @@ def race(folder, proposers):
             begin_or_match(journal, search, name, **about)
 
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr("gskill.workflows.optimize.begin_or_match", begin)
+            patch.setattr("gskill.evolve.api.begin_or_match", begin)
             toy.optimize(run_dir=folder / f"{name}-0", propose=propose)
 
 

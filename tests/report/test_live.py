@@ -6,8 +6,8 @@ from pathlib import Path
 
 from gskill.cli.output import Terminal
 from gskill.core.model import Usage
+from gskill.evolve.report.live import SearchStatus, line_for, narrate
 from gskill.journal.journal import Journal, read_journal
-from gskill.report.live import SearchStatus, line_for, narrate
 from tests.support.cli import COMMAND
 
 DEMO = ["demo", "--model", "scripted", "--sandbox", "process", "--candidates", "1"]

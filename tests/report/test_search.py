@@ -7,8 +7,8 @@ import pytest
 from markdown_it import MarkdownIt
 
 import gskill as api
+from gskill.evolve.report.listing import _passages
 from gskill.journal.journal import open_journal
-from gskill.report.kinds.listing import _passages
 from gskill.report.markdown import markdown
 from gskill.report.page import Code, Headline, Page, Section
 from tests.support import toy

@@ -9,7 +9,7 @@ import pytest
 import gskill
 from gskill.core.sandbox import Environment, Workspace
 from gskill.core.tree import File, Tree
-from gskill.host.trees import write_changes
+from gskill.disk.trees import write_changes
 from tests.support.sandboxes import ISOLATED_KINDS
 
 each_kind = pytest.mark.parametrize("sandbox_kind", ISOLATED_KINDS)

@@ -13,7 +13,7 @@ import pytest
 from gskill.core.errors import InputError
 from gskill.core.skill import Skill
 from gskill.core.tree import File
-from gskill.host.trees import read_tree
+from gskill.disk.trees import read_tree
 from gskill.skills.export import check_destination, export_skill, provenance_path
 from gskill.skills.folder import load_skill
 from tests.support.skills import edited, make_skill

@@ -10,7 +10,7 @@ from gskill.core.rollout import AgentResources
 from gskill.core.sandbox import Environment
 from gskill.core.skill import Skill
 from gskill.engine.budget import Budget
-from gskill.engine.wallet import BudgetMeter, UsageMeter
+from gskill.engine.meter import BudgetMeter, UsageMeter
 from gskill.journal.journal import Journal
 from gskill.llm.settings import ModelSettings
 from gskill.tasks.bundled import bundled_splits

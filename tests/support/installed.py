@@ -10,7 +10,7 @@ from gskill.agents.registry import agent_for
 from gskill.agents.settings import AgentSettings
 from gskill.core.rollout import AgentResources
 from gskill.engine.budget import Budget
-from gskill.engine.wallet import BudgetMeter, UsageMeter
+from gskill.engine.meter import BudgetMeter, UsageMeter
 from gskill.journal.journal import Journal
 from gskill.llm.gateway import Gateway
 from gskill.llm.settings import ModelSettings

@@ -16,7 +16,7 @@ from tempfile import TemporaryDirectory
 import pytest
 import yaml
 
-from gskill.host.files import bundled
+from gskill.disk.files import bundled
 from tests.support.model_server import model_server, stand_in
 from tests.support.processes import Process, command_line, traces_of, until
 from tests.support.sandboxes import IMAGE

@@ -3,7 +3,7 @@
 import subprocess
 
 from gskill.core.tree import File
-from gskill.host.trees import write_changes
+from gskill.disk.trees import write_changes
 
 CALC = {
     "src/calc/__init__.py": "def add(left, right):\n    return left + right  # The sum of two\n",

@@ -106,7 +106,7 @@ class Told:
         return Reply(self.answer(request.schema["title"], request.messages[-1]["content"]))
 
     def over_http(self, body):
-        from gskill.proposers.repair import signatures
+        from gskill.repair.revising import signatures
 
         system, user = (message["content"] for message in body["messages"])
         known = vars(signatures).items()

@@ -5,7 +5,7 @@ from importlib import import_module
 
 from gskill.core.model import Request
 from gskill.engine.budget import Budget
-from gskill.engine.wallet import BudgetMeter
+from gskill.engine.meter import BudgetMeter
 from gskill.journal.journal import Journal
 from gskill.llm.gateway import Gateway
 from gskill.llm.settings import ModelSettings

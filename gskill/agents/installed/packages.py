@@ -11,8 +11,8 @@ from gskill.agents.installed.versions import VERSIONS
 from gskill.core.errors import GskillError, InputError
 from gskill.core.sandbox import Environment
 from gskill.core.text import one_line
-from gskill.host.files import cache_folder
-from gskill.host.trees import remove_folder
+from gskill.disk.files import cache_folder
+from gskill.disk.trees import remove_folder
 from gskill.sandbox.installing import INSTALL_SECONDS
 from gskill.sandbox.programs import processor_of, with_folder
 

@@ -30,8 +30,8 @@ from gskill.core.text import one_line
 from gskill.engine.attempts import Scoring
 from gskill.engine.cluster import worker
 from gskill.engine.cluster.members import ClusterWorker, ClusterWorkers, Mailbox
-from gskill.engine.cluster.parcels import Packer
-from gskill.engine.wallet import Stopped
+from gskill.engine.cluster.transfer import Packer
+from gskill.engine.meter import Stopped
 from gskill.sandbox.base import down
 
 _CONNECT_SECONDS = 20

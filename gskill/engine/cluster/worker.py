@@ -17,8 +17,8 @@ from gskill.core.digest import digest_bytes, digest_json
 from gskill.core.errors import Failure, GskillError
 from gskill.core.model import Usage
 from gskill.engine.attempts import Scoring
-from gskill.engine.cluster.parcels import Unpacker
-from gskill.engine.wallet import Stopped
+from gskill.engine.cluster.transfer import Unpacker
+from gskill.engine.meter import Stopped
 
 # Opens a worker's own models and sandboxes, and gives a few words on them.
 Recipe = Callable[[], AbstractContextManager[tuple[Scoring, str]]]

@@ -21,7 +21,7 @@ from gskill.core.task import Task
 from gskill.engine.attempts import Scoring
 from gskill.engine.budget import Budget
 from gskill.engine.cluster import driver, worker
-from gskill.engine.wallet import BudgetMeter
+from gskill.engine.meter import BudgetMeter
 from gskill.journal.journal import Journal
 from gskill.sandbox.process import ProcessSandboxes
 from tests.support import evals, forging, toy

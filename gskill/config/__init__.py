@@ -1,0 +1,1 @@
+"""Settings: gskill.yaml, variables, and the models that they name."""

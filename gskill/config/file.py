@@ -1,0 +1,181 @@
+"""Read a config. Flags beat the environment, which beats .env, which beats the file."""
+
+import difflib
+import io
+import os
+import re
+import typing
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from dotenv import dotenv_values
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from gskill.config.settings import CONFIG_NAME, Config
+from gskill.core.errors import InputError
+from gskill.core.yaml import load_yaml
+from gskill.disk.files import read_document
+
+# A dotted key, such as "budget.max_cost", to its value. None leaves the key as it was.
+Overrides = Mapping[str, object]
+
+_MAX_BYTES = 1_000_000
+_MODELS = ("model", "reflection_model", "judge_model", "versus")
+_VARIABLES = {
+    "GSKILL_MODEL": "model.name",
+    "GSKILL_API_BASE": "model.api_base",
+    "GSKILL_REFLECTION_MODEL": "reflection_model.name",
+    "GSKILL_SANDBOX": "sandbox",
+    "GSKILL_WORKERS": "workers",
+}
+# A repository's .env is written for its own programs. These would steer gskill's instead.
+_NOT_FROM_DOTENV = re.compile(
+    r"(LD|DYLD|DOCKER|GIT|XDG)_|PYTHON|(PATH|HOME|TMPDIR|BASH_ENV|SR_REPORT_UPLOAD_HOOK)$"
+)
+
+
+def load_config(path: Path | None, overrides: Overrides, folder: Path | None = None) -> Config:
+    """`path` defaults to gskill.yaml here. `folder` is the project, if not the file's folder."""
+    path = path or Path(CONFIG_NAME)
+    if not path.exists():
+        advice = "Run `gskill init` first" if path == Path(CONFIG_NAME) else "Check the path"
+        raise InputError(f"There is no config at {path}. {advice}, or try `gskill demo`.")
+    values = load_yaml(read_document(path, _MAX_BYTES), str(path))
+    if not isinstance(values, dict | None):
+        raise InputError(f"{path} must hold settings, one `key: value` a line.")
+    folder = (folder or path.parent).resolve()
+    load_dotenv(folder)
+    values = _normalized(values or {})
+    _anchor_paths(values, path.parent)
+    from_variables = {key: os.environ.get(name) or None for name, key in _VARIABLES.items()}
+    for layer in (from_variables, overrides):
+        _override(values, layer)
+        _anchor_paths(values, Path.cwd())
+    sources = {key: name for name, key in _VARIABLES.items() if from_variables[key]}
+    sources |= {key: "the command line" for key, value in overrides.items() if value is not None}
+    return validated(values, folder, str(path), sources)
+
+
+def load_optional_config(path: Path | None, overrides: Overrides) -> Config:
+    """For commands that work with no gskill.yaml, and use one where it exists."""
+    if path or Path(CONFIG_NAME).exists():
+        return load_config(path, overrides)
+    return load_config(Path(os.devnull), overrides, folder=Path.cwd())
+
+
+def overridden(values: Mapping[str, Any], overrides: Overrides, folder: Path) -> Config:
+    """A stored config with some keys changed."""
+    load_dotenv(folder)
+    changed = _normalized(values)
+    _override(changed, overrides)
+    return validated(changed, folder, "the command line")
+
+
+def validated(
+    values: Mapping[str, Any], folder: Path, source: str, sources: Mapping[str, str] | None = None
+) -> Config:
+    try:
+        config = Config.model_validate(values)
+    except ValidationError as error:
+        # A newer format explains any unknown key, and an unknown key explains a missing one.
+        first = min(
+            error.errors(), key=lambda e: (e["loc"] != ("version",), e["type"] == "missing")
+        )
+        key = ".".join(map(str, first["loc"]))
+        raise InputError(f"In {(sources or {}).get(key, source)}: {_explain(first)}") from None
+    config._folder = folder
+    return config
+
+
+def load_dotenv(folder: Path) -> None:
+    """Keys and GSKILL_* settings. Sandboxes see none of it."""
+    path = folder / ".env"
+    if path.is_file():
+        text = read_document(path, _MAX_BYTES)
+        for name, value in dotenv_values(stream=io.StringIO(text), interpolate=False).items():
+            if value and "=" not in name and not _NOT_FROM_DOTENV.match(name):
+                os.environ.setdefault(name, value)
+
+
+def _normalized(values: Mapping[str, Any]) -> dict[str, Any]:
+    """A copy with short forms spelled out, and without keys that were left empty."""
+    short = dict.fromkeys((*_MODELS, "agent"), "name") | {"skill": "path"}
+    copy, known = {}, _keys(Config)
+    for key, value in values.items():
+        if key in short and isinstance(value, str):
+            copy[key] = {short[key]: value}
+        elif isinstance(value, dict):
+            copy[key] = {
+                n: item
+                for n, item in value.items()
+                if item is not None or f"{key}.{n}" not in known
+            }
+        elif value is not None or key not in known:
+            copy[key] = value
+    return copy
+
+
+def _override(values: dict[str, Any], overrides: Overrides) -> None:
+    given = {key: value for key, value in overrides.items() if value is not None}
+    for model in _MODELS:
+        current, name = values.get(model), given.get(f"{model}.name")
+        if isinstance(current, dict) and name and name != current.get("name", name):
+            # Another model has other prices, and its key must not go to this one's address.
+            same_provider = str(name).split("/")[0] == str(current["name"]).split("/")[0]
+            kept = ("api_base", "api_key_env", "max_tokens") if same_provider else ()
+            values[model] = {key: current[key] for key in kept if key in current}
+    for key, value in given.items():
+        section, _, leaf = key.rpartition(".")
+        target = values.setdefault(section, {}) if section else values
+        if isinstance(target, dict):
+            target[leaf] = str(value) if isinstance(value, Path) else value
+
+
+def _anchor_paths(values: dict[str, Any], base: Path) -> None:
+    for section, key in [("skill", "path"), *((m, k) for m in _MODELS for k in ("gguf", "name"))]:
+        settings = values.get(section)
+        value = settings.get(key) if isinstance(settings, dict) else None
+        if isinstance(value, str) and (key != "name" or value.lower().endswith(".gguf")):
+            values[section][key] = os.path.abspath(base / Path(value).expanduser())  # noqa: PTH100
+
+
+def _explain(error: ErrorDetails) -> str:
+    key = ".".join(map(str, error["loc"]))
+    if error["type"] in ("extra_forbidden", "invalid_key"):
+        return f"unknown key `{key}`. Did you mean `{_nearest_key(key)}`?"
+    if error["type"] == "missing":
+        return f"`{key}` is missing. Add it" + (
+            ", or pass --model." if key == "model.name" else "."
+        )
+    if error["type"] == "model_type":
+        return f"`{key}` must hold keys of its own, on indented lines."
+    message = error["msg"].removeprefix("Value error, ")
+    message = re.sub(r"^(Input|String|Tuple|List|Dictionary) should", "must", message)
+    # A value is not echoed where it may be a key pasted into the wrong place.
+    private = isinstance(error["input"], dict | list) or re.search("api_|env|version", key)
+    return f"`{key}` {message}" + ("." if private else f", not {error['input']!r:.60}.")
+
+
+def _nearest_key(key: str) -> str:
+    """Right keys in the wrong section count as near, as do misspellings in the right one."""
+    section, _, leaf = key.lower().replace("-", "_").rpartition(".")
+
+    def closeness(known: str) -> float:
+        known_section, _, known_leaf = known.rpartition(".")
+        return difflib.SequenceMatcher(None, leaf, known_leaf).ratio() + 0.2 * (
+            known_section == section
+        )
+
+    return max(_keys(Config), key=closeness)
+
+
+def _keys(model: type[BaseModel]) -> list[str]:
+    keys = []
+    for name, field in model.model_fields.items():
+        keys.append(name)
+        for kind in (field.annotation, *typing.get_args(field.annotation)):
+            if isinstance(kind, type) and issubclass(kind, BaseModel):
+                keys += [f"{name}.{key}" for key in _keys(kind)]
+    return keys

@@ -1,0 +1,245 @@
+"""What an evaluation will run, worked out with no network, sandbox or key."""
+
+import re
+import time
+import uuid
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from gskill.agents.settings import AgentSettings
+from gskill.checks.scripted import about
+from gskill.config.settings import Config
+from gskill.config.variables import SetupVariables
+from gskill.core.cases import (
+    RubricCheck,
+    SkillLoadedCheck,
+)
+from gskill.core.errors import InputError
+from gskill.core.skill import Skill
+from gskill.core.task import Task
+from gskill.evaluate.earlier import EarlierEvaluation
+from gskill.evaluate.evaluation import (
+    NO_MODEL,
+    OLD_SKILL,
+    WITH_SKILL,
+    WITHOUT_SKILL,
+    CaseToRun,
+    Layer,
+    layers_of,
+)
+from gskill.evaluate.models import config_for, judge_for, solvers_for
+from gskill.evaluate.report.results import LayerResult
+from gskill.evaluate.request import EvalRequest
+from gskill.evaluate.sources import no_suite, skill_folder, with_distinct_ids
+from gskill.journal.journal import is_run_folder
+from gskill.llm.settings import ModelSettings
+from gskill.project.tasks import project_splits
+from gskill.runs.cases import CaseSetup
+from gskill.runs.history import new_run_folder
+from gskill.skills.folder import load_skill
+from gskill.skills.frontmatter import skill_name
+from gskill.suites.load import find_suites, load_suite
+from gskill.suites.suite import Case, Suite
+from gskill.tasks.file import TaskFile
+
+DEFAULT_RUNS = 3
+
+
+class NoModel(InputError):
+    """On a terminal, the guided set-up answers this."""
+
+
+@dataclass(frozen=True)
+class CaseLayer:
+    """One layer of one case."""
+
+    case: Case
+    layer: Layer
+    task: Task
+    obstacle: str = ""  # why it cannot be run
+
+
+@dataclass(frozen=True)
+class EvalPlan:
+    request: EvalRequest
+    config: Config
+    folder: Path  # the skill's
+    skill: Skill
+    suites: Sequence[Suite]  # none when the cases are the project's test tasks
+    cases: Sequence[Case]
+    rerun: EarlierEvaluation | None
+    against: EarlierEvaluation | Skill | None
+    variables: SetupVariables
+
+    @property
+    def name(self) -> str:
+        return skill_name(self.skill) or self.folder.name
+
+    @property
+    def transfer(self) -> bool:
+        return not self.suites
+
+    @property
+    def baseline(self) -> str:
+        return WITHOUT_SKILL if self.against is None else OLD_SKILL
+
+    @cached_property
+    def units(self) -> list[CaseLayer]:
+        return [unit for case in self.cases for unit in units_of(case, self.skill)]
+
+    @cached_property
+    def runnable(self) -> list[CaseLayer]:
+        return [unit for unit in self.units if not unit.obstacle and not self.skips(unit)]
+
+    def skips(self, unit: CaseLayer) -> bool:
+        return self.request.skip_agent and unit.layer != "script"
+
+    @cached_property
+    def asks_models(self) -> bool:
+        return any(unit.layer != "script" for unit in self.runnable)
+
+    @cached_property
+    def solvers(self) -> list[ModelSettings]:
+        return solvers_for(self.config, self.request) if self.asks_models else []
+
+    @cached_property
+    def judge(self) -> ModelSettings | None:
+        """Only where it is needed, so that no other model is started or paid."""
+        checks = [check for unit in self.runnable for check in unit.task.checks]
+        needed = self.request.blind or any(isinstance(check, RubricCheck) for check in checks)
+        return self.adviser if needed else None
+
+    @cached_property
+    def adviser(self) -> ModelSettings | None:
+        return judge_for(self.config, self.request) if self.solvers else None
+
+    @property
+    def advises(self) -> bool:
+        """Test tasks are sealed from whoever edits the skill, and a small model has no advice."""
+        able = self.adviser is not None and not (self.adviser.is_small or self.adviser.builtin)
+        return able and not (self.request.no_ai_suggestions or self.transfer)
+
+    @property
+    def models(self) -> list[ModelSettings]:
+        adviser = [self.adviser] if self.adviser and (self.judge or self.advises) else []
+        return list(dict.fromkeys([*self.solvers, *adviser]))
+
+    @cached_property
+    def crew(self) -> CaseSetup:
+        return CaseSetup(self.config, [unit.task for unit in self.runnable])
+
+    @property
+    def agent(self) -> AgentSettings:
+        return self.config.agent if self.transfer else self.crew.settings
+
+    def runs(self, layer: Layer) -> int:
+        if self.request.runs:
+            return self.request.runs
+        copies = all(solver.deterministic for solver in self.solvers)
+        return 1 if layer == "script" or self.transfer or copies else DEFAULT_RUNS
+
+    def labels(self, unit: CaseLayer) -> list[str]:
+        return [NO_MODEL] if unit.layer == "script" else [m.label for m in self.solvers]
+
+    def carried(self, unit: CaseLayer, model: str) -> LayerResult | None:
+        """What a rerun keeps. Trying only failed test tasks again would flatter the skill."""
+        part = self.rerun and self.rerun.part(unit.task.id, unit.layer, unit.task.digest, model)
+        if not (self.rerun and part) or part.unfinished:
+            return None
+        same_arms = self.rerun.results.baseline == self.baseline
+        return part if same_arms and (part.status == "pass" or self.transfer) else None
+
+    def before(self, unit: CaseLayer, model: str) -> LayerResult | None:
+        """The results that --against RUN compares with."""
+        if not isinstance(self.against, EarlierEvaluation):
+            return None
+        model = self.against.counterpart(model)
+        return self.against.part(unit.task.id, unit.layer, unit.task.digest, model)
+
+    @cached_property
+    def orders(self) -> list[CaseToRun]:
+        return [
+            CaseToRun(u.layer, u.task, model, self._arms(u), self.runs(u.layer), u.case.expected)
+            for u in sorted(self.runnable, key=lambda unit: unit.layer != "script")
+            for model in self.labels(u)
+            if not self.carried(u, model)
+        ]
+
+    def _arms(self, unit: CaseLayer) -> dict[str, Skill]:
+        arms = {WITH_SKILL: self.skill}
+        if isinstance(self.against, Skill):
+            arms[OLD_SKILL] = self.against
+        elif self.against is None and unit.layer == "prompt":
+            arms[WITHOUT_SKILL] = Skill()
+        return arms
+
+    def new_folder(self) -> Path:
+        if self.request.run_dir:
+            return self.request.run_dir
+        if self.request.space_dir is None:
+            return new_run_folder(self.config.folder)
+        stamp = f"{time.strftime('%Y%m%d_%H%M%S')}_{uuid.uuid4().hex[:4]}"
+        return self.request.space_dir / "output" / re.sub(r"[^\w-]", "-", self.name)[:64] / stamp
+
+
+def make_plan(request: EvalRequest, variables: SetupVariables) -> EvalPlan:
+    rerun = EarlierEvaluation(request.rerun) if request.rerun else None
+    if rerun:
+        request = request.after(rerun.results.plan["request"])
+    config = config_for(request, variables)
+    folder = skill_folder(request.skill, request.suites, config.skill.path)
+    skill = load_skill(folder)
+    suites, cases = _cases(request, config, folder)
+    against: EarlierEvaluation | Skill | None = None
+    if path := request.against:
+        against = EarlierEvaluation(path) if is_run_folder(path) else load_skill(path)
+    request = request.model_copy(update={"skill": folder})
+    plan = EvalPlan(request, config, folder, skill, suites, cases, rerun, against, variables)
+    _check(plan)
+    return plan
+
+
+def _cases(request: EvalRequest, config: Config, folder: Path) -> tuple[list[Suite], list[Case]]:
+    if request.test_split and request.suites:
+        raise InputError("--test-split and --suite name different cases. Give only one.")
+    if paths := [] if request.test_split else request.suites or find_suites(folder):
+        suites = with_distinct_ids([load_suite(path, folder) for path in paths])
+        return suites, [case for suite in suites for case in suite.cases]
+    if not request.test_split and not TaskFile(config.folder).path.exists():
+        raise no_suite(folder)
+    if not (tasks := project_splits(config).test):
+        raise InputError("This project's test split is empty. Run `gskill tasks synth` for more.")
+    return [], [Case(task) for task in tasks]
+
+
+def units_of(case: Case, skill: Skill) -> Iterator[CaseLayer]:
+    checks = [about(c, skill) if isinstance(c, SkillLoadedCheck) else c for c in case.task.checks]
+    for layer, task in layers_of(replace(case.task, checks=tuple(checks))).items():
+        missing = case.missing_files if layer != "trigger" else ()
+        obstacle = (
+            f"Its input file {missing[0]} is not there, so it was not run." if missing else ""
+        )
+        yield CaseLayer(case, layer, task, obstacle)
+
+
+def _check(plan: EvalPlan) -> None:
+    if not plan.runnable:
+        if any(map(plan.skips, plan.units)):
+            raise InputError("No case has a script, so --skip-agent leaves nothing to run.")
+        lacking = [path for case in plan.cases for path in case.missing_files]
+        cause = f"its input files, such as {lacking[0]}" if lacking else "a prompt or a command"
+        raise InputError(f"No case can be run: each lacks {cause}. Add what is lacking.")
+    if plan.asks_models and not plan.solvers:
+        scripts = any(unit.layer == "script" for unit in plan.units)
+        raise NoModel(
+            "No model is named. Pass --model (`local` is free), set SR_LLM_MODEL, or run "
+            "`gskill eval --setup`." + " --skip-agent runs the scripts alone." * scripts
+        )
+    compared = (plan.before(unit, model) for unit in plan.runnable for model in plan.labels(unit))
+    if isinstance(plan.against, EarlierEvaluation) and not any(compared):
+        raise InputError(
+            f"{plan.against.folder} has results for none of these cases, as they are now. "
+            "Name another run, or the older skill's folder."
+        )

@@ -1,0 +1,89 @@
+"""An evaluation's results as JSON."""
+
+from collections import Counter
+from dataclasses import asdict
+from typing import Any
+
+from gskill.evaluate.evaluation import NO_MODEL, WITH_SKILL
+from gskill.evaluate.report import scores as figures
+from gskill.evaluate.report.results import EvalResults, LayerResult, worst
+from gskill.evaluate.report.verdict import model_suggestions, overall, suggestions, verdict_for
+
+
+def as_json(results: EvalResults) -> dict[str, Any]:
+    plan, usage = results.plan, results.usage
+    return {
+        "skill": plan["skill"]["name"],
+        "digest": plan["skill"]["digest"],
+        "agent": plan["agent"],
+        "judge": plan["judge"],
+        "stand_in": plan["stand_in"],
+        "baseline": results.baseline,
+        "cases": [_case(results, case) for case in results.cases],
+        "summary": results.counts,
+        "models": [_model(results, model) for model in results.models],
+        "verdict": overall([verdict_for(results, model) for model in results.models or [NO_MODEL]]),
+        "dropped": figures.dropped(results),
+        "suggestions": suggestions(results),
+        "model_suggestions": model_suggestions(results),
+        "warnings": plan["warnings"],
+        "earlier_looks": plan["earlier_looks"],
+        "cut_short": results.cut_short or None,
+        "tokens": usage.tokens,
+        "cost": usage.cost,
+        "seconds": results.journal.seconds,
+    }
+
+
+def _case(results: EvalResults, case: dict[str, Any]) -> dict[str, Any]:
+    parts, seen = results.parts_of(case), Counter[str]()
+    checks = []
+    for check in case["checks"]:
+        own = [part for part in parts if part.layer == check["layer"]]
+        outcomes = [_outcome(part, seen[check["layer"]], results.baseline) for part in own]
+        status = worst(outcome["status"] for outcome in outcomes)
+        evidence = next(outcome["evidence"] for outcome in outcomes if outcome["status"] == status)
+        checks.append({**check, "status": status, "evidence": evidence, "results": outcomes})
+        seen[check["layer"]] += 1
+    return {
+        **{key: case[key] for key in ("id", "name", "prompt")},
+        "status": results.status(case),
+        "carried_over": bool(parts)
+        and all(p.carried for p in parts if p.trials)
+        and any(p.trials for p in parts),
+        "checks": checks,
+    }
+
+
+def _outcome(part: LayerResult, index: int, baseline: str | None) -> dict[str, Any]:
+    return {
+        "model": part.model or None,
+        "status": part.check_status(index),
+        "evidence": part.evidence(index),
+        "pass_rate": part.rate(WITH_SKILL, index),
+        "baseline_pass_rate": part.rate(baseline, index),
+        "triage": figures.triage(part, index, baseline),
+    }
+
+
+def _model(results: EvalResults, model: str) -> dict[str, Any]:
+    scores = figures.EvalScores(results.parts("prompt", model), results.baseline)
+    triggers = figures.triggers_of(results.parts("trigger", model))
+    verdict = verdict_for(results, model)
+    return {
+        "model": model,
+        **{name: asdict(arm) for name, arm in scores.arms.items()},
+        "comparison": scores.comparison and asdict(scores.comparison),
+        "triggers": triggers
+        and {
+            "chosen_by": results.plan["chooser"],
+            "precision": triggers.precision,
+            "recall": triggers.recall,
+            **asdict(triggers),
+        },
+        "blind": figures.preferences(results, model),
+        "unread_references": figures.unread_references(results, model),
+        "verdict": verdict.word,
+        "reason": verdict.reason,
+        "beyond_chance": verdict.beyond_chance,
+    }

@@ -1,0 +1,207 @@
+"""An evaluation's journal, read back: its cases, their trials, and the status of each."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from gskill.checks.scripted import GRADER_FAILED, ungraded
+from gskill.core.checks import CheckResult
+from gskill.core.model import Usage
+from gskill.core.stats import TIE
+from gskill.evaluate.evaluation import NO_MODEL, WITH_SKILL, current_sitting
+from gskill.journal.journal import Event, Journal
+
+Status = Literal["pass", "fail", "ungraded", "skipped"]
+_WORST_FIRST: tuple[Status, ...] = ("fail", "ungraded", "pass", "skipped")
+
+
+def worst(statuses: Iterable[Status]) -> Status:
+    return min(statuses, key=_WORST_FIRST.index, default="ungraded")
+
+
+@dataclass(frozen=True)
+class CaseRun:
+    """One run of one layer of a case, in one arm."""
+
+    arm: str
+    run: int
+    checks: tuple[CheckResult, ...]
+    event: Event
+    answer: str = ""
+    transcript: str = ""
+    steps: int = 0
+    skill_loaded: bool | None = None
+    files_read: tuple[str, ...] = ()
+    usage: Usage = field(default_factory=Usage)
+    seconds: float = 0.0
+    outputs: str = ""  # the digest of the files that it wrote
+
+    @property
+    def status(self) -> Status:
+        return worst(check.status for check in self.checks)
+
+    @property
+    def ran(self) -> bool:
+        return not self.event["failure"]
+
+
+@dataclass(frozen=True)
+class LayerResult:
+    """One layer of one case, with one model."""
+
+    case: Mapping[str, Any]  # as the "evaluation" event lists it
+    layer: str
+    model: str
+    trials: tuple[CaseRun, ...]
+
+    @property
+    def id(self) -> str:
+        return str(self.case["id"])
+
+    @property
+    def plan(self) -> Mapping[str, Any]:
+        return dict(self.case["layers"][self.layer])
+
+    @property
+    def checks(self) -> list[dict[str, Any]]:
+        return [check for check in self.case["checks"] if check["layer"] == self.layer]
+
+    @property
+    def carried(self) -> bool:
+        """Whether its results were taken over from an earlier run."""
+        return any(trial.event.get("carried") for trial in self.arm(WITH_SKILL))
+
+    def arm(self, name: str | None) -> list[CaseRun]:
+        return sorted((t for t in self.trials if t.arm == name), key=lambda trial: trial.run)
+
+    def rate(self, arm: str | None, index: int) -> float | None:
+        """The share of graded runs in which one check passed."""
+        statuses = [trial.checks[index].status for trial in self.arm(arm)]
+        graded = len(statuses) - statuses.count("ungraded")
+        return statuses.count("pass") / graded if graded else None
+
+    @property
+    def missing_runs(self) -> int:
+        if self.carried or self.plan["skipped"] or self.plan["obstacle"]:
+            return 0
+        return max(0, int(self.plan["runs"]) - len(self.arm(WITH_SKILL)))
+
+    @property
+    def status(self) -> Status:
+        if not self.arm(WITH_SKILL):
+            return "skipped" if self.plan["skipped"] else "ungraded"
+        return worst(self.check_status(index) for index in range(len(self.checks)))
+
+    def check_status(self, index: int) -> Status:
+        statuses: list[Status] = [trial.checks[index].status for trial in self.arm(WITH_SKILL)]
+        if not statuses:
+            return self.status
+        statuses += ["ungraded"] * self.missing_runs
+        if self.layer != "trigger":
+            return worst(statuses)
+        # Runs with no result count as neither, so they matter only if they could tip it.
+        expected, threshold = self.checks[index]["expected"], self.case["trigger_threshold"]
+        loads = statuses.count("pass" if expected else "fail")
+        fewest, most = (
+            count > 0 and count / len(statuses) >= threshold - TIE
+            for count in (loads, loads + statuses.count("ungraded"))
+        )
+        return "ungraded" if fewest != most else "pass" if fewest == expected else "fail"
+
+    def evidence(self, index: int) -> str:
+        """From a run that bears out the check's status."""
+        results = [trial.checks[index] for trial in self.arm(WITH_SKILL)]
+        status = self.check_status(index)
+        return next((r.evidence for r in results if r.status == status), self.why_not_run)
+
+    @property
+    def why_not_run(self) -> str:
+        if self.plan["skipped"]:
+            return "It needs a model, and --skip-agent was given."
+        return str(self.plan["obstacle"] or "Not every run was made.")
+
+    @property
+    def blocked(self) -> bool:
+        """Whether it was to be run, and the suite lacks what it needs."""
+        return bool(self.plan["obstacle"]) and not self.plan["skipped"]
+
+    @property
+    def unfinished(self) -> bool:
+        """Whether a result is lacking that another try could supply."""
+        failed = any(c.verdict == GRADER_FAILED for t in self.arm(WITH_SKILL) for c in t.checks)
+        errors = not all(trial.ran for trial in self.trials)
+        return bool(self.missing_runs) or errors or (failed and self.status == "ungraded")
+
+
+class EvalResults:
+    """Of the journal's last sitting, finished or not."""
+
+    def __init__(self, journal: Journal) -> None:
+        self.journal = journal
+        self.plan, *self._events = current_sitting(journal)
+        self.cases: list[dict[str, Any]] = self.plan["cases"]
+        self.models: list[str] = self.plan["models"]
+        self.baseline: str | None = self.plan["baseline"]
+        trials: dict[tuple[str, str, str], list[Event]] = defaultdict(list)
+        for event in self.of_kind("trial"):
+            trials[event["case"], event["layer"], event["model"]].append(event)
+        self._parts: dict[str, list[LayerResult]] = {case["id"]: [] for case in self.cases}
+        for case in self.cases:
+            for layer in case["layers"]:
+                checks = sum(check["layer"] == layer for check in case["checks"])
+                for model in [NO_MODEL] if layer == "script" else self.models or [NO_MODEL]:
+                    made = tuple(self._trial(e, checks) for e in trials[case["id"], layer, model])
+                    self._parts[case["id"]].append(LayerResult(case, layer, model, made))
+
+    def of_kind(self, kind: str) -> list[Event]:
+        return [event for event in self._events if event["event"] == kind]
+
+    def parts(self, layer: str | None = None, model: str | None = None) -> list[LayerResult]:
+        return [
+            part
+            for parts in self._parts.values()
+            for part in parts
+            if layer in (None, part.layer) and model in (None, part.model)
+        ]
+
+    def parts_of(self, case: Mapping[str, Any]) -> list[LayerResult]:
+        return self._parts[case["id"]]
+
+    def status(self, case: Mapping[str, Any]) -> Status:
+        return worst(part.status for part in self.parts_of(case))
+
+    @property
+    def counts(self) -> dict[Status, int]:
+        statuses = [self.status(case) for case in self.cases]
+        return {s: statuses.count(s) for s in ("pass", "fail", "ungraded", "skipped")}
+
+    @property
+    def usage(self) -> Usage:
+        """All that was paid for, the judge included."""
+        return self.journal.usage
+
+    @property
+    def cut_short(self) -> str:
+        return next((str(event["reason"]) for event in self.of_kind("cut_short")), "")
+
+    def _trial(self, event: Event, checks: int) -> CaseRun:
+        if not event["details"]:
+            lost = (ungraded(GRADER_FAILED, f"The run failed: {event['failure']}"),) * checks
+            return CaseRun(event["arm"], event["run"], lost, event)
+        record = json.loads(self.journal.blobs.get(event["details"]))["record"]
+        return CaseRun(
+            event["arm"],
+            event["run"],
+            tuple(CheckResult(**check) for check in record["checks"]),
+            event,
+            record["answer"],
+            record["transcript"],
+            record["steps"],
+            record["skill_loaded"],
+            tuple(record["files_read"]),
+            Usage(**record["usage"]),
+            record["seconds"],
+            record["outputs"],
+        )

@@ -1,0 +1,187 @@
+"""What an evaluation comes to: ship, iterate or delete, and what to work on."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from gskill.core.stats import ALPHA, FEWEST_FOR_A_VERDICT, TIE, ScoreComparison
+from gskill.core.text import one_line
+from gskill.evaluate.evaluation import NO_MODEL, OLD_SKILL, WITH_SKILL, WITHOUT_SKILL
+from gskill.evaluate.report.results import EvalResults, LayerResult
+from gskill.evaluate.report.scores import EvalScores, dropped, triage, unread_references
+from gskill.report.words import count, dollars, percent, points, some
+
+GOOD_ENOUGH = 0.8
+WORTH_HAVING = 0.05
+
+
+@dataclass(frozen=True)
+class EvalVerdict:
+    word: Literal["ship", "iterate", "delete"] | None  # None where nothing was compared
+    reason: str
+    beyond_chance: bool = False
+
+
+def verdict_for(results: EvalResults, model: str) -> EvalVerdict:
+    scores = EvalScores(results.parts("prompt", model), results.baseline)
+    others = [*results.parts("script", NO_MODEL), *results.parts("trigger", model)]
+    failing = list(dict.fromkeys(part.id for part in others if part.status == "fail"))
+    comparison = scores.comparison
+    if results.baseline == OLD_SKILL and (drops := dropped(results, model)):
+        return EvalVerdict("iterate", f"It dropped on {some(drops)}.")
+    if comparison is None and not failing:
+        return EvalVerdict(
+            None, "No prompt was graded in both arms, so nothing shows what it adds."
+        )
+    if any(p.unfinished or p.blocked for p in (*results.parts("prompt", model), *others)):
+        return EvalVerdict(None, "Some runs or judgements are lacking.")
+    ignored, runs = _never_loaded(results, model)
+    if comparison and 2 * ignored > runs:
+        return EvalVerdict(
+            "iterate", "The agent seldom loaded it, so its content was hardly tested."
+        )
+    if comparison and results.baseline == WITHOUT_SKILL:
+        if scores.lower_beyond_chance:
+            return EvalVerdict("delete", "The agent does better without it.", beyond_chance=True)
+        if _gain(comparison) < WORTH_HAVING - TIE and comparison.before >= GOOD_ENOUGH:
+            return EvalVerdict("delete", "The agent does as well without it, on these cases.")
+    if failing or comparison is None:
+        return EvalVerdict("iterate", f"Its scripts or its description fail on {some(failing)}.")
+    return _by_rates(comparison, results)
+
+
+def _by_rates(comparison: ScoreComparison, results: EvalResults) -> EvalVerdict:
+    proven = comparison.higher and comparison.p_value <= ALPHA
+    if results.plan["transfer"] and proven:
+        return EvalVerdict("ship", "It fixes more test tasks than chance would explain.", True)
+    if comparison.after < GOOD_ENOUGH - TIE:
+        short = f"It passes {percent(comparison.after)}, short of {percent(GOOD_ENOUGH)}."
+        return EvalVerdict("iterate", short, proven)
+    if results.baseline == OLD_SKILL:
+        return EvalVerdict("ship", "No case dropped.", proven)
+    if comparison.broken:
+        return EvalVerdict(
+            "iterate", f"It makes some cases worse: {some(comparison.broken)}.", proven
+        )
+    if _gain(comparison) < WORTH_HAVING - TIE:
+        return EvalVerdict("iterate", "It adds little.", proven)
+    if proven:
+        return EvalVerdict("ship", "The gain is beyond chance.", True)
+    if comparison.tasks < FEWEST_FOR_A_VERDICT:
+        few = f"{count(comparison.tasks, 'case')} cannot rule out chance"
+        return EvalVerdict(
+            "ship", f"Provisional: {few}; that takes {FEWEST_FOR_A_VERDICT} or more."
+        )
+    return EvalVerdict(
+        "ship", "Provisional: the gain could be chance. Add cases that need the skill."
+    )
+
+
+def _never_loaded(results: EvalResults, model: str) -> tuple[int, int]:
+    """In how many runs, and of how many, the agent was offered the skill and passed it by."""
+    trials = [trial for part in results.parts("prompt", model) for trial in part.arm(WITH_SKILL)]
+    return sum(trial.skill_loaded is False for trial in trials), len(trials)
+
+
+def _gain(comparison: ScoreComparison) -> float:
+    return comparison.after - comparison.before
+
+
+def overall(verdicts: Sequence[EvalVerdict]) -> str | None:
+    """Where models disagree there is more to do."""
+    words = {verdict.word for verdict in verdicts}
+    return None if None in words else words.pop() if len(words) == 1 else "iterate"
+
+
+def price(scores: EvalScores) -> str:
+    """What the skill costs, beside what it buys."""
+    if scores.comparison is None or scores.baseline is None:
+        return ""
+    ours, theirs = scores.arms[WITH_SKILL], scores.arms[scores.baseline]
+    costs = []
+    if ours.tokens and theirs.tokens and ours.tokens.mean:
+        costs.append(f"{ours.tokens.mean - theirs.tokens.mean:+z,.0f} tokens")
+    if ours.time_seconds and theirs.time_seconds:
+        costs.append(f"{ours.time_seconds.mean - theirs.time_seconds.mean:+z.1f} s")
+    if ours.cost and theirs.cost is not None:
+        costs.append(
+            f"{'+' if ours.cost >= theirs.cost else '-'}{dollars(abs(ours.cost - theirs.cost))}"
+        )
+    return f"It buys {points(_gain(scores.comparison))} points for {', '.join(costs)} a run."
+
+
+def suggestions(results: EvalResults) -> list[str]:
+    """What follows from the figures. A model's own suggestions are kept apart."""
+    found = [*_on_scripts_and_triggers(results)]
+    if not results.plan["transfer"]:
+        found += _on_checks(results)
+    for model in results.models:
+        if unread := unread_references(results, model):
+            found.append(f"No run read {some(unread)}. Say in SKILL.md when to, or remove it.")
+        ignored, runs = _never_loaded(results, model)
+        if ignored:
+            found.append(
+                f"The agent never loaded the skill in {ignored} of {count(runs, 'run')}. "
+                "Work on the description first."
+            )
+    return list(dict.fromkeys(found))
+
+
+def _on_scripts_and_triggers(results: EvalResults) -> Iterator[str]:
+    if ids := _failing(results.parts("script")):
+        yield f"Mend the scripts behind {some(ids)}."
+    for expected, advice in (
+        (True, "The skill was not loaded for {}. Name such requests in its description."),
+        (False, "The skill was loaded for {}. Say in its description what it is not for."),
+    ):
+        parts = [p for p in results.parts("trigger") if p.checks[0]["expected"] == expected]
+        if ids := _failing(parts):
+            yield advice.format(some(ids))
+
+
+def _on_checks(results: EvalResults) -> Iterator[str]:
+    advice = {
+        "skill_hurts": "Find what in the skill misleads the agent on {}.",
+        "always_fails": "Nothing passes {}. Teach it in the skill, or correct the check.",
+        "flaky": "Runs disagree on {}. Make that instruction plainer, or add an example.",
+    }
+    if results.baseline == WITHOUT_SKILL:
+        advice["always_passes"] = (
+            "The skill is not needed for {}. Add checks that it is needed for."
+        )
+    for kind, text in advice.items():
+        wordings = [
+            f'"{one_line(check["wording"], 60)}"'
+            for part in results.parts("prompt")
+            for index, check in enumerate(part.checks)
+            if triage(part, index, results.baseline) == kind
+        ]
+        if wordings:
+            yield text.format(some(list(dict.fromkeys(wordings)), 3))
+
+
+def _failing(parts: Sequence[LayerResult]) -> list[str]:
+    return list(dict.fromkeys(part.id for part in parts if part.status == "fail"))
+
+
+def model_suggestions(results: EvalResults) -> list[str]:
+    return [str(text) for event in results.of_kind("advice") for text in event["suggestions"]]
+
+
+def exit_code(results: EvalResults) -> int:
+    """1 where the answer is no, 3 where part of it is lacking, 2 where the suite is at fault."""
+    parts = results.parts()
+    if results.baseline == OLD_SKILL:
+        new = any(part.status == "fail" and not part.arm(OLD_SKILL) for part in parts)
+        failed = new or bool(dropped(results))
+        measured = EvalScores(parts, OLD_SKILL).comparison is not None
+    else:
+        failed = bool(results.counts["fail"]) and not results.plan["transfer"]
+        measured = any(
+            p.rate(WITH_SKILL, i) is not None for p in parts for i in range(len(p.checks))
+        )
+    if failed:
+        return 1
+    if results.cut_short or any(part.unfinished for part in parts):
+        return 3
+    return 0 if measured and not any(part.blocked for part in parts) else 2

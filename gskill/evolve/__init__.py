@@ -1,0 +1,1 @@
+"""`gskill evolve`, `compare` and `gskill.optimize`: the search for a better skill."""

@@ -1,0 +1,159 @@
+"""Optimizers by seeds, on the same splits, agent and budget."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from gskill.core.errors import InputError
+from gskill.core.model import Meter, Usage
+from gskill.core.progress import Progress
+from gskill.core.rollout import Evaluator, Outcome
+from gskill.core.skill import Skill
+from gskill.core.task import Task
+from gskill.engine.budget import Budget, check_workable
+from gskill.engine.meter import UsageMeter
+from gskill.evolve.api import begin_or_match, scoring_of, splits_of
+from gskill.evolve.experiment import Experiment, open_models, open_sandboxes
+from gskill.evolve.optimizers.registry import optimizer_named
+from gskill.evolve.proposers.function import FunctionProposer
+from gskill.evolve.report.comparison import (
+    OptimizerRow,
+    OptimizerRun,
+    measured_trial,
+    row_for,
+    simulated_trial,
+)
+from gskill.evolve.report.summary import SearchSummary
+from gskill.evolve.search.driver import Search, run_search
+from gskill.evolve.simulation.strong import StrongShape, StrongWorld
+from gskill.evolve.simulation.weak import WeakShape, WeakWorld
+from gskill.journal.journal import open_journal
+from gskill.runs.history import record_look
+
+_ROLLOUTS_PER_PROPOSAL = 5
+
+
+class SharedRollouts:
+    """Serves one arm's rollout to another, which is charged for it as if it had been run."""
+
+    def __init__(self, evaluate: Evaluator) -> None:
+        self._evaluate = evaluate
+        self._known: dict[tuple[str, str, int], tuple[Outcome, Usage]] = {}
+
+    def __call__(self, skill: Skill, task: Task, repeat: int, meter: Meter) -> Outcome:
+        key = skill.digest, task.digest, repeat
+        if key not in self._known:
+            tab = UsageMeter(meter)
+            self._known[key] = self._evaluate(skill, task, repeat, tab), tab.usage
+            return self._known[key][0]
+        outcome, usage = self._known[key]
+        meter.reserve(usage.cost or 0.0)
+        meter.settle(usage.cost or 0.0, usage)
+        return outcome
+
+
+def optimizer_names(listed: str) -> list[str]:
+    names = list(dict.fromkeys(name.strip() for name in listed.split(",") if name.strip()))
+    for name in names or [listed]:
+        optimizer_named(name)
+    return names
+
+
+def compare_on_tasks(
+    experiment: Experiment, names: Sequence[str], seeds: int, folder: Path, progress: Progress
+) -> list[OptimizerRow]:
+    """Each arm has a run folder of its own below `folder`, so the same call resumes."""
+    config, splits = experiment.config, experiment.splits
+    if not splits.test:
+        raise InputError("There are no test tasks to compare on. Add tasks with `gskill tasks`.")
+    with (
+        open_sandboxes(experiment, progress) as sandboxes,
+        open_models(experiment, sandboxes, progress) as (scoring, proposer),
+    ):
+        caches: dict[int, SharedRollouts] = {}
+
+        def trial(name: str, seed: int) -> OptimizerRun:
+            # Seeds that shared noisy rollouts would not be independent.
+            group = 0 if scoring.deterministic else seed
+            shared = caches.setdefault(group, SharedRollouts(scoring.evaluate))
+            # Seconds that were measured earlier cannot be set against those of now.
+            own = scoring if config.objective == "time" else replace(scoring, evaluate=shared)
+            search = replace(
+                experiment.search(own, proposer),
+                optimizer=optimizer_named(name),
+                seed=config.seed + seed,
+                always_unseals=True,
+            )
+            about = {"model": experiment.model_label, "stand_in": experiment.stand_in}
+            race = {"optimizers": list(names), "seeds": seeds}
+            with open_journal(folder / f"{name}-{search.seed}") as journal:
+                goal = config.objective
+                begin_or_match(
+                    journal, search, name, goal, priced=experiment.priced, race=race, **about
+                )
+                run_search(search, journal, abort=sandboxes.close)
+                if not experiment.stand_in:
+                    record_look(config.folder, f"compare-{folder.resolve().name}", splits.test)
+                return measured_trial(SearchSummary(journal))
+
+        return _rows(names, seeds, trial, experiment.budget.max_rollouts, False, progress)
+
+
+def compare_in_simulation(
+    names: Sequence[str],
+    seeds: int,
+    rollouts: int,
+    proposals: int | None,
+    progress: Progress,
+    shape: WeakShape | StrongShape = WeakShape(),  # noqa: B008  (it is frozen)
+    first_seed: int = 0,
+) -> list[OptimizerRow]:
+    """The truth is known there, so no rollout is spent on a test split."""
+    budget = Budget(rollouts, proposals or max(1, rollouts // _ROLLOUTS_PER_PROPOSAL))
+
+    def trial(name: str, index: int) -> OptimizerRun:
+        seed = first_seed + index
+        world = WeakWorld(shape, seed) if isinstance(shape, WeakShape) else StrongWorld(shape, seed)
+        splits = splits_of(world.train, world.val, ())
+        check_workable(budget, splits, arms=2)
+        scoring = scoring_of(world.evaluate)
+        proposer, optimizer = FunctionProposer(world.propose), optimizer_named(name)
+        search = Search(world.start, splits, scoring, proposer, optimizer, budget, seed=seed)
+        with open_journal(None) as journal:
+            begin_or_match(
+                journal, search, name, "score" if isinstance(world, WeakWorld) else "cost"
+            )
+            run_search(search, journal)
+            return simulated_trial(SearchSummary(journal), partial(_truth, world), f"world {seed}")
+
+    return _rows(names, seeds, trial, rollouts, True, progress)
+
+
+def shape_for(objective: str | None) -> WeakShape | StrongShape:
+    """A weak agent's world for the score, and a strong one's for cost."""
+    if objective not in (None, "score", "cost"):
+        raise InputError(f"A simulation takes --objective score or cost, not {objective!r}.")
+    return StrongShape() if objective == "cost" else WeakShape()
+
+
+def _truth(world: WeakWorld | StrongWorld, skill: Skill) -> tuple[float, float]:
+    return (world.truth(skill), 0.0) if isinstance(world, WeakWorld) else world.truth(skill)
+
+
+def _rows(
+    names: Sequence[str],
+    seeds: int,
+    trial: Callable[[str, int], OptimizerRun],
+    budget: int | None,
+    simulated: bool,
+    progress: Progress,
+) -> list[OptimizerRow]:
+    trials: dict[str, list[OptimizerRun]] = {name: [] for name in names}
+    total = seeds * len(names)
+    for done, (seed, name) in enumerate((seed, name) for seed in range(seeds) for name in names):
+        progress.advance("Comparing", done, total, f"{name}, seed {seed + 1} of {seeds}")
+        trials[name].append(trial(name, seed))
+    progress.advance("Comparing", total, total)
+    longest = budget or max(t.rollouts for some in trials.values() for t in some)
+    return [row_for(name, trials[name], longest, simulated) for name in names]

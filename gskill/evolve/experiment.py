@@ -1,0 +1,247 @@
+"""A config, a starting skill and tasks, and how they become the engine's parts."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from gskill.agents.registry import agent_for
+from gskill.config.settings import DEFAULT_ROLLOUTS, Config
+from gskill.core.digest import digest_json
+from gskill.core.errors import InputError
+from gskill.core.evidence import Proposer
+from gskill.core.model import Meter, Model
+from gskill.core.progress import Progress
+from gskill.core.proposal import Edit, Proposal
+from gskill.core.rollout import Agent, Evaluator, Outcome
+from gskill.core.sandbox import Environment, Sandboxes
+from gskill.core.skill import Skill
+from gskill.core.task import Splits, Task
+from gskill.engine.attempts import Scoring
+from gskill.engine.budget import Budget
+from gskill.engine.rollout import AgentEvaluator
+from gskill.evolve.optimizers.registry import optimizer_named
+from gskill.evolve.proposers.choose import reflector_for
+from gskill.evolve.proposers.repository_view import RepositoryView
+from gskill.evolve.search.driver import Search, Versus
+from gskill.evolve.search.sealed import BARE
+from gskill.llm.catalog import prices_of
+from gskill.llm.models import open_model
+from gskill.llm.settings import SCRIPTED, ModelSettings
+from gskill.runs.sandboxes import opened
+from gskill.skills.edits import apply_edits
+from gskill.skills.folder import empty_skill, load_skill
+from gskill.skills.frontmatter import body
+
+_GENERIC_ADVICE = """
+- Read the issue closely, and find the cause before you change anything.
+- Make the smallest change that fixes it, in the style of the code around it.
+- Think about edge cases: empty input, boundaries, and errors.
+- Keep existing behaviour that the issue does not mention.
+"""
+
+
+@dataclass(frozen=True)
+class Experiment:
+    config: Config
+    start: Skill
+    splits: Splits
+    notes: Sequence[str] = ()  # warnings for the plan
+    writes: int = 0  # cases that a model has yet to write
+    place: Callable[[Scoring], Scoring] | None = None  # moves the rollouts to a cluster
+
+    @cached_property
+    def agent(self) -> Agent:
+        return agent_for(self.config.agent, self.model)
+
+    @property
+    def model(self) -> ModelSettings:
+        return required_model(self.config)
+
+    @property
+    def reflection_model(self) -> ModelSettings:
+        return reflection_model_of(self.config)
+
+    @property
+    def versus(self) -> ModelSettings | None:
+        return self.config.versus and beside_solver(self.config.versus, self.model)
+
+    @property
+    def models(self) -> list[ModelSettings]:
+        return list(dict.fromkeys(filter(None, [self.model, self.reflection_model, self.versus])))
+
+    @property
+    def priced(self) -> bool:
+        """Whether cost can be counted in dollars. Otherwise tokens stand in."""
+        prices = prices_of(self.model)
+        return bool(prices and prices.of(1, 1))
+
+    @property
+    def versus_share(self) -> Versus | None:
+        """Under a cap on dollars, a dearer model's attempt takes the place of several."""
+        if (other := self.versus) is None:
+            return None
+        ours, theirs = prices_of(self.model), prices_of(other)
+        if not (self.budget.max_cost and ours and theirs and self.priced):
+            return Versus()
+        usage = self.agent.likely_usage(self.splits.train[0])
+        tokens = usage.input_tokens, usage.output_tokens
+        weight = max(1.0, theirs.of(*tokens) / ours.of(*tokens))
+        return Versus(weight, theirs.of(usage.input_tokens, other.max_tokens))
+
+    @property
+    def model_label(self) -> str:
+        return ", reflecting with ".join(
+            dict.fromkeys([self.model.label, self.reflection_model.label])
+        )
+
+    @property
+    def stand_in(self) -> bool:
+        return any(model.name == SCRIPTED for model in self.models)
+
+    @property
+    def budget(self) -> Budget:
+        caps = self.config.budget
+        uncapped = not (caps.max_rollouts or caps.max_cost or caps.max_time)
+        rollouts = DEFAULT_ROLLOUTS if uncapped else caps.max_rollouts
+        return Budget(rollouts, caps.candidates, caps.max_cost, caps.max_time)
+
+    @property
+    def control(self) -> Skill | None:
+        """The starting skill with advice that would suit any repository."""
+        if not self.config.control:
+            return None
+        advice = Edit(self.start.main_path, "append", _GENERIC_ADVICE)
+        return apply_edits(self.start, Proposal((advice,)))
+
+    @property
+    def arms(self) -> float:
+        """What one test task takes of the budget, in rollouts."""
+        versus = self.versus_share
+        return (3 if self.config.control else 2) + (versus.weight if versus else 0)
+
+    @property
+    def environment(self) -> Environment | None:
+        """None if no sandbox is needed."""
+        return self.splits.train[0].workspace.environment
+
+    @property
+    def runs_commands(self) -> bool:
+        return self.agent.runs_commands
+
+    @property
+    def about(self) -> dict[str, Any]:
+        """What else a resume needs from the run's header."""
+        return {}
+
+    @property
+    def sent(self) -> list[tuple[ModelSettings, str]]:
+        read = "whatever the agent reads or runs" if self.runs_commands else "bugged files"
+        taught = "training tasks' issues, attempts, test output and reference fixes"
+        if self.config.objective != "score":
+            taught += "; the repository's listing, docs, CI, and files that it asks for"
+        return [
+            (self.model, f"the skill, issue texts, and {read}"),
+            (self.reflection_model, f"the skill, and {taught}"),
+            *([(self.versus, f"test tasks' issue texts, and {read}")] if self.versus else []),
+        ]
+
+    def scoring(self, models: Mapping[ModelSettings, Model], sandboxes: Sandboxes) -> Scoring:
+        evaluate: Evaluator = AgentEvaluator(self.agent, models[self.model], sandboxes)
+        return Scoring(
+            evaluate if self.config.objective == "score" else _blank_as_none(evaluate),
+            settings=digest_json([self.config.agent.identity, self.model.identity]),
+            deterministic=self.model.deterministic and not self.runs_commands,
+        )
+
+    def solved_by(self, model: ModelSettings) -> "Experiment":
+        """With the same judge, so that the two models' scores can be compared."""
+        judge = beside_solver(self.config.judge_model, self.model)
+        changes = {"model": model, "judge_model": judge, "versus": None}
+        return replace(self, config=self.config.model_copy(update=changes))
+
+    def search(self, scoring: Scoring, proposer: Proposer) -> Search:
+        config = self.config
+        return Search(
+            self.start,
+            self.splits,
+            scoring,
+            proposer,
+            optimizer_named(config.optimizer),
+            self.budget,
+            policy=config.skill.policy,
+            control=self.control,
+            versus=self.versus_share,
+            seed=config.seed,
+            workers=config.workers,
+            max_outage=config.max_outage,
+        )
+
+
+def _blank_as_none(evaluate: Evaluator) -> Evaluator:
+    """Opening a skill costs a step even if it says nothing, so the true rival is having none."""
+
+    def evaluate_fairly(skill: Skill, task: Task, repeat: int, meter: Meter) -> Outcome:
+        blank = len(skill.files) == 1 and not body(skill).strip()
+        return evaluate(BARE if blank else skill, task, repeat, meter)
+
+    return evaluate_fairly
+
+
+def _with_versus(ours: Scoring, theirs: Scoring) -> Scoring:
+    def evaluate(skill: Skill, task: Task, repeat: int, meter: Meter) -> Outcome:
+        return (theirs if skill == BARE else ours).evaluate(skill, task, repeat, meter)
+
+    return replace(ours, evaluate=evaluate)
+
+
+def required_model(config: Config) -> ModelSettings:
+    if config.model is None:
+        raise InputError("No model is named. Pass --model, or set `model` in the config.")
+    return config.model
+
+
+def reflection_model_of(config: Config) -> ModelSettings:
+    return beside_solver(config.reflection_model, required_model(config))
+
+
+def beside_solver(own: ModelSettings | None, solver: ModelSettings) -> ModelSettings:
+    """One of the agent's provider, with no address of its own, is at the agent's address."""
+    if own is None:
+        return solver
+    elsewhere = own.builtin or own.api_base or own.api_key_env
+    if elsewhere or own.name.split("/")[0] != solver.name.split("/")[0]:
+        return own
+    return own.model_copy(update={"api_base": solver.api_base, "api_key_env": solver.api_key_env})
+
+
+def starting_skill(config: Config) -> Skill:
+    if config.skill.path:
+        return load_skill(config.skill.path)
+    project = (config.folder / config.repository.path).resolve().name
+    stem = "-".join(re.findall("[a-z0-9]+", project.lower()))[:56].strip("-") or "repository"
+    description = f"Explains the conventions of {project}. Use when fixing a bug in {project}."
+    return empty_skill(
+        config.skill.name or f"{stem}-fixer", config.skill.description or description
+    )
+
+
+def open_sandboxes(experiment: Experiment, progress: Progress) -> AbstractContextManager[Sandboxes]:
+    return opened(experiment.config, experiment.environment, experiment.runs_commands, progress)
+
+
+@contextmanager
+def open_models(
+    experiment: Experiment, sandboxes: Sandboxes, progress: Progress
+) -> Iterator[tuple[Scoring, Proposer]]:
+    reflector = experiment.reflection_model
+    with ExitStack() as stack:
+        models = {m: stack.enter_context(open_model(m, progress)) for m in experiment.models}
+        scoring = replace(experiment.scoring(models, sandboxes), sandboxes=sandboxes)
+        if versus := experiment.versus:
+            scoring = _with_versus(scoring, experiment.solved_by(versus).scoring(models, sandboxes))
+        scoring = experiment.place(scoring) if experiment.place else scoring
+        policy, view = experiment.config.skill.policy, RepositoryView.of(experiment.splits)
+        yield scoring, reflector_for(reflector, models[reflector], policy, view)

@@ -1,0 +1,51 @@
+"""Hand a run's best skill to a host."""
+
+from pathlib import Path
+
+from gskill.core.errors import CheckFailed, InputError
+from gskill.evolve.report.summary import SearchSummary
+from gskill.scripts.parsing import is_script
+from gskill.skills.export import export_skill
+
+_VERDICTS = ("no_improvement", "inconclusive", "improved")
+
+
+def scripts_to_review(summary: SearchSummary) -> list[str]:
+    """The code that the search added or changed, which an agent will run with the user's rights."""
+    changes = summary.skill(summary.start_digest).changes_to(summary.skill(summary.best_digest))
+    return [p for p, file in changes.items() if file and (file.executable or is_script(p, file))]
+
+
+def export_best(
+    summary: SearchSummary,
+    run_folder: Path,
+    root: Path,
+    *,
+    host: str = "claude",
+    user: bool = False,
+    require: str | None = None,
+    force: bool = False,
+) -> Path:
+    if require not in (None, *_VERDICTS[1:]):
+        raise InputError(f"--require takes improved or inconclusive, not {require!r}.")
+    if not summary.passed_gate:
+        raise CheckFailed("No candidate passed the held-out gate, so there is nothing to export.")
+    verdict = summary.verdict
+    if require and (verdict is None or _VERDICTS.index(verdict) < _VERDICTS.index(require)):
+        found = f"The verdict is {verdict}" if verdict else "The run has no verdict yet"
+        raise CheckFailed(f"{found}, and --require asks for {require}. Nothing was exported.")
+    provenance = {
+        "run": run_folder.resolve().name,
+        "digest": summary.best_digest,
+        "verdict": verdict,
+        "model": summary.header.get("model"),
+    }
+    return export_skill(
+        summary.skill(summary.best_digest),
+        start=summary.skill(summary.start_digest),
+        root=root,
+        host=host,
+        user=user,
+        provenance=provenance,
+        force=force,
+    )

@@ -1,0 +1,178 @@
+"""A search on a skill's own eval cases."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from gskill.config.settings import DEFAULT_ROLLOUTS, Config
+from gskill.core.cases import PracticeCheck, RubricCheck
+from gskill.core.errors import InputError
+from gskill.core.evidence import Proposer
+from gskill.core.model import Model
+from gskill.core.progress import Progress
+from gskill.core.rollout import Agent
+from gskill.core.sandbox import Environment, Sandboxes
+from gskill.core.task import Splits, Task
+from gskill.engine.attempts import Scoring
+from gskill.evaluate.feedback import remarks_in
+from gskill.evaluate.plan import units_of
+from gskill.evaluate.sources import skill_folder, with_distinct_ids
+from gskill.evolve.experiment import Experiment
+from gskill.evolve.search.driver import Search
+from gskill.forge.growth import ENOUGH_CASES, GrowingSuite
+from gskill.forge.subject import SkillUnderTest
+from gskill.llm.settings import ModelSettings
+from gskill.report.words import count, some
+from gskill.runs.cases import CaseSetup, environment_for_cases, placed
+from gskill.skills.folder import load_skill
+from gskill.skills.validate import Validator
+from gskill.suites.load import find_suites, load_suite
+from gskill.suites.suite import Case
+
+_ROLLOUTS_PER_CASE = 8
+_LIKELY_PROMPT = 400  # characters
+
+
+@dataclass(frozen=True)
+class SuiteExperiment(Experiment):
+    """`suite` is JSON for the run's header: `model_written` ids, `remarks`, and `growth`."""
+
+    suite: Mapping[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def crew(self) -> CaseSetup:
+        return CaseSetup(self.config, [task for _, task in self.splits])
+
+    @cached_property
+    def agent(self) -> Agent:
+        return self.crew.solver(self.model)
+
+    @property
+    def models(self) -> list[ModelSettings]:
+        checks = (check for task in self.crew.tasks for check in task.checks)
+        judged = self.writes or any(isinstance(check, RubricCheck) for check in checks)
+        return list(dict.fromkeys([*super().models, *[self.crew.judge] * bool(judged)]))
+
+    @property
+    def environment(self) -> Environment | None:
+        return super().environment if self.crew.evolves_in_sandboxes(self.start) else None
+
+    @property
+    def runs_commands(self) -> bool:
+        return self.crew.runs_commands()
+
+    @property
+    def about(self) -> dict[str, Any]:
+        return {"suite": dict(self.suite)}
+
+    @property
+    def sent(self) -> list[tuple[ModelSettings, str]]:
+        what = "the skill, its cases and their files, and what the agent does"
+        return [(model, what) for model in self.models]
+
+    def scoring(self, models: Mapping[ModelSettings, Model], sandboxes: Sandboxes) -> Scoring:
+        return self.crew.scoring(self.start, models, sandboxes, self.suite.get("remarks", {}))
+
+    def search(self, scoring: Scoring, proposer: Proposer) -> Search:
+        written = set(self.suite["model_written"])
+        guarded = sorted((*self.splits.val, *self.splits.train), key=lambda t: t.id in written)
+        return replace(super().search(scoring, proposer), guarded=guarded)
+
+
+class SuiteSource:
+    """A skill and its eval files, before the suite is grown."""
+
+    def __init__(
+        self, config: Config, suites: Sequence[Path], feedback: Path | None = None
+    ) -> None:
+        folder = skill_folder(config.skill.path, suites).resolve()
+        self.start = load_skill(folder)
+        loaded = with_distinct_ids([load_suite(p, folder) for p in suites or find_suites(folder)])
+        self._notes = [f"{s.path.name}:{n.line}: {n.message}" for s in loaded for n in s.notes]
+        given = [case for suite in loaded for case in suite.cases]
+        if unusable := [case.task.id for case in given if not _usable(case)]:
+            self._notes.append(f"Left out, for lack of a check or an input: {some(unusable)}.")
+        self._remarks = remarks_in(feedback) if feedback else {}
+        if feedback and not self._remarks:
+            raise InputError(f"{feedback} has no feedback.json with a remark in it. Write one.")
+        cases = list(filter(_usable, given))
+        self._nursery = GrowingSuite(config.folder, folder, SkillUnderTest(self.start), cases)
+        self._config = self._settled(config, folder, cases)
+
+    def planned(self) -> SuiteExperiment:
+        """With stand-ins for the cases to be grown, for the plan's sizes and cost."""
+        lacking = self._nursery.lacking()
+        experiment = self._experiment(self._config, Environment(), {})
+        hands = [list(tasks) for tasks in vars(experiment.splits).values()]
+        for number in range(lacking):
+            min(hands, key=len).append(Task(f"new-{number}", f"{number:<{_LIKELY_PROMPT}}"))
+        notes = self._notes + [
+            f"The suite is too small to split, so a model first writes {count(lacking, 'case')} "
+            "more, out of the same budget."
+        ] * bool(lacking)
+        return replace(experiment, splits=Splits(*map(tuple, hands)), notes=notes, writes=lacking)
+
+    def grown(self, progress: Progress) -> SuiteExperiment:
+        config, growth = self._config, {}
+        crew = CaseSetup(config, self._tasks(self._nursery.cases()))
+        if self._nursery.lacking():
+            cap = config.budget.max_rollouts
+            spent = self._nursery.grow(crew, cap and cap // 2, progress)
+            config, growth = spent.taken_from(config), vars(spent)
+            crew = CaseSetup(config, self._tasks(self._nursery.cases()))
+        if lacking := self._nursery.lacking():
+            progress.say(f"Warning: the suite has only {ENOUGH_CASES - lacking} independent cases.")
+        self._nursery.dealt(save=True)
+        sandboxed = crew.evolves_in_sandboxes(self.start)
+        environment = environment_for_cases(config) if sandboxed else Environment()
+        experiment = self._experiment(config, environment, growth)
+        if not experiment.splits.train or not experiment.splits.val:
+            raise InputError("There are too few cases to hold any out. Add some, or change model.")
+        return experiment
+
+    def _settled(self, config: Config, folder: Path, cases: Sequence[Case]) -> Config:
+        """With the choices made that a resume must not make again."""
+        tasks, caps = self._tasks(cases), config.budget
+        if not (caps.max_rollouts or caps.max_cost or caps.max_time):
+            rollouts = max(DEFAULT_ROLLOUTS, _ROLLOUTS_PER_CASE * len(tasks))
+            caps = caps.model_copy(update={"max_rollouts": rollouts})
+        skill = config.skill.model_copy(update={"path": folder})
+        changes = {"agent": CaseSetup(config, tasks).settings, "budget": caps, "skill": skill}
+        return config.model_copy(update=changes)
+
+    def _tasks(self, cases: Sequence[Case]) -> list[Task]:
+        return [task for case in cases for task in self._layers(case)]
+
+    def _layers(self, case: Case) -> list[Task]:
+        units = list(units_of(case, self.start))
+        return [
+            replace(unit.task, id=f"{unit.task.id}/{unit.layer}")
+            if units[1:] and unit.layer != "prompt"
+            else unit.task
+            for unit in units
+        ]
+
+    def _experiment(
+        self, config: Config, environment: Environment, growth: Mapping[str, float]
+    ) -> SuiteExperiment:
+        homes, may_edit = self._nursery.dealt(), Validator(self.start, config.skill.policy).may_edit
+        hands: dict[str, list[Task]] = {"train": [], "val": [], "test": []}
+        written, seen = [], set()
+        for case in self._nursery.cases():
+            for task in self._layers(case):
+                scripts = [c.script for c in task.checks if isinstance(c, PracticeCheck)]
+                # A script's check is no sample of what users ask, so it is never held out.
+                home = homes.get(case.task.id) if task.prompt else "train"
+                if home and task.digest not in seen and all(map(may_edit, scripts)):
+                    hands[home].append(placed(task, environment))
+                    seen.add(task.digest)
+                    written += [task.id] * case.model_written
+        suite = {"model_written": written, "remarks": self._remarks, "growth": growth}
+        return SuiteExperiment(config, self.start, Splits(*map(tuple, hands.values())), suite=suite)
+
+
+def _usable(case: Case) -> bool:
+    gradable = any(check.kind != "unknown" for check in case.checks)
+    return gradable and (case.is_trigger or not case.missing_files)

@@ -1,0 +1,103 @@
+"""The reflector: a model reads attempts and edits the skill."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from gskill.core.evidence import Goal, ProposalBrief, RejectedEdit
+from gskill.core.model import Meter, Model
+from gskill.core.skill import Skill
+from gskill.core.text import clip
+from gskill.evolve.proposers.attempts import costed_attempts, failed_attempts
+from gskill.evolve.proposers.repository_view import RepositoryView
+
+_SKILL = 40_000  # characters
+_READINGS, _FILES_A_READING = 2, 3
+_REJECTED_EDIT = 600
+_MOST_REJECTED = 6
+_SELDOM_LOADED = (
+    "In most recent attempts the agent never opened the skill, so no rule in it could help. It "
+    "decides from the frontmatter's description alone. Rewrite the description so that it says "
+    "what the skill holds and plainly applies to tasks like these, as well as any other edit."
+)
+_TRIGGERS = (
+    "Where an attempt is about whether the skill is loaded, the agent saw only the frontmatter's "
+    "description. Only a change to the description can mend it: say what kind of request the "
+    "skill is for, or is not for, without quoting the request."
+)
+_MAY_READ = (
+    f'If you must check a fact first, answer only {{"read": [PATH, ...]}}, with up to '
+    f"{_FILES_A_READING} of the repository's files or folders, and you will be asked again."
+)
+_NO_MORE_READING = "No more files can be read. Give your edits now."
+
+
+@dataclass(frozen=True)
+class Reflector:
+    model: Model
+    editable: Sequence[str]
+    repository: RepositoryView | None = None
+    goals: tuple[Goal, ...] = ("improve", "consolidate")
+
+    def propose(self, skill: Skill, brief: ProposalBrief, meter: Meter) -> str:
+        from gskill.evolve.proposers.signatures import Consolidate, Improve
+        from gskill.llm.programs import request_for
+
+        inputs = {
+            "skill": _files(skill),
+            "editable": ", ".join(self.editable),
+            "rejected": _rejected(brief.rejected),
+            "note": "\n\n".join(filter(None, [_note(brief), brief.note])),
+        }
+        if brief.saves:
+            inputs["attempts"] = costed_attempts(brief.evidence, brief.saves)
+            return self._economize(inputs, brief.seed, meter)
+        inputs["attempts"] = failed_attempts(brief.evidence)
+        signature = Consolidate if brief.goal == "consolidate" else Improve
+        # Its outputs are EDITS as bare JSON, which the Run parses like any other proposer's.
+        return self.model.ask(request_for(signature, inputs, seed=brief.seed), meter).text
+
+    def _economize(self, inputs: dict[str, str], seed: int, meter: Meter) -> str:
+        from gskill.evolve.proposers.signatures import AskForFiles, Economize
+        from gskill.llm.programs import outputs_of, request_for
+
+        view, files = self.repository, dict[str, str]()
+        for readings_left in range(_READINGS if view else 0, -1, -1):
+            offer = _MAY_READ if readings_left else _NO_MORE_READING if view else ""
+            given = inputs | {
+                "repository": view.overview if view else "",
+                "files": "\n".join(files.values()),
+                "note": f"{inputs['note']}\n\n{offer}".strip(),
+            }
+            reply = self.model.ask(request_for(Economize, given, seed=seed), meter)
+            wanted = (outputs_of(AskForFiles, reply) or {}).get("read")
+            if not (view and wanted) or (outputs_of(Economize, reply) or {}).get("edits"):
+                break
+            files |= {path: view.read(path) for path in wanted[:_FILES_A_READING]}
+        return reply.text
+
+
+def _note(brief: ProposalBrief) -> str:
+    if any(item.should_load is not None for item in brief.evidence):
+        return _TRIGGERS
+    return _SELDOM_LOADED if brief.seldom_loaded else ""
+
+
+def _files(skill: Skill) -> str:
+    """SKILL.md first; once the room is used up, the other files by name only."""
+    shown, room = [], _SKILL
+    for path in sorted(skill.files, key=lambda path: (path != skill.main_path, path)):
+        data = skill.files[path].data
+        if path == skill.main_path or (len(data) <= room and b"\0" not in data):
+            text = clip(skill.text(path), room)
+            shown.append(f'<file path="{path}">\n{text}</file>')
+            room -= len(text)
+        else:
+            shown.append(f'<file path="{path}" not-shown/>')
+    return clip("\n".join(shown), _SKILL + 2000)
+
+
+def _rejected(edits: Sequence[RejectedEdit]) -> str:
+    return "\n".join(
+        f"<edit>\n{clip(edit.change, _REJECTED_EDIT)}\n</edit>\nWhy: {clip(edit.reason, 400)}"
+        for edit in edits[-_MOST_REJECTED:]
+    )

@@ -1,0 +1,1 @@
+"""What is said about a search or a comparison."""

@@ -1,0 +1,219 @@
+"""The report of `gskill compare`, whose folder holds a run for each optimizer and seed."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from gskill.core.model import Usage
+from gskill.core.stats import ALPHA, ScoreComparison, compare
+from gskill.evolve.report.comparison import (
+    OptimizerRow,
+    describe_rows,
+    measured_trial,
+    row_cells,
+    row_for,
+)
+from gskill.evolve.report.lineage import CandidateHistory
+from gskill.evolve.report.listing import skill_blocks
+from gskill.evolve.report.page import TONES
+from gskill.evolve.report.summary import SearchSummary
+from gskill.journal.journal import is_being_written
+from gskill.report import parts
+from gskill.report.page import (
+    AttemptGrid,
+    Curve,
+    Figure,
+    Fold,
+    GridCell,
+    Headline,
+    Lift,
+    NextCommand,
+    Page,
+    Section,
+    Table,
+)
+from gskill.report.parts import RunReport, command_line
+from gskill.report.words import count, duration, percent
+
+
+class ComparisonReport(RunReport):
+    def __init__(self, folder: Path, runs: Mapping[str, SearchSummary]) -> None:
+        super().__init__(folder)
+        self._runs = runs
+        self._headers = headers = [summary.header for summary in runs.values()]
+        self._names = list(dict.fromkeys(n for h in headers for n in h["race"]["optimizers"]))
+        self._planned = sum(
+            max(h["race"]["seeds"] for h in headers if name in h["race"]["optimizers"])
+            for name in self._names
+        )
+        self._finished = sum(bool(summary.finish) for summary in runs.values())
+
+    @cached_property
+    def running(self) -> bool:
+        return any(is_being_written(self.folder / name) for name in self._runs)
+
+    def _of(self, optimizer: str) -> dict[str, SearchSummary]:
+        """Only finished runs count, so that every figure is of a whole budget."""
+        return {
+            name: summary
+            for name, summary in self._runs.items()
+            if summary.finish and summary.header["call"]["optimizer"] == optimizer
+        }
+
+    @cached_property
+    def _rows(self) -> list[OptimizerRow]:
+        budget = max(
+            (s.allowance and s.allowance["budget"]["max_rollouts"]) or len(s.rollouts)
+            for s in self._runs.values()
+        )
+        return [
+            row_for(name, [measured_trial(summary) for summary in runs.values()], budget, False)
+            for name in self._names
+            if (runs := self._of(name))
+        ]
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            **super().as_json(),
+            "finished": self._finished >= self._planned,
+            "rows": [asdict(row) for row in self._rows],
+            "simulated": False,
+            "model": self._headers[0]["model"],
+        }
+
+    def text(self) -> str:
+        figures = [describe_rows(self._rows, False)] if self._rows else []
+        return "\n\n".join(
+            [self._verdict().reason, *figures, f"Model: {self._headers[0]['model']}"]
+        )
+
+    def page(self) -> Page:
+        rows, runs = self._rows, self._runs.values()
+        series = {
+            row.optimizer: [(point["rollouts"], point["score"]) for point in row.curve]
+            for row in rows
+            if row.curve
+        }
+        end = max((steps[-1][0] for steps in series.values()), default=0)
+        flattered = (
+            "Each line is the mean over seeds of the best held-out score, which flatters it."
+        )
+        about = "Sealed-test pass rates, averaged over seeds. The interval is over tasks."
+        return Page(
+            kind="Comparison",
+            title=" against ".join(self._names),
+            subtitle=self._headers[0]["model"],
+            verdict=self._verdict(),
+            figures=[
+                parts.cost_figure(sum((summary.usage for summary in runs), Usage())),
+                Figure("Time", duration(sum(summary.journal.seconds for summary in runs))),
+                Figure("Rollouts", f"{sum(len(summary.rollouts) for summary in runs):,}"),
+                Figure("Runs", f"{self._finished}", f"of {self._planned}"),
+            ],
+            sections=[
+                Section("Optimizers", [Table(row_cells(rows)), about] if rows else []),
+                Section(
+                    "Score against rollouts",
+                    [Curve(series, end), flattered] if series else [],
+                    brief=False,
+                ),
+                Section("Each run's skill", list(self._folds()), brief=False),
+                Section("Candidates by task", [self._attempts()]),
+            ],
+            stand_in=self._headers[0]["stand_in"],
+        )
+
+    def _verdict(self) -> Headline:
+        scored = [row for row in self._rows if row.lift is not None and row.interval]
+        lifts = [
+            Lift(
+                r.optimizer, f"{percent(r.baseline)} to {percent(r.best)}", r.lift or 0, r.interval
+            )
+            for r in scored
+            if r.interval
+        ]
+        notes = ["A rollout that runs shared is charged to each, so less was paid than is shown."]
+        if self._finished < self._planned:
+            reason = f"{self._finished} of {count(self._planned, 'run')} have finished."
+            if not self.running:
+                reason += " To go on, repeat the command with this folder as --run-dir."
+            return Headline("Running" if self.running else "Stopped", "plain", reason, lifts, notes)
+        if not scored:
+            return Headline("No result", "bad", "No test task was scored.")
+        if savers := [row for row in scored if row.saving is not None and row.saving_interval]:
+            return _verdict_on_saving(savers, lifts, notes)
+        leader, *rivals = (r.optimizer for r in sorted(scored, key=lambda row: -(row.best or 0)))
+        gaps = [self._gap(rival, leader) for rival in rivals]
+        # Any optimizer could have come first, so the test must hold for every ordered pair.
+        level = ALPHA / max(1, len(scored) * len(rivals))
+        command = self._command(leader)
+        if not gaps:
+            return Headline(
+                "No rival", "plain", f"Only {leader} was scored.", lifts, notes, command
+            )
+        if all(gap and gap.higher and gap.p_value <= level for gap in gaps):
+            reason = f"On the sealed test tasks {leader} beats each rival by more than chance."
+            return Headline(f"{leader} wins", "good", reason, lifts, notes, command)
+        reason = f"{leader} and {rivals[0]} tie on the sealed test tasks."
+        if gaps[0] and gaps[0].higher:
+            gap = Lift.of("", gaps[0])
+            reason = (
+                f"{leader} scores highest on the sealed test tasks, {gap.size} over {rivals[0]} "
+                f"(95% interval {gap.bounds}), but its lead could be chance."
+            )
+        return Headline("No clear winner", "unsure", reason, lifts, notes, command)
+
+    def _gap(self, rival: str, leader: str) -> ScoreComparison | None:
+        theirs, ours = self._test_scores(rival), self._test_scores(leader)
+        return compare((task, theirs[task], ours[task]) for task in ours if task in theirs)
+
+    def _test_scores(self, optimizer: str) -> dict[str, float]:
+        scores: dict[str, list[float]] = {}
+        for summary in self._of(optimizer).values():
+            for task, _, score in summary.test_pairs():
+                scores.setdefault(task, []).append(score)
+        return {task: sum(each) / len(each) for task, each in scores.items()}
+
+    def _command(self, leader: str) -> NextCommand | None:
+        """The seed is chosen on held-out tasks, so that its test score stays honest."""
+        runs = {n: s.val.after for n, s in self._of(leader).items() if s.passed_gate and s.val}
+        if not runs:
+            return None
+        line = command_line("export", self.folder / max(runs, key=runs.__getitem__))
+        return NextCommand(f"To deploy the skill of {leader} that did best on held-out tasks", line)
+
+    def _folds(self) -> Iterator[Fold]:
+        for name, summary in self._runs.items():
+            test, verdict = summary.test, summary.verdict or "not finished"
+            title = f"{percent(test.before)} to {percent(test.after)}" if test else "No test score"
+            more = f"Its lineage is in its own report: {command_line('report', self.folder / name)}"
+            blocks = [*skill_blocks(summary), more]
+            yield Fold(title, blocks, name, verdict.replace("_", " "), TONES.get(verdict, "plain"))
+
+    def _attempts(self) -> AttemptGrid:
+        attempts: list[GridCell] = []
+        leading = []
+        for name, summary in self._runs.items():
+            row_of = CandidateHistory(summary, prefix=f"{name} ").name
+            attempts += parts.attempts_in(summary.journal, row_of)
+            leading.append(row_of(summary.best_digest))
+        first = next(iter(self._runs.values()))
+        return AttemptGrid(attempts, leading, parts.groups_in(first.journal))
+
+
+def _verdict_on_saving(rows: list[OptimizerRow], rates: list[Lift], notes: list[str]) -> Headline:
+    """Rivals ran at different times, so each is set only against its own starting skill."""
+    lifts = [
+        Lift(row.optimizer, "saved per solved task", row.saving or 0, interval, "%")
+        for row in sorted(rows, key=lambda row: -(row.saving or 0))
+        if (interval := row.saving_interval)
+    ]
+    leader, *rivals = lifts
+    reason = f"{leader.label} saves most on the sealed test tasks"
+    if rivals and all(leader.interval[0] > rival.interval[1] for rival in rivals):
+        reason += ", and its interval lies above each rival's."
+        return Headline(f"{leader.label} wins", "good", reason, lifts + rates, notes)
+    reason += ", but its lead could be chance." if rivals else ", and has no rival."
+    return Headline("No clear winner", "unsure", reason, lifts + rates, notes)

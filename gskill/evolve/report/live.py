@@ -1,0 +1,186 @@
+"""A running search, told as it happens."""
+
+from collections import Counter, deque
+from collections.abc import Callable
+
+from gskill.core.objective import solves_fewer
+from gskill.core.progress import Progress
+from gskill.core.stats import NEARLY_ALL, compare
+from gskill.core.text import one_line
+from gskill.evolve.report.money import gate_saving
+from gskill.evolve.report.summary import matches_at
+from gskill.journal.journal import Event, Journal
+from gskill.report.words import count, dollars, duration, percent
+
+_FEWEST_TO_JUDGE = 8
+_FATES = {"kept": "Kept", "set apart": "Set apart, as it also does harm", "pruned": "Pruned"}
+_PACE_OVER = 200  # rollouts
+_FEWEST_FOR_A_PACE = 4
+_RECENT = 5
+
+
+class SearchStatus:
+    """Where a search stands. The live view, `status` and the report all show this."""
+
+    def __init__(self, journal: Journal) -> None:
+        self.done = self.allowed = 0
+        self.best = "not yet measured"
+        self.caps: dict[str, float | None] = {}
+        self.rejections: Counter[str] = Counter()
+        self._journal = journal
+        self._finished_at: deque[float] = deque(maxlen=_PACE_OVER)
+        self._unbeaten = True
+        self._pause = ""
+        for event in journal.events:
+            self.see(event)
+
+    def see(self, event: Event) -> None:
+        match event["event"]:
+            case "rollout":
+                self.done += 1
+                self._finished_at.append(event["at"])
+                self._pause = ""
+            case "retry":
+                self._pause = one_line(event["reason"], 160)
+            case "spend":
+                self._pause = ""
+            case "allowance":
+                self.allowed, self.caps = event["rollouts"], event["budget"]
+            case "rejection":
+                self.rejections[event["reason"]] += 1
+            case "dropped":
+                self.rejections["on training tasks"] += 1
+            case "opening":
+                tasks = count(event["tasks"], "training task")
+                self.best = f"the starting skill, {percent(event['score'])} on {tasks}"
+            case "gate":
+                self._see_gate(event)
+
+    def _see_gate(self, gate: Event) -> None:
+        scores = compare(map(tuple, gate["pairs"]))
+        if scores and gate["passed"]:
+            self._unbeaten = False
+            rate = f"{percent(scores.after)} on {count(scores.tasks, 'held-out task')}"
+            self.best = f"{rate}, against {percent(scores.before)} for the one before"
+            if saving := gate_saving(matches_at(gate)):
+                self.best = f"{saving}; {self.best}"
+            return
+        self.rejections["at the gate"] += 1
+        if scores and self._unbeaten:
+            tasks = count(scores.tasks, "held-out task")
+            self.best = f"the starting skill, {percent(scores.before)} on {tasks}"
+
+    @property
+    def seconds_left(self) -> float | None:
+        """Until a cap is reached, at the recent pace. A search may end sooner."""
+        times, limits = self._finished_at, []
+        if len(times) >= _FEWEST_FOR_A_PACE:
+            pace = (times[-1] - times[0]) / (len(times) - 1)
+            limits.append(pace * (self.allowed - self.done))
+        if cap := self.caps.get("max_time"):
+            limits.append(cap - self._journal.seconds)
+        return max(0.0, min(limits)) if limits else None
+
+    @property
+    def spent(self) -> str:
+        parts = [f"{self.done:,} of at most {self.allowed:,} rollouts"]
+        if cap := self.caps.get("max_cost"):
+            parts.append(f"{dollars(self._journal.dollars)} of {dollars(cap)}")
+        elif self._journal.dollars:
+            parts.append(dollars(self._journal.dollars))
+        return ", ".join(parts)
+
+    @property
+    def rejected(self) -> str:
+        return ", ".join(f"{reason} {number}" for reason, number in self.rejections.most_common())
+
+    def lines(self, running: bool = True) -> list[str]:
+        lines = [f"Best: {self.best}"]
+        if running and (left := self.seconds_left) is not None:
+            lines.append(f"Time left: up to {duration(left)} at this pace")
+        if running and self._pause:
+            lines.append(f"Waiting to try again: {self._pause}")
+        return lines + ([f"Edits rejected: {self.rejected}"] if self.rejections else [])
+
+
+def narrate(journal: Journal, progress: Progress) -> Callable[[Event], None]:
+    """A listener for the journal."""
+    standing = SearchStatus(journal)
+
+    def listen(event: Event) -> None:
+        standing.see(event)
+        if line := line_for(event):
+            progress.say(line)
+        if standing.allowed:
+            detail = "\n".join([standing.spent, *standing.lines()])
+            total = max(standing.allowed, standing.done + 1)
+            progress.advance("Budget", standing.done, total, detail)
+
+    return listen
+
+
+def recent_decisions(journal: Journal) -> list[str]:
+    """The last few lines that the live view showed, oldest first, each with its time."""
+    lines: list[str] = []
+    for event in reversed(journal.events):
+        if line := line_for(event):
+            lines.insert(0, f"[{duration(event['at'])}] {line}")
+        if len(lines) == _RECENT:
+            break
+    return lines
+
+
+def line_for(event: Event) -> str | None:
+    match event["event"]:
+        case "opening":
+            return _opening(event["score"], event["tasks"], event.get("objective", "score"))
+        case "drafted":
+            return "\n".join(f"On trial: {one_line(text, 160)}" for text in event["lines"])
+        case "lines":
+            kept, tried = sum(line["kept"] for line in event["lines"]), len(event["lines"])
+            return (
+                f"After {count(event['pairs'], 'pair')} of attempts, {kept} of {tried} lines stay."
+            )
+        case "lesson" if event["fate"] in _FATES:
+            text = one_line(" ".join(text for _, text in event["lines"]), 160)
+            return f"{_FATES[event['fate']]} ({event['task']}): {text or 'a deletion'}"
+        case "dropped":
+            return f"Dropped an edit for {event['task']}. {event['reason']}"
+        case "rejection":
+            return f"Rejected an edit ({event['reason']}): {event['detail']}"
+        case "gate":
+            return _gate(event)
+        case "retry":
+            return f"Trying again in {duration(event['seconds'])}. {event['reason']}"
+        case "rollout" | "proposal" if "error" in event:
+            return f"A {event['event']} failed: {event['error']}"
+        case "unseal":
+            return "Scoring the sealed test tasks."
+    return None
+
+
+def _opening(score: float, tasks: int, objective: str) -> str:
+    line = f"The starting skill passes {percent(score)} of {count(tasks, 'training task')}."
+    if objective != "score":
+        return f"{line} The objective is {objective}."
+    if score >= NEARLY_ALL:
+        return f"{line} They look too easy to teach much by failing: try --objective cost."
+    if score == 0 and tasks >= _FEWEST_TO_JUDGE:
+        return f"{line} They may be too hard to teach anything: try a stronger model or agent."
+    return line
+
+
+def _gate(event: Event) -> str:
+    scores = compare(map(tuple, event["pairs"]))
+    if scores is None:
+        return "Gate: no held-out task could be scored, so the best stays."
+    rates = f"{percent(scores.after)} against {percent(scores.before)}"
+    outcome = "a new best" if event["passed"] else "not higher"
+    if "costs" in event:
+        matches = matches_at(event)
+        rates = ", passing ".join(filter(None, [gate_saving(matches), rates]))
+        if not event["passed"]:
+            outcome = "turned away, as it solves fewer" if solves_fewer(matches) else "not cheaper"
+    if broken := event.get("broken"):
+        outcome = f"turned away, as it breaks {broken[0]}"
+    return f"Gate: {rates} on {count(scores.tasks, 'held-out task')}: {outcome}."

@@ -1,0 +1,188 @@
+"""A search's result, for the terminal."""
+
+import textwrap
+from collections.abc import Sequence
+
+from gskill.core.stats import ALPHA, FEWEST_FOR_A_VERDICT, ScoreComparison
+from gskill.evolve.report.money import UNSEEN_BENEFITS, gate_saving, saving_lines, versus_lines
+from gskill.evolve.report.rules import DroppedLine, LearnedRule, dropped_lines, rules_of
+from gskill.evolve.report.summary import SearchSummary
+from gskill.report.words import (
+    amount,
+    count,
+    dollars,
+    duration,
+    measure_of,
+    percent,
+    points,
+    some,
+    table,
+)
+
+_MARGIN = 1.25
+
+
+def describe(summary: SearchSummary) -> str:
+    sections = [
+        _skill(summary),
+        _dropped(summary),
+        _scores(summary),
+        _verdict(summary),
+        spending(summary),
+    ]
+    return "\n\n".join("\n".join(lines) for lines in sections if lines)
+
+
+def _skill(summary: SearchSummary) -> list[str]:
+    if not summary.passed_gate:
+        passed = "passed" if summary.finish else "has yet passed"
+        return [why_nothing(summary) or f"No candidate {passed} the held-out gate."]
+    if rules := rules_of(summary):
+        return ["What the skill learned:", *_with_evidence(rules, "Evidence")]
+    return ["The best skill only takes lines out of the starting one."]
+
+
+def _dropped(summary: SearchSummary) -> list[str]:
+    lines = _with_evidence(dropped_lines(summary), "Price")
+    return ["Lines of yours that were dropped:", *lines, UNSEEN_BENEFITS] if lines else []
+
+
+def _with_evidence(rules: Sequence[LearnedRule | DroppedLine], label: str) -> list[str]:
+    lines = []
+    for rule in rules:
+        where = "" if rule.path.lower() == "skill.md" else f"{rule.path}: "
+        lines += [textwrap.indent(where + rule.text, "  "), f"      {label}: {rule.evidence}"]
+    return lines
+
+
+def why_nothing(summary: SearchSummary, flags: bool = True) -> str:
+    """Why a finished search took nothing to the gate. `flags` is false for a Python caller."""
+    journal, finish = summary.journal, summary.finish
+    if finish is None or summary.passed_gate:
+        return ""
+    causes = {
+        event["event"]: event for event in journal.events if event.get("leg") == finish["leg"]
+    }
+    if cause := causes.get("saturated"):
+        option = "--objective cost" if flags else 'objective="cost"'
+        return (
+            f"The search stopped early: the starting skill passed {percent(cause['score'])} of "
+            f"{count(cause['attempts'], 'attempt')}, so there is little to learn from failures. "
+            f"To make the agent cheaper instead, start a run with {option}."
+        )
+    if cause := causes.get("short_budget"):
+        return _short_budget(summary, cause["allowed"], cause["needed"], flags)
+    if summary.gates:
+        return ""
+    if not journal.of_kind("proposal"):
+        return "No edit was tried, since the search asked for none."
+    if journal.of_kind("lines"):
+        return "No line that was tried paid, and none of the starting skill's was worth dropping."
+    return "No edit was fit to take to the held-out gate."
+
+
+def _short_budget(summary: SearchSummary, allowed: int, needed: int, flags: bool) -> str:
+    caps, done = summary.allowance["budget"] if summary.allowance else {}, len(summary.rollouts)
+    options = [f"--max-rollouts {needed}" if flags else f"max_rollouts={needed}"]
+    options *= (caps.get("max_rollouts") or needed) < needed
+    # A cap buys a little less than its pace suggests, since each call's worst case is held back.
+    for cap, spent, form in (
+        ("max_cost", summary.journal.dollars, "--max-cost {:.2f}"),
+        ("max_time", summary.journal.seconds, "--max-time {:.0f}s"),
+    ):
+        enough = _MARGIN * needed * spent / done if done else 2 * (caps.get(cap) or 0)
+        options += [form.format(enough)] * (enough > (caps.get(cap) or enough))
+    edits = "too few edits" if summary.journal.of_kind("proposal") else "no edit"
+    return (
+        f"The budget paid for {edits}: it bought about {count(allowed, 'rollout')}, and the "
+        f"opening, the gate and the verdict need most of those. A few edits take about {needed}"
+        + (f": start a run with {' '.join(options)}." if options else ".")
+    )
+
+
+def _scores(summary: SearchSummary) -> list[str]:
+    rows = [["", "starting skill", "best skill"]]
+    authors = zip(("  your own", "  model-written"), summary.by_author.values(), strict=False)
+    for name, scores in (("held out", summary.val), ("sealed test", summary.test), *authors):
+        if scores:
+            label = f"{name}, {count(scores.tasks, 'task')}"
+            rows.append([label, percent(scores.before), percent(scores.after)])
+    before, after = summary.effort(summary.start_digest), summary.effort(summary.best_digest)
+    if before and after:
+        if before.dollars and after.dollars:
+            rows.append(["cost a test task", dollars(before.dollars), dollars(after.dollars)])
+        if before.tokens and after.tokens:
+            rows.append(["tokens a test task", f"{before.tokens:,.0f}", f"{after.tokens:,.0f}"])
+        rows.append(["seconds a test task", f"{before.seconds:.1f}", f"{after.seconds:.1f}"])
+    if saving := summary.saving:
+        sides = (amount(side, summary.unit) for side in (saving.before, saving.after))
+        rows.append([f"{measure_of(summary.unit)} per solved task", *sides])
+    if not summary.passed_gate:
+        rows = [row[:2] for row in rows]
+    return table(rows) if rows[1:] else []
+
+
+def _verdict(summary: SearchSummary) -> list[str]:
+    test = summary.test
+    if summary.finish is None:
+        return ["The run has not finished, so the test split is still sealed."]
+    lines = [f"Verdict: {summary.verdict}" + (" (a second look)" if summary.looks > 1 else "")]
+    if summary.passed_gate and test:
+        lines += saving_lines(summary) or [f"On the sealed test tasks: {difference(test)}."]
+        lines.append(f"Fixed: {some(test.fixed) or 'none'}. Broken: {some(test.broken) or 'none'}.")
+    elif summary.passed_gate:
+        lines.append("No test task was scored, so the gain is not confirmed.")
+    if summary.passed_gate and (control := summary.control):
+        lines.append(f"Against generic advice ({percent(control.before)}): {difference(control)}.")
+        if saved := gate_saving(summary.test_matches("control")):
+            lines.append(f"The best skill spends {saved} than generic advice does.")
+    return lines + versus_lines(summary) + caveats(summary)
+
+
+def caveats(summary: SearchSummary) -> list[str]:
+    lines, test = [], summary.test
+    if summary.passed_gate and test and test.tasks < FEWEST_FOR_A_VERDICT:
+        lines.append(
+            f"{count(test.tasks, 'test task')} cannot prove much: even a gain on all would "
+            f"not reach p <= {ALPHA}."
+        )
+    if test and summary.finish and (lost := len(summary.finish["tasks"]) - test.tasks):
+        lines.append(f"Left out, for lack of a score or a cost: {count(lost, 'test task')}.")
+    passed = [gate for gate in summary.gates if gate["passed"]]
+    if passed and (unchecked := passed[-1].get("unchecked")):
+        lines.append(f"Not shown to pass still, for lack of a score: {some(unchecked)}.")
+    if looks := summary.header.get("earlier_looks"):
+        lines.append(f"{count(looks, 'earlier run')} scored this test split, so it is less sealed.")
+    return lines
+
+
+def difference(scores: ScoreComparison) -> str:
+    low, high = scores.interval
+    return (
+        f"{points(scores.after - scores.before)} points (95% interval {points(low)} to "
+        f"{points(high)}; exact paired p = {scores.p_value:.2g})"
+    )
+
+
+def spending(summary: SearchSummary) -> list[str]:
+    totals, journal = summary.as_json(), summary.journal
+    spent = [count(totals["rollouts"], "rollout"), count(totals["proposals"], "proposal")]
+    spent += [count(totals["tokens"], "token")] if totals["tokens"] else []
+    lines = [
+        f"Spent: {', '.join(spent)}, {dollars(totals['cost'])}, {duration(totals['seconds'])}."
+    ]
+    if growth := summary.header.get("suite", {}).get("growth"):
+        lines.append(
+            f"Growing the suite took {count(growth['rollouts'], 'rollout')}, "
+            f"{dollars(growth['dollars'])} and {duration(growth['seconds'])} more."
+        )
+    if rejections := summary.structural_rejections:
+        reasons = ", ".join(f"{reason} {number}" for reason, number in rejections.items())
+        lines.append(f"Rejected before any rollout: {reasons}.")
+    if unscored := [event for event in summary.rollouts if event["score"] is None]:
+        lines.append(f"Not scored: {count(len(unscored), 'rollout')}, e.g. {unscored[-1]['error']}")
+    if halts := journal.of_kind("halt"):
+        lines.append(f"Cut short: {halts[0]['reason']}")
+    if model := summary.header.get("model"):
+        lines.append(f"Model: {model}")
+    return lines

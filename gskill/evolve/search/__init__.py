@@ -1,0 +1,1 @@
+"""What holds for every optimizer: the Run, the gate and the sealed test."""

@@ -1,0 +1,289 @@
+"""The Run that optimizers are given. It holds no test task."""
+
+from collections import Counter, deque
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import count, cycle, islice, takewhile
+from random import Random
+from typing import Any
+
+from gskill.core.digest import digest_json
+from gskill.core.errors import BudgetExhausted, InputError
+from gskill.core.evidence import Evidence, Goal, ProposalBrief, Proposer, RejectedEdit
+from gskill.core.objective import HigherScore, Objective, PairedResult
+from gskill.core.proposal import Rejection
+from gskill.core.rollout import Rollout
+from gskill.core.skill import Skill
+from gskill.core.task import Task
+from gskill.core.text import clip
+from gskill.core.tree import load_tree
+from gskill.engine.attempts import RolloutRunner
+from gskill.engine.candidates import Candidates
+from gskill.engine.details import evidence_from
+from gskill.engine.dispatch import Dispatcher
+from gskill.engine.jobs import Job, JobScheduler
+from gskill.engine.meter import UsageMeter
+from gskill.evolve.search.gate import Gate
+from gskill.evolve.search.guard import RegressionGuard, Regressions, rollouts_to_guard
+from gskill.skills.rules import line_changes
+
+_RECENT_LOADS = 12
+_GUARD_SHARE = 5  # a fifth of the budget at most
+
+
+class SearchRun:
+    """Implements core.run.Run. The methods that return a Job let a search overlap its work."""
+
+    def __init__(
+        self,
+        *,
+        start: Skill,
+        train: Sequence[Task],
+        val: Sequence[Task],
+        dispatcher: Dispatcher,
+        scheduler: JobScheduler,
+        attempts: RolloutRunner,
+        candidates: Candidates,
+        proposer: Proposer,
+        held_for_verdict: Callable[[], int],
+        seed: int,
+        guarded: Sequence[Task],
+        censor: Callable[[Evidence], Evidence],
+        minds_the_budget: bool,
+    ) -> None:
+        self.start = start
+        self.objective: Objective = HigherScore()
+        self.minds_the_budget = minds_the_budget  # false for a run that must replay without that
+        self.saturated = False  # set by a search that finds nearly every task passing
+        self.training_scores: list[float] = []  # of the starting skill
+        self.gates = 0
+        self.may_edit = candidates.may_edit
+        # Only an agent's own work has a cost that the lines of a skill can change.
+        costed = [t.id for t in train if not t.is_trigger and (t.prompt or not t.checks)]
+        self.costed_tasks = costed or [task.id for task in train]
+        self._censor = censor
+        self.train = tuple(task.id for task in train)
+        self.val = tuple(task.id for task in val)
+        self.scheduler = scheduler
+        self.deterministic = attempts.deterministic
+        self.goals = proposer.goals
+        self.note = dispatcher.journal.note
+        self.opening: list[Rollout] = []  # of the starting skill, made before the search
+        self._best = start
+        self._train = {task.id: task for task in train}
+        self._val = {task.id: task for task in val}
+        self._dispatcher = dispatcher
+        self._attempts = attempts
+        self._candidates = candidates
+        self._proposer = proposer
+        self._held_for_verdict = held_for_verdict
+        self._seed = seed
+        self._guard = RegressionGuard(start, guarded, attempts, self._rollouts_before_verdict)
+        self._gate_order = Random(f"gate {seed}").sample(self.val, len(self.val))
+        self._briefs: Counter[str] = Counter()
+        self._loads: deque[bool] = deque(maxlen=_RECENT_LOADS)
+
+    @property
+    def best(self) -> Skill:
+        return self._best
+
+    @property
+    def leg(self) -> int:
+        return self._dispatcher.leg
+
+    @property
+    def wrapping_up(self) -> bool:
+        """If so, only gates may still be paid for."""
+        return self._dispatcher.wrapping_up
+
+    @property
+    def rollouts_spent(self) -> int:
+        return self._dispatcher.spent("rollout")
+
+    @property
+    def rollouts_left(self) -> int:
+        return max(0, self._rollouts_before_verdict() - self._held_for_guard())
+
+    @property
+    def proposals_left(self) -> int:
+        left = self._dispatcher.allowance.proposals - self._dispatcher.spent("proposal")
+        return 0 if self.wrapping_up else max(0, left)
+
+    def evaluate(self, skill: Skill, tasks: Sequence[str]) -> list[Rollout]:
+        return self.scheduler.finish(self.evaluating(skill, tasks))
+
+    def propose(self, parent: Skill, rollouts: Sequence[Rollout]) -> Skill | None:
+        return self.scheduler.finish(self.proposing(parent, rollouts))
+
+    def gate(self, challenger: Skill) -> bool:
+        if challenger == self._best or self._vet(challenger):
+            return False
+        # An old score is as good as a new one, but an old cost was paid under other conditions.
+        tasks, left, reuse = 0, self.rollouts_left, not self.objective.counts_cost
+        for task in self._gate_order:
+            left -= self._pair_price(self._best, challenger, task, reuse)
+            tasks += left >= 0
+        if not tasks:
+            raise BudgetExhausted("The rollouts are used up.")
+        gate = self.open_gate(challenger, tasks, reuse)
+        self.scheduler.run(gate.next_job)
+        return bool(gate.passed)
+
+    def evaluating(self, skill: Skill, tasks: Sequence[str]) -> Job[list[Rollout]]:
+        if rejection := self._vet(skill):
+            raise InputError(f"The optimizer tried to score an invalid skill: {rejection}")
+        for task in tasks:
+            if task not in self._train and task not in self._val:
+                raise InputError(f"{task!r} is not an id in run.train or run.val.")
+        wanted = [(skill, self._train.get(task) or self._val[task]) for task in tasks]
+        return self._paid_for(wanted)
+
+    def side_by_side(self, skills: Sequence[Skill], task: str) -> Job[list[Rollout]]:
+        """Skills that `try_out` has passed, on one training task."""
+        return self._paid_for([(skill, self._train[task]) for skill in skills])
+
+    def price(self, skills: Sequence[Skill], task: str) -> int:
+        return sum(self._attempts.price(skill, self._train[task]) for skill in skills)
+
+    def try_out(self, variant: Skill) -> bool:
+        return self._candidates.try_out(variant, self._best)
+
+    def likeness(self, one: Rollout, other: Rollout) -> int:
+        """2 for attempts at one training task, 1 for tasks of one kind, else 0."""
+        first, second = self._train[one.task], self._train[other.task]
+        return (first is second) + (first.tags[:1] == second.tags[:1])
+
+    def proposing(
+        self,
+        parent: Skill,
+        rollouts: Sequence[Rollout],
+        rejected: Sequence[RejectedEdit] = (),
+        goal: Goal = "improve",
+    ) -> Job[Skill | None]:
+        """A proposal that is structurally unfit is sent back once, with the reason."""
+        if not self.proposals_left:
+            raise BudgetExhausted("The proposals are used up.")
+        if rejection := self._vet(parent):
+            raise InputError(f"The optimizer tried to edit an invalid skill: {rejection}")
+        evidence = tuple(self._to_show(r, parent) for r in rollouts if r.score is not None)
+        saves = self._attempts.unit if self.objective.counts_cost else None
+        shown = [[r.skill, r.task, r.repeat] for r in rollouts]
+        seldom_loaded = 2 * sum(self._loads) < len(self._loads)
+        for _ in range(2):
+            question = digest_json([parent.digest, shown, [vars(r) for r in rejected], goal])
+            self._briefs[question] += 1
+            key = digest_json([question, self._briefs[question], self._seed])
+            seed = int(key[:7], 16)
+            brief = ProposalBrief(evidence, tuple(rejected), goal, seed, seldom_loaded, saves=saves)
+            reply = yield from self._ask_proposer(key, parent, brief, [r.task for r in rollouts])
+            if reply is None:
+                break
+            result = self._candidates.from_reply(parent, reply, goal, may_decline=bool(saves))
+            if not isinstance(result, Rejection):
+                return result
+            if not self.proposals_left:
+                break
+            rejected = [*rejected, RejectedEdit(clip(reply, 600), str(result))]
+        return None
+
+    def admit(self, candidate: Skill, parents: Sequence[Skill], origin: str) -> Skill | None:
+        """A skill that the search put together itself, if it passes the validator."""
+        result = self._candidates.admit(candidate, parents, origin)
+        return result if isinstance(result, Skill) else None
+
+    def open_gate(self, challenger: Skill, pairs: int, reuse: bool = False) -> Gate:
+        """Without `reuse` the incumbent is scored afresh, so one lucky night does not shield it."""
+        self.gates += 1
+        incumbent, found, turns = self._best, Regressions(), count()
+
+        def score_both(task: str) -> Job[list[Rollout]] | None:
+            if self._pair_price(incumbent, challenger, task, reuse) > self.rollouts_left:
+                return None
+            turn = next(turns) * self.objective.counts_cost
+            return self._attempts.in_turn([incumbent, challenger], self._val[task], turn, reuse)
+
+        def decide(wins: bool, matches: list[PairedResult]) -> bool:
+            passed = wins and self._best == incumbent and not found.broken
+            self._best = challenger if passed else self._best
+            skills = {"incumbent": incumbent.digest, "challenger": challenger.digest}
+            guarded = {name: ids for name, ids in vars(found).items() if ids}
+            self.note(
+                "gate",
+                **skills,
+                **guarded,
+                **({"costs": [m[3:] for m in matches]} if self.objective.counts_cost else {}),
+                pairs=[match[:3] for match in matches],
+                passed=passed,
+                rollouts=self.rollouts_spent,
+            )
+            return passed
+
+        guarded = takewhile(lambda _: not found.broken, self._guard.tasks)
+        checks = (self._guard.check(challenger, task, found) for task in guarded)
+        tasks = list(islice(cycle(self._gate_order), pairs))
+        return Gate(self.objective, tasks, score_both, decide, checks)
+
+    def evidence(self, rollout: Rollout) -> Evidence:
+        task = self._train.get(rollout.task)
+        if task is None:
+            raise InputError(f"{rollout.task} is held out, so no proposer may be shown it.")
+        return evidence_from(rollout, task, self._dispatcher.journal.blobs)
+
+    def _to_show(self, rollout: Rollout, parent: Skill) -> Evidence:
+        item = self._censor(self.evidence(rollout))
+        if rollout.skill == parent.digest or not self.objective.counts_cost:
+            return item
+        had = load_tree(rollout.skill, self._dispatcher.journal.blobs)
+        return replace(item, lacked=tuple(text for _, text in line_changes(had, parent).added))
+
+    def _paid_for(self, wanted: Sequence[tuple[Skill, Task]]) -> Job[list[Rollout]]:
+        left = 0 if self.wrapping_up else self.rollouts_left
+        if sum(self._attempts.price(*attempt) for attempt in wanted) > left:
+            raise BudgetExhausted("The rollouts are used up.")
+        return self._watching_loads(self._attempts.make(wanted))
+
+    def _rollouts_before_verdict(self) -> int:
+        allowed = self._dispatcher.allowance.rollouts - self._held_for_verdict()
+        return max(0, allowed - self.rollouts_spent)
+
+    def _held_for_guard(self) -> int:
+        if not self._guard.tasks:
+            return 0
+        share = self._dispatcher.allowance.rollouts // _GUARD_SHARE
+        return min(share, rollouts_to_guard(len(self.train), len(self.val)))
+
+    def _watching_loads(self, attempts: Job[list[Rollout]]) -> Job[list[Rollout]]:
+        rollouts = yield from attempts
+        self.training_scores += [
+            r.score for r in rollouts if r.skill == self.start.digest and r.score is not None
+        ]
+        training = [
+            r for r in rollouts if r.task in self._train and not self._train[r.task].is_trigger
+        ]
+        self._loads.extend(r.skill_loaded for r in training if r.skill_loaded is not None)
+        return rollouts
+
+    def _vet(self, skill: Skill) -> Rejection | None:
+        """A custom optimizer may bring skills that it made itself."""
+        if skill in self._candidates or self._candidates.is_variant(skill):
+            return None
+        result = self._candidates.admit(skill, [self._best], "optimizer")
+        return result if isinstance(result, Rejection) else None
+
+    def _pair_price(self, incumbent: Skill, challenger: Skill, task: str, reuse: bool) -> int:
+        return sum(self._attempts.price(s, self._val[task], reuse) for s in (incumbent, challenger))
+
+    def _ask_proposer(
+        self, key: str, parent: Skill, brief: ProposalBrief, tasks: list[str]
+    ) -> Job[str | None]:
+        blobs = self._dispatcher.journal.blobs
+
+        def work(tab: UsageMeter) -> dict[str, Any]:
+            reply = self._proposer.propose(parent, brief, tab)
+            return {"reply": blobs.put(reply.encode(errors="replace"))}
+
+        fields = {"parent": parent.digest, "tasks": tasks, "goal": brief.goal}
+        ticket = self._dispatcher.request("proposal", key, fields, work)
+        yield [ticket]
+        event = self._dispatcher.answer(ticket)
+        return blobs.get(event["reply"]).decode() if "reply" in event else None

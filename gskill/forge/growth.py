@@ -1,0 +1,162 @@
+"""A skill's cases, dealt into splits that never move, and grown until there are enough."""
+
+import json
+import os
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from gskill.core.cases import CaseCheck, RubricCheck, TextCheck
+from gskill.core.digest import digest_json
+from gskill.core.errors import InputError
+from gskill.core.progress import Progress
+from gskill.core.task import Splits, Task
+from gskill.disk.files import read_document, state_folder, write_atomically
+from gskill.forge.calibration import Spent, sitting
+from gskill.forge.collector import CaseCollector
+from gskill.forge.families import count_families, with_families
+from gskill.forge.filter import CaseFilter
+from gskill.forge.subject import ForgeNotes, SkillUnderTest
+from gskill.forge.words import VARIANT
+from gskill.forge.writer import CaseWriter
+from gskill.journal.journal import open_journal
+from gskill.report.words import count
+from gskill.runs.cases import CaseSetup
+from gskill.suites.load import find_suites, load_suite
+from gskill.suites.suite import Case
+from gskill.suites.write import suite_files
+from gskill.tasks.splits import extend
+
+ENOUGH_CASES = 30
+FORMAT = 1
+
+_HOMES = "splits.json"
+_MAX_BYTES = 10_000_000
+_GROWN = "grown"
+
+
+@dataclass(frozen=True)
+class GrowingSuite:
+    """Under the project's .gskill/, so that a second night is tested on what the first sealed."""
+
+    project: Path
+    skill_folder: Path
+    subject: SkillUnderTest
+    given: Sequence[Case]  # from the skill's eval files
+
+    @cached_property
+    def folder(self) -> Path:
+        place = digest_json(os.path.relpath(self.skill_folder, self.project))[:8]
+        return self.project / ".gskill" / "suites" / f"{self.subject.stem}-{place}"
+
+    @property
+    def only_triggers(self) -> bool:
+        return bool(self.given) and all(case.is_trigger for case in self.given)
+
+    def cases(self) -> list[Case]:
+        return with_families([*self.given, *self._grown()])
+
+    def lacking(self) -> int:
+        prompted = [case for case in self.cases() if case.task.prompt and case.task.checks]
+        counted = [case for case in prompted if case.is_trigger == self.only_triggers]
+        return max(0, ENOUGH_CASES - count_families(counted))
+
+    def dealt(self, save: bool = False) -> dict[str, str]:
+        """Each case's split, by id. A case whose variants are in two splits has none."""
+        homes = self._homes()
+        hands: dict[str, list[Task]] = {"train": [], "val": [], "test": []}
+        new: list[Task] = []
+        cases = {case.task.id: case for case in self.cases() if case.task.prompt}
+        for case in cases.values():
+            group = "trigger" if case.is_trigger else "written" if case.model_written else "own"
+            task = replace(case.task, tags=(group,))
+            home = next((homes[key] for key in _keys(case) if key in homes), None)
+            (hands[home] if home else new).append(task)
+        splits, _ = extend(Splits(*map(tuple, hands.values())), new, seed=0)
+        if save:
+            homes |= {key: split for split, task in splits for key in _keys(cases[task.id])}
+            state_folder(self.project)
+            text = json.dumps({"format": FORMAT, "splits": homes}, indent=1)
+            write_atomically(self.folder / _HOMES, text.encode())
+        return {task.id: split for split, task in splits}
+
+    def grow(self, crew: CaseSetup, rollouts: int | None, progress: Progress) -> Spent:
+        """Each case is saved as it is kept, so that a stop loses none."""
+        homes, ledger, lacking = self.dealt(save=True), ForgeNotes(), self.lacking()
+        grown = self._grown()
+        known, had = [*self.given, *grown], len(grown)
+
+        def keep(case: Case) -> None:
+            taken = {each.task.id for each in (*self.given, *grown)}
+            ids = (f"{_GROWN}-{number}" for number in range(len(grown) + 1, 2 * len(taken) + 2))
+            task = replace(case.task, id=next(new for new in ids if new not in taken))
+            grown.append(replace(case, task=task))
+            for path, data in suite_files(self.subject.name, grown, "evals").items():
+                write_atomically(self.folder / path, data)
+            progress.advance("Growing the suite", len(grown) - had, lacking)
+
+        with open_journal(self.folder / "journal") as journal:
+            before = Spent.by(journal)
+            with sitting(crew, self.subject.skill, journal, progress, rollouts) as here:
+                models = [case for case in self.given if homes.get(case.task.id) == "train"]
+                small, rules = here.writer.is_small, _common_checks(self.given)
+                author = CaseWriter(self.subject, here.ask, ledger, small, had, models, rules)
+                sieve = CaseFilter(self.subject, ledger, known, alike=VARIANT)
+                smith = CaseCollector(
+                    author, sieve, here.scheduler, here.without_skill, on_kept=keep
+                )
+                if self.only_triggers:
+                    smith.triggers(lacking - lacking // 2, loads=True)
+                    smith.triggers(lacking // 2, loads=False)
+                else:
+                    smith.cases(lacking)
+            spent = Spent.by(journal).since(before)
+        progress.advance("Growing the suite", lacking, lacking)
+        reasons = Counter(drop.reason for drop in ledger.dropped)
+        dropped = ", ".join(f"{reason} {number}" for reason, number in reasons.items())
+        progress.say(
+            f"Grew the suite by {count(len(grown) - had, 'model-written case')}, kept in "
+            f"{self.folder}. Dropped: {dropped or 'none'}. {smith.cut_short}".strip()
+        )
+        return spent
+
+    def _grown(self) -> list[Case]:
+        cases = [case for path in find_suites(self.folder) for case in load_suite(path).cases]
+        taken = {case.task.id for case in self.given}
+        return [case for case in cases if case.task.id not in taken]
+
+    def _homes(self) -> dict[str, str]:
+        path = self.folder / _HOMES
+        if not path.exists():
+            return {}
+        try:
+            stored = json.loads(read_document(path, _MAX_BYTES))
+            if stored["format"] > FORMAT:
+                raise InputError(f"{path} was written by a newer gskill. Upgrade gskill.")
+            if set(stored["splits"].values()) <= {"train", "val", "test"}:
+                return dict(stored["splits"])
+        except (ValueError, KeyError, TypeError, AttributeError):
+            pass
+        raise InputError(f"{path} is damaged. Delete it, and the cases are dealt afresh.")
+
+
+def _keys(case: Case) -> tuple[str, str]:
+    """So that a case stays in its split when either its prompt or its id is changed."""
+    inputs = case.task.workspace.snapshot.digest
+    return digest_json([case.task.prompt, inputs])[:16], f"id {case.task.id}"
+
+
+def _common_checks(cases: Sequence[Case]) -> tuple[CaseCheck, ...]:
+    """What every ordinary case asks is a rule of the suite, and tells nothing of any one case."""
+    usual = [c for c in cases if c.task.prompt and not c.is_trigger and c.task.tags != ("error",)]
+    asked = [
+        [
+            replace(check, reference="") if isinstance(check, RubricCheck) else check
+            for check in case.checks
+            if isinstance(check, RubricCheck) or (isinstance(check, TextCheck) and check.match)
+        ]
+        for case in usual
+    ]
+    return tuple(c for c in asked[0] if all(c in rest for rest in asked)) if asked[1:] else ()

@@ -1,0 +1,29 @@
+"""The suite that `eval` would forge for a skill that has none."""
+
+from gskill.config.variables import SetupVariables
+from gskill.core.errors import InputError
+from gskill.evaluate.estimate import key_obstacles
+from gskill.evaluate.models import config_for
+from gskill.evaluate.plan import NoModel, make_plan
+from gskill.evaluate.request import EvalRequest
+from gskill.evaluate.sources import NoSuite
+from gskill.forge.request import DEFAULT_CASES, ForgeRequest
+
+
+def order_for(
+    request: EvalRequest, variables: SetupVariables, cases: int | None, errors: int | None
+) -> ForgeRequest | None:
+    """None if the evaluation has cases already."""
+    try:
+        make_plan(request, variables)
+    except NoModel:
+        return None
+    except NoSuite as lack:
+        config, cases = config_for(request, variables), DEFAULT_CASES if cases is None else cases
+        if config.model is None:
+            raise
+        order = ForgeRequest(config, lack.folder, format="evals", cases=cases, error_cases=errors)
+        for obstacle in key_obstacles(config, order.models, variables):
+            raise InputError(obstacle) from None
+        return order
+    return None

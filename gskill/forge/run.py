@@ -1,0 +1,167 @@
+"""Forge a suite, and from a spec the skill too, and write them."""
+
+import shutil
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+from gskill.core.errors import InputError
+from gskill.core.progress import Progress
+from gskill.core.skill import Skill
+from gskill.disk.files import state_folder, write_atomically
+from gskill.forge.calibration import Sitting, Spent, sitting
+from gskill.forge.collector import CaseCollector, mock_cases, practice_cases
+from gskill.forge.coverage import untested
+from gskill.forge.filter import CaseFilter, capped
+from gskill.forge.needs import EnvironmentNeed, needs_of
+from gskill.forge.request import ForgeRequest
+from gskill.forge.spec import SkillSpec, skill_from
+from gskill.forge.subject import ForgeNotes, SkillUnderTest
+from gskill.forge.templates import template_triggers
+from gskill.forge.writer import CaseWriter
+from gskill.journal.journal import open_journal
+from gskill.runs.cases import CaseSetup
+from gskill.runs.history import new_run_folder
+from gskill.skills.findings import find_faults
+from gskill.suites.suite import Case
+from gskill.suites.write import MAIN_FILES, fitted, suite_files, triggers_file
+
+_TRIGGERS = 10  # of each kind
+_FEWEST_TRIGGERS = 8
+
+
+@dataclass(frozen=True)
+class ForgedSuite:
+    files: list[Path]
+    suites: list[Path]
+    cases: list[Case]
+    ledger: ForgeNotes
+    calibration: str  # "measured" or "heuristic"
+    needs: list[EnvironmentNeed]
+    untested: list[Case] | None
+    spent: Spent
+
+
+def forge(order: ForgeRequest, progress: Progress) -> ForgedSuite:
+    ledger, subject, spent = order.ledger, SkillUnderTest(order.skill), Spent()
+    if not subject.body.strip():
+        raise InputError(f"{order.skill_folder} has nothing to test: its SKILL.md has no body.")
+    if order.mock:
+        cases = mock_cases(subject, lambda case: _fit(case, order), order.cases, ledger)
+        drafts = template_triggers(subject) if order.writes_triggers else ()
+        triggers = list(filter(CaseFilter(subject, ledger).admits, drafts))
+        ledger.notes.append("No model was used, so calibration is a heuristic, not a measurement.")
+    else:
+        with open_journal(new_run_folder(order.config.folder)) as journal:
+            with sitting(CaseSetup(order.config, []), order.skill, journal, progress) as here:
+                subject = (
+                    SkillUnderTest(_drafted(order.spec, here, ledger)) if order.spec else subject
+                )
+                cases, triggers = _written(order, subject, here, progress)
+            spent = Spent.by(journal)
+    cases += filter(None, (_fit(case, order) for case in practice_cases(subject)))
+    if not cases:
+        raise _nothing_kept(order)
+    cases = [*capped(cases, order.cases, ledger), *triggers]
+    files = {path: file.data for path, file in subject.skill.files.items()} if order.spec else {}
+    files |= suite_files(subject.name, cases, order.layout)
+    order.require_free({**files})
+    persons = [path for path, data in files.items() if order.is_a_persons(path, data)]
+    if persons:
+        shelf = keep_copies(order.destination, persons, order.config.folder)
+        ledger.notes.append(f"What --force replaced is kept in {shelf}.")
+    write_files(order.destination, files)
+    suites = [p for p in (MAIN_FILES[order.layout], triggers_file(order.layout)) if p in files]
+    if triggers and order.layout != "evals":
+        ledger.notes.append(f"{suites[0]} cannot hold trigger prompts, so they are in {suites[1]}.")
+    return ForgedSuite(
+        files=[order.destination / path for path in files],
+        suites=[order.destination / path for path in suites],
+        cases=cases,
+        ledger=ledger,
+        calibration="heuristic" if order.mock else "measured",
+        needs=needs_of(subject.skill),
+        untested=order.existing and untested(cases, order.existing),
+        spent=spent,
+    )
+
+
+def keep_copies(folder: Path, paths: Sequence[str], project: Path) -> Path:
+    """Where no host will load them as a second skill."""
+    shelf = Path(tempfile.mkdtemp(prefix="backup-", dir=state_folder(project)))
+    for path in (path for path in paths if (folder / path).exists()):
+        (shelf / path).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy2(folder / path, shelf / path)
+    return shelf
+
+
+def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
+    for path, data in files.items():
+        write_atomically(folder / path, data)
+
+
+def _fit(case: Case, order: ForgeRequest) -> Case | None:
+    if not case.checks:
+        return case
+    held, losses = fitted(case, order.layout)
+    notes = (f"In {MAIN_FILES[order.layout]}, {loss}." for loss in losses)
+    order.ledger.notes += [note for note in notes if note not in order.ledger.notes]
+    if held is None:
+        order.ledger.drop(case.task.id, "format-cannot-hold", losses[0])
+    return held
+
+
+def _drafted(spec: SkillSpec, here: Sitting, ledger: ForgeNotes) -> Skill:
+    from gskill.forge.signatures import DraftSkill
+
+    outputs = here.scheduler.finish(here.ask(DraftSkill, {"spec": str(spec)}, {"max_tokens": 1500}))
+    if outputs and not any(find_faults(skill := skill_from(spec, outputs))):
+        return skill
+    ledger.notes.append(
+        "The model's draft was unusable, so the skill holds only what the spec says."
+    )
+    return skill_from(spec)
+
+
+def _written(
+    order: ForgeRequest, subject: SkillUnderTest, here: Sitting, progress: Progress
+) -> tuple[list[Case], list[Case]]:
+    ledger, total, done = order.ledger, order.cases + 2 * _TRIGGERS, count(1)
+    author = CaseWriter(subject, here.ask, ledger, here.writer.is_small, order.config.seed)
+    smith = CaseCollector(
+        author,
+        CaseFilter(subject, ledger),
+        here.scheduler,
+        here.without_skill,
+        fit=lambda case: _fit(case, order),
+        on_kept=lambda case: progress.advance("Forging", next(done), total, case.task.id),
+    )
+    errors = smith.cases(order.errors, errors=True) if order.errors else []
+    cases = smith.cases(order.cases - len(errors))
+    triggers = []
+    for loads, name in ((True, "should-trigger"), (False, "near-miss")) if cases or errors else ():
+        triggers += (written := smith.triggers(_TRIGGERS, loads))
+        if len(written) < _FEWEST_TRIGGERS:
+            ledger.notes.append(f"The model wrote only {len(written)} usable {name} prompts.")
+    progress.advance("Forging", total, total)
+    if smith.cut_short:
+        ledger.notes.append(f"Cut short: {smith.cut_short}")
+    return [*cases, *errors], triggers
+
+
+def _nothing_kept(order: ForgeRequest) -> InputError:
+    reasons = {drop.reason: drop for drop in order.ledger.dropped}
+    start = f"No case could be forged for {order.skill_folder}"
+    if reasons.keys() <= {"passes-without-skill"}:
+        how = "by a heuristic, " * order.mock
+        return InputError(
+            f"{start}: {how}it lacks anything that a model would not do unaided. Add its own "
+            "terms, an example or an output format"
+            + ", or forge with a model." * order.mock
+            + "." * (not order.mock)
+        )
+    found = " ".join(f"{drop.id} ({reason}): {drop.detail}" for reason, drop in reasons.items())
+    advice = "Add an example or an output format" if order.mock else "Try a stronger model"
+    return InputError(f"{start}. {found} {advice}.")

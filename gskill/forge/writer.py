@@ -1,0 +1,183 @@
+"""Cases that a model writes, one to a reply, so that a bad reply loses only that one."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from random import Random
+from typing import Any
+
+from gskill.checks.scripted import check_text
+from gskill.core.cases import CaseCheck, Group, RubricCheck, TextCheck, TextPattern
+from gskill.core.errors import InputError
+from gskill.core.sandbox import Workspace
+from gskill.core.task import Task
+from gskill.core.text import clip, one_line
+from gskill.core.tree import File, Tree
+from gskill.engine.jobs import Job
+from gskill.forge.claims import TestableClaim
+from gskill.forge.needs import first_unmet
+from gskill.forge.settings import near_miss_scene, request_scene
+from gskill.forge.subject import ForgeNotes, SkillUnderTest
+from gskill.forge.templates import checks_from, label, trigger_case
+from gskill.forge.words import plain
+from gskill.skills.paths import path_faults
+from gskill.suites.inputs import inside
+from gskill.suites.suite import Case
+
+# A signature, its inputs and the request's options, to its outputs as JSON; None if garbled.
+Ask = Callable[[Any, dict[str, str], dict[str, Any]], Job[dict[str, Any] | None]]
+
+KINDS = {
+    "normal": "An ordinary request.",
+    "edge": "An edge case: unusual, very short or borderline input that must still be handled.",
+    "error": "An error case: something is missing, malformed or contradictory in the request.",
+}
+_TRIGGERS = {
+    True: "It says in a few words what has happened, and then asks for that job to be done.",
+    False: "A near miss: it uses some of the same words, but asks for quite another job.",
+}
+_SKILL_CHARACTERS, _PASSAGE_CHARACTERS = 40_000, 3_000
+_EARLIER = 20
+_SMALL_REPLY_TOKENS = 70
+_VARIED = 0.9
+
+
+@dataclass(frozen=True)
+class CaseWriter:
+    subject: SkillUnderTest
+    ask: Ask
+    ledger: ForgeNotes
+    small: bool = False  # it can write a request, but no checks
+    seed: int = 0
+    models: Sequence[Case] = ()  # a person's cases, to write more of their kind
+    rules: tuple[CaseCheck, ...] = ()  # checks that every answer must pass
+
+    def case(
+        self, source: TestableClaim, kind: str, number: int, earlier: list[Case]
+    ) -> Job[Case | None]:
+        case_id = self.subject.case_id(source.kind if kind == "normal" else kind, number)
+        write = self._plain_case if self.small else self._whole_case
+        case = yield from write(case_id, source, kind, earlier)
+        if case is None:
+            return None
+        if need := first_unmet([case.task.prompt or ""]):
+            self.ledger.drop(case_id, "cannot-run", f"It needs {need}, which no sandbox has.")
+            return None
+        rules = () if kind == "error" else self.rules
+        checks = tuple(dict.fromkeys([*case.task.checks, *rules]))
+        task = replace(case.task, checks=checks, tags=(kind,))
+        return replace(case, task=task, name=label(source), source=source.kind, model_written=True)
+
+    def trigger(self, wanted: bool, number: int, earlier: list[Case]) -> Job[Case | None]:
+        case = trigger_case(self.subject, "", wanted, number, "frontmatter.description")
+        situations = self.subject.of_kind("when_to_use" if wanted else "when_not_to_use")
+        kind = _TRIGGERS[wanted]
+        if number <= len(situations):
+            kind += f" The situation: {one_line(plain(situations[number - 1].text))}"
+        prompt = yield from self._request(case.task.id, kind, earlier, near_miss=not wanted)
+        if prompt is None:
+            return None
+        return replace(case, task=replace(case.task, prompt=prompt), model_written=True)
+
+    def _plain_case(
+        self, case_id: str, source: TestableClaim, kind: str, earlier: list[Case]
+    ) -> Job[Case | None]:
+        """The checks come from the skill's text. From an answer, they would flatter the skill."""
+        wish = f"{_TRIGGERS[True]} {KINDS[kind]}"
+        if source.kind == "when_to_use":
+            wish += f" The situation: {one_line(plain(source.text))}"
+        prompt = yield from self._request(case_id, wish, earlier)
+        if prompt is None:
+            return None
+        if self.rules and kind != "error":
+            return Case(Task(case_id, prompt))
+        shapes = [each for each in self.subject.of_kind("output_format") if each.block]
+        basis = shapes[0] if shapes and source.kind != "anti_example" else source
+        return Case(Task(case_id, prompt, checks=checks_from(self.subject, basis, case_id, prompt)))
+
+    def _request(
+        self, case_id: str, kind: str, earlier: list[Case], near_miss: bool = False
+    ) -> Job[str | None]:
+        from gskill.forge.signatures import WriteRequest
+
+        job, ending = self.subject.unnamed(one_line(self.subject.description, 1024)), ""
+        options: dict[str, Any] = {}
+        if self.small:
+            rng = Random(f"{self.seed} {case_id} setting")
+            scene = near_miss_scene(job, rng) if near_miss else request_scene(kind, rng)
+            inputs, ending = {"job": job, "kind": scene.wish}, scene.ending
+            options = {"max_tokens": _SMALL_REPLY_TOKENS, "patterns": {"message": scene.pattern}}
+        else:
+            inputs = {"job": job, "earlier": self._earlier(case_id, earlier), "kind": kind}
+        outputs = yield from self._outputs(case_id, WriteRequest, inputs, **options)
+        return None if outputs is None else f"{outputs['message'].strip()} {ending}".strip()
+
+    def _whole_case(
+        self, case_id: str, source: TestableClaim, kind: str, earlier: list[Case]
+    ) -> Job[Case | None]:
+        from gskill.forge.signatures import WriteCase
+
+        inputs = {
+            "skill": clip(self.subject.skill.text("SKILL.md"), _SKILL_CHARACTERS),
+            "models": clip("\n\n".join(map(_shown, self.models[:5])), 2 * _PASSAGE_CHARACTERS),
+            "earlier": self._earlier(case_id, earlier),
+            "passage": clip(f"{source.heading}\n{source.text}".strip(), _PASSAGE_CHARACTERS),
+            "kind": KINDS[kind],
+        }
+        outputs = yield from self._outputs(case_id, WriteCase, inputs)
+        if outputs is None:
+            return None
+        if outputs["needs"]:
+            needs = ", ".join(outputs["needs"])
+            self.ledger.drop(case_id, "cannot-run", f"The model says that it needs {needs}.")
+            return None
+        files = {inside(f["path"]) or "": File(f["content"].encode()) for f in outputs["files"]}
+        if {"", "."} & files.keys() or any(path_faults(Tree(files))):
+            self.ledger.drop(case_id, "garbled", "The model gave an input file an unsafe path.")
+            return None
+        answer = outputs["answer"].strip()
+        groups: tuple[Group, ...] = ("goal", "instruction")
+        checks = [
+            _check(item["statement"].strip(), item["regex"], group, answer)
+            for group in groups
+            for item in outputs[group]
+            if item["statement"].strip()
+        ]
+        workspace = Workspace(Tree(dict(sorted(files.items()))))
+        task = Task(case_id, outputs["request"].strip(), workspace, tuple(checks))
+        return Case(task, expected=answer)
+
+    def _outputs(
+        self, case_id: str, signature: Any, inputs: dict[str, str], **options: Any
+    ) -> Job[dict[str, Any] | None]:
+        seed = Random(f"{self.seed} {case_id}").getrandbits(28)
+        options |= {"temperature": _VARIED, "seed": seed}
+        outputs = yield from self.ask(signature, inputs, options)
+        if outputs is None:
+            self.ledger.drop(case_id, "garbled", "The model's reply was garbled or cut off.")
+        return outputs
+
+    def _earlier(self, case_id: str, earlier: list[Case]) -> str:
+        shown = Random(f"{self.seed} {case_id}").sample(earlier, min(len(earlier), _EARLIER))
+        return "\n".join(f"- {one_line(case.task.prompt or '', 200)}" for case in shown)
+
+
+def _check(statement: str, regex: str, group: Group, answer: str) -> CaseCheck:
+    """A pattern is trusted only if it accepts the writer's own answer, and not an empty one."""
+    scripted = TextCheck(wording=statement, group=group, match=TextPattern(regex, "regex"))
+    try:
+        if [check_text(scripted, text).status for text in (answer, "")] == ["pass", "fail"]:
+            if re.escape(regex).replace("\\ ", " ") == regex:
+                return replace(scripted, match=TextPattern(regex, ignore_case=True))
+            return scripted
+    except InputError:
+        pass
+    return RubricCheck(wording=statement, group=group, reference=answer)
+
+
+def _shown(case: Case) -> str:
+    def line(check: CaseCheck) -> str:
+        match = getattr(check, "match", None)
+        return f"- {check.group}: {check.wording}" + (f" ({match.pattern})" if match else "")
+
+    return "\n".join([f"Request: {clip(case.task.prompt or '', 600)}", *map(line, case.checks)])

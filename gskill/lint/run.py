@@ -1,0 +1,157 @@
+"""Lint one skill or a tree of them."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from gskill.core.errors import InputError
+from gskill.core.progress import Progress
+from gskill.core.skill import SKILL_MD, Skill
+from gskill.core.text import one_line
+from gskill.lint.discover import find_skills, read_skill
+from gskill.lint.rules import DEFAULT_HOST, Severity, check_host, known_rules, severity_of
+from gskill.lint.skill import disabled_in, skill_findings, within_limits
+from gskill.skills.findings import Finding
+from gskill.skills.frontmatter import body
+
+_SKILLS_PER_PROCESS = 25  # fewer do not repay starting it
+
+
+@dataclass(frozen=True, order=True)
+class LintMessage:
+    path: str
+    line: int
+    rule: str
+    severity: Severity
+    message: str
+
+
+@dataclass(frozen=True)
+class Linter:
+    host: str = DEFAULT_HOST
+    evals: bool = False
+    disabled: frozenset[str] = frozenset()
+
+    def __call__(self, folder: Path) -> list[LintMessage]:
+        try:
+            skill = read_skill(folder)
+        except InputError as error:
+            return self.rows(
+                folder, Skill(), [Finding("skill-unreadable", SKILL_MD, 1, str(error))]
+            )
+        findings = skill_findings(folder, skill, host=self.host, evals=self.evals)
+        return self.rows(folder, skill, findings)
+
+    def rows(self, folder: Path, skill: Skill, findings: Iterable[Finding]) -> list[LintMessage]:
+        off = self.disabled | disabled_in(skill)
+        firsts = {(f.rule, f.path, f.subject, f.message): f for f in reversed([*findings])}
+        return [
+            LintMessage(
+                str(folder / found.path), found.line, str(found.rule), severity, found.message
+            )
+            for found in firsts.values()
+            if found.rule not in off and (severity := severity_of(found.rule, self.host))
+        ]
+
+
+@dataclass(frozen=True)
+class Checklist:
+    """Who answers the checklist. `confirm` is asked before money is spent."""
+
+    config: Path | None
+    overrides: Mapping[str, object]
+    confirm: Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class LintResult:
+    skills: int
+    findings: list[LintMessage]
+
+    def count(self, severity: Severity) -> int:
+        return sum(row.severity == severity for row in self.findings)
+
+
+def lint(
+    paths: Sequence[Path],
+    *,
+    host: str = DEFAULT_HOST,
+    evals: bool = False,
+    disable: Sequence[str] = (),
+    urls: bool = False,
+    checklist: Checklist | None = None,
+    progress: Progress | None = None,
+) -> LintResult:
+    check_host(host)
+    linter = Linter(host, evals, known_rules(disable))
+    folders = find_skills(paths)
+    rows = {row for found in _map(linter, folders) for row in found}
+    if urls:
+        rows.update(_url_rows(linter, folders))
+    if checklist:
+        rows.update(_checklist_rows(linter, folders, checklist, progress or Progress()))
+    return LintResult(len(folders), sorted(rows))
+
+
+def _map(linter: Linter, folders: list[Path]) -> list[list[LintMessage]]:
+    processes = min(os.cpu_count() or 1, len(folders) // _SKILLS_PER_PROCESS, 16)
+    if processes < 2:
+        return list(map(linter, folders))
+    import signal
+    from concurrent.futures import ProcessPoolExecutor
+
+    quietly = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with ProcessPoolExecutor(processes, initializer=quietly) as pool:
+        return list(pool.map(linter, folders, chunksize=8))
+
+
+def _readable(folders: list[Path]) -> Iterator[tuple[Path, Skill]]:
+    """The others have a finding already."""
+    for folder in folders:
+        try:
+            skill = within_limits(read_skill(folder))
+        except InputError:
+            continue
+        if body(skill).strip():
+            yield folder, skill
+
+
+def _url_rows(linter: Linter, folders: list[Path]) -> Iterator[LintMessage]:
+    from gskill.lint.urls import dead_urls, urls_in
+
+    rows: list[tuple[str, LintMessage]] = []
+    for folder, skill in _readable(folders):
+        for path, line, url in urls_in(skill):
+            found = [Finding("skill-dead-url", path, line, "")]
+            rows += [(url, row) for row in linter.rows(folder, skill, found)]
+    causes = dead_urls(url for url, _ in rows)
+    for url, row in rows:
+        if url in causes:
+            message = f"{one_line(url, 200)} is dead: {causes[url]}. Correct it, or drop it."
+            yield replace(row, message=message)
+
+
+def _checklist_rows(
+    linter: Linter, folders: list[Path], checklist: Checklist, progress: Progress
+) -> Iterator[LintMessage]:
+    from gskill.config.file import load_optional_config
+    from gskill.engine.budget import Budget
+    from gskill.engine.meter import BudgetMeter
+    from gskill.journal.journal import Journal
+    from gskill.lint.checklist import QUESTIONS, checklist_findings
+    from gskill.llm.catalog import may_cost_money
+    from gskill.llm.models import open_model
+
+    config = load_optional_config(checklist.config, checklist.overrides)
+    if config.model is None:
+        raise InputError("--checklist needs a model. Pass --model, such as --model local.")
+    if may_cost_money(config.model):
+        calls = len(folders) * len(QUESTIONS)
+        checklist.confirm(f"Send {calls} requests, each with a {SKILL_MD}, to {config.model.name}?")
+    wallet = BudgetMeter(Journal(), Budget(max_cost=config.budget.max_cost))
+    with open_model(config.model, progress) as model:
+        for done, (folder, skill) in enumerate(_readable(folders), 1):
+            yield from linter.rows(folder, skill, checklist_findings(skill, model, wallet))
+            progress.advance("Checklist", done, len(folders))

@@ -1,0 +1,1 @@
+"""Setting a repository up: init, doctor, clean, and making tasks."""

@@ -1,0 +1,28 @@
+"""`gskill clean`: remove what killed runs left. It never touches tasks or runs."""
+
+from contextlib import suppress
+
+from gskill.core.errors import Fault
+from gskill.disk.files import cache_folder
+from gskill.disk.trees import remove_folder
+from gskill.repository.store import entries
+from gskill.sandbox.engine import missing_socket
+from gskill.sandbox.images import remove_images
+from gskill.sandbox.select import sweep
+
+
+def clean(*, environments: bool = False) -> list[str]:
+    """Name what was removed. With `environments`, that includes every one that was built."""
+    removed = sweep()
+    for entry in entries():
+        with entry.locked():
+            if entry.folder.exists() and (environments or not entry.finished):
+                entry.remove()
+                removed.append(str(entry.folder))
+    if environments and (programs := cache_folder() / "agents").exists():
+        remove_folder(programs)
+        removed.append(str(programs))
+    if environments and not missing_socket():
+        with suppress(Fault):
+            removed += [f"image {name}" for name in remove_images()]
+    return removed

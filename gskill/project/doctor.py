@@ -1,0 +1,122 @@
+"""`gskill doctor`: find what would stop a run, before any money is spent."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from gskill.config.file import Overrides, load_config
+from gskill.config.settings import Config
+from gskill.core.errors import GskillError
+from gskill.core.model import Request
+from gskill.core.progress import Progress
+from gskill.core.sandbox import Environment
+from gskill.engine.budget import Budget
+from gskill.engine.meter import BudgetMeter
+from gskill.evolve.experiment import beside_solver
+from gskill.journal.journal import Journal
+from gskill.llm.catalog import may_cost_money, prices_of
+from gskill.llm.models import obstacles, open_model
+from gskill.llm.settings import ModelSettings
+from gskill.repository.project import Project
+from gskill.repository.proof import prove_tests_see_patches
+from gskill.runs.sandboxes import open_project
+from gskill.sandbox.engine import engine_version
+from gskill.sandbox.select import start_sandboxes
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    check: str
+    status: Literal["ok", "warning", "error"]
+    message: str
+
+
+def diagnose(
+    path: Path | None, overrides: Overrides, progress: Progress, *, may_spend: bool = False
+) -> list[Diagnosis]:
+    """It builds nothing, and sends a paid model no request unless `may_spend`."""
+    findings = list(_machine())
+    try:
+        config = load_config(path, overrides)
+    except GskillError as error:
+        return [*findings, Diagnosis("config", "error", str(error))]
+    findings += _repository(config, progress)
+    if not config.model:
+        findings.append(Diagnosis("model", "warning", "None is chosen. Set `model` in the config."))
+    for check in ("model", "reflection_model", "judge_model"):
+        if model := getattr(config, check):
+            model = beside_solver(model, config.model) if config.model else model
+            try:
+                findings += _model(check, model, progress, may_spend)
+            except GskillError as error:
+                findings.append(Diagnosis(check, "error", str(error)))
+    return findings
+
+
+def _machine() -> Iterator[Diagnosis]:
+    """Only warnings, since one kind is enough."""
+    try:
+        yield Diagnosis("docker", "ok", engine_version())
+    except GskillError as error:
+        yield Diagnosis("docker", "warning", str(error))
+    try:
+        start_sandboxes("bubblewrap", Environment())
+        yield Diagnosis("bubblewrap", "ok", "It runs a command.")
+    except GskillError as error:
+        yield Diagnosis("bubblewrap", "warning", str(error))
+
+
+def _repository(config: Config, progress: Progress) -> Iterator[Diagnosis]:
+    check = "environment"
+    try:
+        with open_project(config, progress, build=False) as project:
+            sandboxes, environment = project.sandboxes, project.workspace.environment
+            yield Diagnosis(
+                "sandbox", "ok" if sandboxes.isolated else "warning", sandboxes.description
+            )
+            yield Diagnosis(check, "ok", environment.image or environment.python or "It is ready.")
+            check = "tests"
+            progress.say("Running the tests")
+            yield from _tests(project)
+    except GskillError as error:
+        yield Diagnosis(check, "error", str(error))
+
+
+def _tests(project: Project) -> Iterator[Diagnosis]:
+    baseline = project.baseline(again=True)
+    aside = [*baseline.failing, *baseline.flaky]
+    yield Diagnosis("tests", "ok", f"{len(baseline.passing)} pass every time.")
+    if aside:
+        names = ", ".join(aside[:3]) + ", ..." * (len(aside) > 3)
+        yield Diagnosis(
+            "tests", "warning", f"{len(aside)} fail or flake, and are set aside: {names}"
+        )
+    if unseen := prove_tests_see_patches(project, baseline):
+        yield Diagnosis("sources", "warning", f"No test loads {', '.join(unseen)}.")
+    else:
+        yield Diagnosis("sources", "ok", "The tests notice a change to them.")
+
+
+def _model(
+    check: str, settings: ModelSettings, progress: Progress, may_spend: bool
+) -> Iterator[Diagnosis]:
+    if found := obstacles(settings):
+        yield from (Diagnosis(check, "error", obstacle) for obstacle in found)
+        return
+    if settings.builtin:
+        yield Diagnosis(check, "ok", settings.label)
+        return
+    paid = may_cost_money(settings)
+    if paid and not prices_of(settings):
+        advice = f"Set `{check}.prices` to use --max-cost."
+        yield Diagnosis(check, "warning", f"{settings.name} has no known price. {advice}")
+    if paid and not may_spend:
+        advice = "Pass --yes to try it with one short request."
+        yield Diagnosis(check, "warning", f"{settings.name} lacks no key, but is untried. {advice}")
+        return
+    impatient = settings.model_copy(update={"retries": 0, "timeout": min(settings.timeout, 60)})
+    with open_model(impatient, progress) as model:
+        request = Request([{"role": "user", "content": "Say OK."}], max_tokens=16)
+        model.ask(request, BudgetMeter(Journal(), Budget()))
+    yield Diagnosis(check, "ok", f"{settings.name} answers.")

@@ -1,0 +1,116 @@
+"""`gskill init`: write the config, build the environment, and see that the tests can be trusted."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from gskill.checks.baseline import TestBaseline
+from gskill.config.file import load_config
+from gskill.config.settings import CONFIG_FORMAT
+from gskill.core.errors import InputError
+from gskill.core.progress import Progress
+from gskill.core.yaml import load_yaml
+from gskill.disk.files import read_document, write_atomically
+from gskill.repository.detect import detect_settings, named_tests
+from gskill.repository.project import Project
+from gskill.repository.proof import prove_tests_see_patches
+from gskill.repository.settings import RepositorySettings
+from gskill.repository.template import changed_section, new_section
+from gskill.runs.sandboxes import open_project
+from gskill.sandbox.interpreter import find_interpreter
+from gskill.sandbox.select import candidates
+
+_HEAD = f"# After a change, run `gskill init` again to check it.\nversion: {CONFIG_FORMAT}\n\n"
+_TAIL = """
+objective: auto  # cost if the agent mostly passes, else score
+# model: PROVIDER/MODEL  # any LiteLLM name, or `local`; keys go in .env
+"""
+
+
+@dataclass(frozen=True)
+class InitOptions:
+    test: str | None = None
+    python: str | None = None
+    image: str | None = None
+    sandbox: str | None = None
+
+
+@dataclass(frozen=True)
+class InitResult:
+    project: Project
+    baseline: TestBaseline
+    unseen: list[str]  # sources that no test loads
+
+
+def init(path: Path, choices: InitOptions, progress: Progress) -> InitResult:
+    """An existing config is kept, apart from what `choices` names."""
+    _check(choices)
+    old = read_document(path, 1_000_000) if path.exists() else ""
+    text = _config_text(path, old, choices)
+    if text != old:
+        # Before anything can fail, so that there is a file to correct.
+        write_atomically(path.resolve(), text.encode())
+        progress.say(f"{'Updated' if old else 'Wrote'} {path}")
+    with open_project(load_config(path, {"sandbox": choices.sandbox}), progress) as project:
+        progress.say(f"Running the tests three times, in {project.sandboxes.name}")
+        baseline = project.baseline(again=True)
+        progress.say("Breaking the code, to see that the tests notice")
+        return InitResult(project, baseline, prove_tests_see_patches(project, baseline))
+
+
+def _check(choices: InitOptions) -> None:
+    if empty := [name for name, value in vars(choices).items() if _is_blank(value)]:
+        raise InputError(f"--{empty[0]} is empty. Give it a value, or leave it out.")
+    candidates(choices.sandbox or "auto")
+    if choices.python and (choices.image or choices.sandbox == "docker"):
+        raise InputError(
+            "--python names an interpreter that Docker cannot use. Choose one of them."
+        )
+    if choices.image and choices.sandbox in ("bubblewrap", "process"):
+        raise InputError(f"--image is for Docker, not {choices.sandbox}. Choose one of them.")
+    if choices.python:
+        find_interpreter(_located(choices.python))
+
+
+def _is_blank(value: str | None) -> bool:
+    return value is not None and not value.strip()
+
+
+def _located(python: str) -> str:
+    return os.path.normpath(Path(python).expanduser().absolute()) if "/" in python else python
+
+
+def _config_text(path: Path, old: str, choices: InitOptions) -> str:
+    if not path.parent.is_dir():
+        raise InputError(f"There is no folder {path.parent}. Check the path.")
+    known = load_config(path, {}) if old else None
+    values = load_yaml(old, str(path))
+    root = (path.parent / (known.repository.path if known else ".")).resolve()
+    python = choices.python and _located(choices.python).replace(f"{root}/", "./", 1)
+    if known and isinstance(values, dict) and "repository" in values:
+        text = changed_section(old, _changes(known.repository, choices, python))
+    else:
+        found = detect_settings(root, test=choices.test, python=python, image=choices.image)
+        section = new_section(found)
+        text = f"{old.rstrip()}\n\n{section}" if values else old + _HEAD + section + _TAIL
+    return _with_sandbox(text, choices.sandbox) if choices.sandbox else text
+
+
+def _changes(
+    old: RepositorySettings, choices: InitOptions, python: str | None
+) -> dict[str, object]:
+    changes: dict[str, object] = {}
+    if choices.test:
+        changes |= named_tests(choices.test, old.language, old.runner, old.report)
+    if choices.image:
+        changes |= {"image": choices.image, "dockerfile": None, "python": None}
+    if python:
+        changes |= {"python": python, "install": None}
+    return {key: value or None for key, value in changes.items() if value != getattr(old, key)}
+
+
+def _with_sandbox(text: str, kind: str) -> str:
+    """Later commands must use the kind whose environment was built."""
+    changed, count = re.subn(r"(?m)^sandbox:[^#\n]*?(?=\s*(#|$))", f"sandbox: {kind}", text)
+    return changed if count else f"{text.rstrip()}\n\nsandbox: {kind}\n"

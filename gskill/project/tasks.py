@@ -1,0 +1,176 @@
+"""What a user does with the project's tasks: use, list, import, check and grade them."""
+
+import os
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+from gskill.checks.grade import grade_patch
+from gskill.config.settings import Config
+from gskill.core.errors import InputError
+from gskill.core.progress import Progress
+from gskill.core.sandbox import Environment, Sandboxes
+from gskill.core.task import Splits, Task
+from gskill.core.tree import unified_diff
+from gskill.runs.sandboxes import open_project, sandboxes_for
+from gskill.tasks.file import TaskFile
+from gskill.tasks.git import apply_diff
+from gskill.tasks.importing import Importer, ProjectUnusable
+from gskill.tasks.rows import read_rows
+from gskill.tasks.verify import tests_check, verify
+
+Document = dict[str, Any]
+
+MAX_PATCH_BYTES = 10_000_000
+_MOST_WORKERS_UNASKED = 8
+
+
+def project_splits(config: Config) -> Splits:
+    """The project's tasks as they were dealt. It needs no sandbox, and ignores the seed."""
+    splits = TaskFile(config.folder).read().splits
+    if not any(splits):
+        raise InputError("This project has no tasks yet. Run `gskill tasks synth` to make some.")
+    return splits
+
+
+def describe(split: str, task: Task) -> Document:
+    check = tests_check(task)
+    return {
+        "id": task.id,
+        "split": split,
+        "tags": list(task.tags),
+        "files": sorted(task.fix),
+        "issue": task.prompt,
+        "fail_to_pass": list(check.fail_to_pass),
+        "fix": unified_diff(task.workspace.tree, task.fix),
+    }
+
+
+def list_tasks(config: Config, ids: Sequence[str]) -> Document:
+    splits = TaskFile(config.folder).read().splits
+    return {"tasks": [describe(*entry) for entry in _chosen(splits, ids)]}
+
+
+def import_tasks(config: Config, path: Path, progress: Progress) -> Document:
+    rows, file = read_rows(path), TaskFile(config.folder)
+    file.read()  # a file that cannot be added to is refused before the work
+    made: list[tuple[int, Task]] = []
+    skipped: dict[int, str] = {}
+    with ExitStack() as stack:
+        importer = Importer(
+            path,
+            config.repository.suite,
+            lambda: stack.enter_context(open_project(config, progress)),
+            _SandboxesByKind(config, stack).sandboxes_for,
+            use_images=config.sandbox in ("auto", "docker"),
+        )
+        try:
+            for number, row in enumerate(rows):
+                try:
+                    made.append((number, importer.task(row)))
+                except InputError as error:
+                    skipped[number] = str(error)
+                except ProjectUnusable as error:
+                    raise error.__cause__ or error from None
+                progress.advance("Importing", number + 1, len(rows))
+        finally:  # what was read before an interruption is kept
+            if made:
+                with file.editing() as contents:
+                    refusals = contents.add([task for _, task in made], config.seed)
+                skipped |= {made[n][0]: f"It {why}." for n, why in refusals.items()}
+    wanted = {task.digest for _, task in made}
+    return {
+        "tasks": [describe(split, t) for split, t in file.read().splits if t.digest in wanted],
+        "skipped": [
+            {"place": rows[number].place, "id": rows[number].name, "reason": reason}
+            for number, reason in sorted(skipped.items())
+        ],
+    }
+
+
+def check_tasks(config: Config, ids: Sequence[str], drop: bool, progress: Progress) -> Document:
+    chosen = _chosen(project_splits(config), ids)
+    rows: list[Document] = []
+    with ExitStack() as stack:
+        shelf = _SandboxesByKind(config, stack)
+        places = [shelf.sandboxes_for(task.workspace.environment) for _, task in chosen]
+        pool = stack.enter_context(thread_pool(workers_of(config)))
+        proofs = pool.map(verify, [task for _, task in chosen], places)
+        for (split, task), proof in zip(chosen, proofs, strict=True):
+            rows.append({"id": task.id, "split": split, "ok": not proof.problem, **vars(proof)})
+            progress.advance("Checking tasks", len(rows), len(chosen))
+    dropped = [row["id"] for row in rows if drop and not row["ok"]]
+    if dropped:
+        with TaskFile(config.folder).editing() as contents:
+            contents.drop(dropped, "failed its check")
+    return {"tasks": rows, "dropped": dropped}
+
+
+def grade(config: Config, task_id: str, patch: Path) -> Document:
+    [(_, task)] = _chosen(project_splits(config), [task_id])
+    diff = _read_patch(patch)
+    try:
+        changes = apply_diff(task.workspace.tree, diff)
+    except InputError as error:
+        raise InputError(f"{error} Give a unified diff against the tree with the bug.") from None
+    with closing(sandboxes_for(config, task.workspace.environment)) as sandboxes:
+        result = grade_patch(task.workspace, tests_check(task), changes, sandboxes)
+    score = int(result.status == "pass")
+    return {"id": task.id, "verdict": result.verdict, "score": score, "evidence": result.evidence}
+
+
+def _read_patch(path: Path) -> bytes:
+    """As bytes, because the line ends in a diff may be those of the files that it changes."""
+    try:
+        with path.open("rb") as file:
+            diff = file.read(MAX_PATCH_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    if len(diff) > MAX_PATCH_BYTES:
+        raise InputError(f"{path} is larger than the limit of {MAX_PATCH_BYTES:,} bytes.")
+    return diff
+
+
+def workers_of(config: Config) -> int:
+    """Running tests costs only time, so by default it takes every core."""
+    if "workers" in config.model_fields_set:
+        return config.workers
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, _MOST_WORKERS_UNASKED)
+
+
+@contextmanager
+def thread_pool(workers: int) -> Iterator[Executor]:
+    """One that waits for nothing at its end. Closing the sandboxes ends the work in flight."""
+    pool = ThreadPoolExecutor(workers)
+    try:
+        yield pool
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+class _SandboxesByKind:
+    """Tasks with an image need Docker and the others do not, so a project may need two kinds."""
+
+    def __init__(self, config: Config, stack: ExitStack) -> None:
+        self._config = config
+        self._stack = stack
+        self._started: dict[bool, Sandboxes] = {}
+
+    def sandboxes_for(self, environment: Environment) -> Sandboxes:
+        if (key := bool(environment.image)) not in self._started:
+            sandboxes = sandboxes_for(self._config, environment)
+            self._started[key] = self._stack.enter_context(closing(sandboxes))
+        return self._started[key]
+
+
+def _chosen(splits: Splits, ids: Sequence[str]) -> list[tuple[str, Task]]:
+    known = {task.id: (split, task) for split, task in splits}
+    for name in ids:
+        if name not in known:
+            hint = "".join(f" Did you mean {near}?" for near in get_close_matches(name, known, 1))
+            raise InputError(f"There is no task {name!r}.{hint} `gskill tasks list` shows them.")
+    return [known[name] for name in dict.fromkeys(ids or known)]

@@ -1,0 +1,175 @@
+"""A skill's checks before and after a revision: what broke, what was fixed, what still fails."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from gskill.core.evidence import Evidence
+from gskill.core.sandbox import Environment
+from gskill.core.skill import Skill
+from gskill.core.text import clip
+from gskill.engine.attempts import RolloutRunner, Scoring
+from gskill.engine.dispatch import Dispatcher
+from gskill.engine.jobs import JobScheduler
+from gskill.repair.revising.package import TEST_FILE
+from gskill.repair.script_checks import ScriptCheck, documented_probes, probe_of, start_check
+from gskill.scripts.index import index_of
+
+# An example often names a file that the reader is to supply, or needs what no sandbox has.
+_LACKS_SOMETHING = re.compile(
+    r"no such file|ENOENT|not found|does not exist|No module named|Cannot find (module|package)"
+    r"|name resolution|network is unreachable|connection refused|EAI_AGAIN|did not end within",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class CheckOutcome:
+    passed: bool
+    evidence: str
+
+
+@dataclass(frozen=True)
+class BeforeAndAfter:
+    probe: ScriptCheck
+    before: CheckOutcome | None  # None: it is not one of that side's checks
+    after: CheckOutcome | None
+
+    @property
+    def worked(self) -> bool:
+        return bool(self.before and self.before.passed)
+
+    @property
+    def works(self) -> bool:
+        return bool(self.after and self.after.passed)
+
+    def as_json(self) -> dict[str, Any]:
+        sides = {"before": self.before, "after": self.after}
+        last = self.after or self.before
+        return {
+            "name": self.probe.name,
+            "kind": self.probe.kind,
+            **{side: ran and ("pass" if ran.passed else "fail") for side, ran in sides.items()},
+            "evidence": clip(last.evidence if last else "", 2500),
+        }
+
+
+@dataclass(frozen=True)
+class CheckedRevision:
+    start: Skill
+    skill: Skill
+    rows: Sequence[BeforeAndAfter] = ()
+
+    @property
+    def broken(self) -> list[BeforeAndAfter]:
+        """A hint may be wrong, so it cannot turn a revision down."""
+        failing = [r for r in self.rows if r.after and not r.works and r.probe.kind != "hint"]
+        return [row for row in failing if self._had_to_work(row)]
+
+    @property
+    def fixed(self) -> list[BeforeAndAfter]:
+        telling = [row for row in self._of("suite", "documented") if row.works and not row.worked]
+        return [row for row in telling if row.before or any(not r.worked for r in self._was(row))]
+
+    @property
+    def failing_own(self) -> list[BeforeAndAfter]:
+        return [row for row in self._of("suite") if not row.works]
+
+    @property
+    def exercising(self) -> list[BeforeAndAfter]:
+        """The checks that pass, and that may have run what was changed."""
+        index = index_of(self.skill)
+        changed = self.start.changes_to(self.skill).keys() & index.scripts.keys()
+        return [
+            row
+            for row in self._of("suite", "documented")
+            if row.works
+            if not (changed and row.probe.script) or changed & index.reach(row.probe.script)
+        ]
+
+    @property
+    def hints_passed(self) -> int:
+        return sum(row.works for row in self._of("hint"))
+
+    @property
+    def failures(self) -> tuple[Evidence, ...]:
+        """For the model, the surest first."""
+        return tuple(
+            Evidence(_told(row.probe), 0, row.after.evidence, row.probe.kind)
+            for row in self._of("suite", "documented", "hint")
+            if row.after and not row.works
+            if row.probe.kind == "suite" or not _LACKS_SOMETHING.search(row.after.evidence)
+        )
+
+    def _of(self, *kinds: str) -> list[BeforeAndAfter]:
+        return [row for kind in kinds for row in self.rows if row.probe.kind == kind]
+
+    def _had_to_work(self, row: BeforeAndAfter) -> bool:
+        if row.before:
+            return row.worked
+        return row.probe.kind == "load" or any(old.worked for old in self._was(row))
+
+    def _was(self, row: BeforeAndAfter) -> list[BeforeAndAfter]:
+        """The commands that a newly documented one has taken the place of."""
+        kept = {probe.command for probe in documented_probes(self.skill)}
+        return [
+            old
+            for old in self._of("documented")
+            if old.probe.command not in kept
+            if old.probe.script == row.probe.script or old.probe.script not in self.start.files
+        ]
+
+
+class RevisionChecker:
+    """Each check is a rollout, made once for each skill. With no `scoring`, nothing is run."""
+
+    def __init__(
+        self,
+        start: Skill,
+        probes: Sequence[ScriptCheck],
+        environment: Environment,
+        dispatcher: Dispatcher,
+        scoring: Scoring | None,
+    ) -> None:
+        self._start = start
+        self._probes = probes
+        self._environment = environment
+        self._blobs = dispatcher.journal.blobs
+        self._scheduler = JobScheduler(dispatcher, 1)
+        self._attempts = scoring and RolloutRunner(dispatcher, scoring)
+
+    def of(self, skill: Skill) -> CheckedRevision:
+        start = self._start
+        if self._attempts is None:
+            return CheckedRevision(start, skill)
+        rows = [BeforeAndAfter(p, self._run(start, p), self._run(skill, p)) for p in self._probes]
+        old, new = ({p.command: p for p in documented_probes(side)} for side in (start, skill))
+        for command, probe in (old | new).items():
+            before = self._run(start, probe) if command in old else None
+            # One that worked must go on working, even if the page no longer shows it.
+            wanted = command in new or (before and before.passed)
+            rows.append(BeforeAndAfter(probe, before, self._run(skill, probe) if wanted else None))
+        index, changed = index_of(skill), start.changes_to(skill).keys()
+        for path in index.scripts:
+            affected = changed & index.reach(path) and not TEST_FILE.search(path)
+            if affected and (check := start_check(skill, path)):
+                probe = probe_of("load", check, path)
+                before = self._run(start, probe) if path in start.files else None
+                rows.append(BeforeAndAfter(probe, before, self._run(skill, probe)))
+        return CheckedRevision(start, skill, rows)
+
+    def _run(self, skill: Skill, probe: ScriptCheck) -> CheckOutcome:
+        assert self._attempts
+        wanted = [(skill, probe.within(self._environment).task)]
+        (rollout,) = self._scheduler.finish(self._attempts.make(wanted, reuse=True))
+        if not rollout.details:
+            return CheckOutcome(False, "It could not be run.")
+        checks = json.loads(self._blobs.get(rollout.details))["record"]["checks"]
+        return CheckOutcome(rollout.score == 1, "\n".join(check["evidence"] for check in checks))
+
+
+def _told(probe: ScriptCheck) -> str:
+    fallible = "A guess at a check, which may itself be wrong: " if probe.kind == "hint" else ""
+    return fallible + probe.command

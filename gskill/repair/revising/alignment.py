@@ -1,0 +1,149 @@
+"""After the scripts, the pages: each documented command and instruction is held against them."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from gskill.core.evidence import ProposalBrief
+from gskill.core.skill import Skill
+from gskill.core.text import one_line
+from gskill.repair.revising.asking import RepairQuestions
+from gskill.repair.revising.command_fixes import corrected
+from gskill.repair.revising.package import RepairableSkill, rejected_text
+from gskill.repair.revising.page_edits import MOST_EDITS, PageEdit, applied, objection, old_text
+from gskill.repair.revising.requirements import ABOUT_PAGES, Requirement, stated_in
+from gskill.repair.revising.wording import quotes, ranked, words
+from gskill.scripts.commands.documented import documented_commands
+from gskill.scripts.commands.mismatches import CommandMismatch, mismatches
+
+_MOST_PAGES = 4
+_MOST_COMMANDS = 3  # that a small model is asked about, though the scripts accept them
+_MARKER = re.compile(r"\s*(?:(?:[-*+>]|\d+[.)])\s+)?")
+
+
+@dataclass
+class PageAligner:
+    asker: RepairQuestions
+    package: RepairableSkill
+    request: str
+    unmet: Sequence[Requirement]
+    brief: ProposalBrief
+    refused: list[str] = field(default_factory=list)  # edits that were out of bounds, and why
+
+    def align(self) -> Skill:
+        skill, found = self.package.skill, mismatches(self.package.skill)
+        for page in self._pages(found):
+            own = [mismatch for mismatch in found if mismatch.command.page == page]
+            edits = self._line_by_line(page, own) if self.asker.small else self._at_once(page, own)
+            ceiling = self.package.pages[page].count("\n") + 2
+            # From the bottom up, so that the numbers of the lines above stay true.
+            for edit in sorted(list(edits)[:MOST_EDITS], key=lambda edit: -edit.line):
+                if edit.last_line >= ceiling:
+                    continue
+                if why := objection(skill, edit, self.request, self.unmet):
+                    self.refused.append(f"{page}:{edit.line} was not edited: {why}")
+                else:
+                    skill, ceiling = applied(skill, edit), edit.line
+        return skill
+
+    def _pages(self, found: Sequence[CommandMismatch]) -> list[str]:
+        package = self.package
+        names = [posixpath.basename(path) for path in package.index.scripts]
+        about_scripts = [p for p, text in package.pages.items() if any(n in text for n in names)]
+        pages = [package.skill.main_path, *(m.command.page for m in found), *about_scripts]
+        pages = [page for page in dict.fromkeys(pages) if page in package.pages]
+        return [page for page in pages if package.policy.allows(page)][:_MOST_PAGES]
+
+    def _at_once(self, page: str, found: Sequence[CommandMismatch]) -> Iterator[PageEdit]:
+        asker, package = self.asker, self.package
+        lines = package.pages[page].split("\n")
+        answer = asker.ask(
+            "Align",
+            attempt=len(self.brief.rejected),
+            request=self.request,
+            code=package.code(self.request, asker.room // 2),
+            usage=package.usage(),
+            page="\n".join(f"{n}| {line}" for n, line in enumerate(lines, 1))[: asker.room],
+            mismatches="\n".join(f"Line {m.command.line}: {m.message}" for m in found[:20]),
+            rejected=rejected_text(self.brief.rejected, asker.room // 10),
+        )
+        for item in (answer["edits"] if answer else [])[:MOST_EDITS]:
+            if not 0 < item.line <= len(lines):
+                continue
+            place = (page, item.line, item.line, re.sub(r"\r\n?", "\n", item.new).rstrip("\n"))
+            if any(m.command.line <= item.line <= m.command.last_line for m in found):
+                yield PageEdit(*place, "mismatch")
+            elif quotes(item.quote, self.request):
+                yield from self._reviewed(PageEdit(*place, "request"), item.quote)
+            elif any(quotes(item.quote, text) for text in self._sound_code()):
+                yield from self._reviewed(PageEdit(*place, "script"), item.quote)
+            else:
+                self.refused.append(f"{page}:{item.line} was not edited: its evidence is not there")
+
+    def _sound_code(self) -> list[str]:
+        broken = {requirement.node for requirement in self.unmet}
+        return [node.text for node in self.package.index.nodes if node.id not in broken]
+
+    def _reviewed(self, edit: PageEdit, quote: str) -> Iterator[PageEdit]:
+        old = old_text(self.package.skill, edit)
+        answer = self.asker.ask(
+            "ReviewEdit", request=self.request, quote=quote[:1000], old=old, new=edit.new[:2000]
+        )
+        if answer and answer["needed"] and not answer["weakens"]:
+            yield edit
+
+    def _line_by_line(self, page: str, found: Sequence[CommandMismatch]) -> Iterator[PageEdit]:
+        commands = {mismatch.command: mismatch for mismatch in reversed(found)}
+        for mismatch in list(commands.values())[:MOST_EDITS]:
+            yield from self._fix_command(mismatch)
+        lines = self.package.pages[page].split("\n")
+        taken = {n for c in commands for n in range(c.line, c.last_line + 1)}
+        prose = {n: x for n, x in enumerate(lines, 1) if n not in taken and 0 < len(x) <= 240}
+        prose = {n: x for n, x in prose.items() if not x.startswith(("#", "description:"))}
+        if any(map(ABOUT_PAGES.match, stated_in(self.request))):
+            own = [c for c in documented_commands(self.package.skill) if c.page == page]
+            shown = {c.line: c.text for c in own if c.line == c.last_line and c.line in prose}
+            for number in ranked(self.request, shown)[:_MOST_COMMANDS]:
+                yield from self._fix_sentence(page, number, prose.pop(number), self.request)
+        for requirement in stated_in(self.request):
+            for number in ranked(requirement, prose)[:1]:
+                if len(words(requirement) & words(prose[number])) > 2:
+                    yield from self._fix_sentence(page, number, prose.pop(number), requirement)
+
+    def _fix_command(self, mismatch: CommandMismatch) -> Iterator[PageEdit]:
+        package, command = self.package, mismatch.command
+        lines = package.pages[command.page].split("\n")[command.line - 1 : command.last_line]
+        old = re.sub(r"\s*\\\n\s*", " ", "\n".join(lines))
+
+        def edit(text: str) -> PageEdit:
+            new = old.replace(command.text, text, 1)
+            return PageEdit(command.page, command.line, command.last_line, new, "mismatch")
+
+        def is_accepted(text: str) -> bool:
+            return not objection(package.skill, edit(text), self.request, self.unmet)
+
+        attempt = len(self.brief.rejected)
+        if command.text in old and (
+            text := corrected(self.asker, package, self.request, mismatch, attempt, is_accepted)
+        ):
+            yield edit(text)
+
+    def _fix_sentence(
+        self, page: str, number: int, line: str, requirement: str
+    ) -> Iterator[PageEdit]:
+        text = _MARKER.sub("", line, count=1)
+        if quotes(text, self.request):
+            return
+        for program, name, wrong in (
+            ("Agrees", "agrees", "no"),
+            ("Contradicts", "contradicts", "yes"),
+        ):
+            answer = self.asker.ask(program, line=text, requirement=requirement[:600])
+            if not answer or answer[name] != wrong:
+                return
+        if answer := self.asker.ask("FixSentence", line=text, requirement=requirement[:600]):
+            new = line.removesuffix(text) + _MARKER.sub("", one_line(answer["right_line"]), count=1)
+            # A small model's own words are no evidence, so it may use only those that it was shown.
+            if words(new) <= words(f"{line} {requirement}"):
+                yield PageEdit(page, number, number, new, "request")

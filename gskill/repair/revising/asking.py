@@ -1,0 +1,80 @@
+"""One question to the model. An answer that is not whole and well typed is no answer."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from gskill.core.digest import digest_json
+from gskill.core.model import Meter, Model
+
+Answer = dict[str, Any]
+
+# Characters of code or of a page in one prompt. The small figure fits a context of 8,000 tokens.
+_ROOM, _SMALL_ROOM = 40_000, 5_000
+# Left to itself a small model rambles until its reply is cut off.
+_SHORT_FIELDS = {"reason": 160, "right_line": 240, "command": 240, "expected": 60, "value": 60}
+_SMALL_TOKENS = 200
+_RETRY_TEMPERATURE = 0.7
+
+
+@dataclass
+class RepairQuestions:
+    model: Model
+    meter: Meter
+    small: bool = False
+    seed: int = 0
+    temperature: float | None = None
+    answers: dict[str, Answer | None] = field(default_factory=dict)
+
+    @property
+    def room(self) -> int:
+        return _SMALL_ROOM if self.small else _ROOM
+
+    def ask(
+        self,
+        program: str,
+        *,
+        choices: Mapping[str, Sequence[str]] | None = None,
+        attempt: int = 0,
+        tokens: int = _SMALL_TOKENS,
+        **inputs: str,
+    ) -> Answer | None:
+        """`program` names a signature. Within one attempt, no question is paid for twice."""
+        key = digest_json([program, inputs, attempt])
+        if key not in self.answers:
+            self.answers[key] = self._ask(program, inputs, choices or {}, attempt, tokens)
+        return self.answers[key]
+
+    def _ask(
+        self,
+        program: str,
+        inputs: dict[str, str],
+        choices: Mapping[str, Sequence[str]],
+        attempt: int,
+        tokens: int,
+    ) -> Answer | None:
+        from gskill.llm.programs import outputs_of, request_for
+        from gskill.repair.revising import signatures, small_signatures
+
+        signature = getattr(signatures, program, None) or getattr(small_signatures, program)
+        request = request_for(
+            signature,
+            inputs,
+            seed=self.seed + 1000 * attempt,
+            temperature=max(_RETRY_TEMPERATURE, self.temperature or 0)
+            if attempt
+            else self.temperature,
+            max_tokens=tokens if self.small else None,
+        )
+        for name, shape in (request.schema or {})["properties"].items():
+            if name in choices:
+                shape["enum"] = list(choices[name])
+            elif self.small and name in _SHORT_FIELDS:
+                shape["maxLength"] = _SHORT_FIELDS[name]
+        reply = self.model.ask(request, self.meter)
+        answer = outputs_of(signature, reply)
+        if answer is None or any(
+            answer[name].strip() not in among for name, among in choices.items()
+        ):
+            return None
+        return answer | {name: answer[name].strip() for name in choices}

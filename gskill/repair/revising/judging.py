@@ -1,0 +1,130 @@
+"""Is a requirement satisfied, to repair, or uncertain? Any doubt makes it uncertain."""
+
+import posixpath
+from collections.abc import Sequence
+from dataclasses import replace
+
+from gskill.core.evidence import Evidence
+from gskill.core.text import one_line
+from gskill.repair.revising.asking import RepairQuestions
+from gskill.repair.revising.package import RepairableSkill, failures_text, plain
+from gskill.repair.revising.requirements import (
+    CHECK,
+    HINT,
+    NOWHERE,
+    REQUEST,
+    Judgement,
+    Requirement,
+    named_in,
+)
+from gskill.scripts.index import ScriptNode
+
+_GARBLED = "The model's reply could not be read."
+
+
+def judge(
+    asker: RepairQuestions,
+    package: RepairableSkill,
+    request: str,
+    requirement: Requirement,
+    failures: Sequence[Evidence] = (),
+) -> Requirement:
+    """A "repair" comes back with one resolved node: the one it was bound to, or a neighbour."""
+    node = package.node(requirement.node)
+    if requirement.source == NOWHERE:
+        return _as(requirement, "uncertain", "Neither the request nor a page says so.")
+    if node is None:
+        why = f"{requirement.node} is not exactly one node that may be edited."
+        return _as(requirement, "uncertain", why if requirement.node else "No code is bound to it.")
+    requirement = replace(requirement, node=node.id)
+    if len(node.text) > asker.room:
+        return _as(requirement, "uncertain", "Its node is too long to show to this model.")
+    if asker.small:
+        return _judge_nearby(asker, package, requirement, node, failures)
+    neighbours = package.neighbours(node)
+    answer = asker.ask(
+        "Judge",
+        request=request,
+        requirement=f"{requirement.text}\n(From {requirement.source}: {requirement.quote[:600]})",
+        code=package.show([node], 2 * asker.room),
+        context=package.show(neighbours, asker.room // 2),
+        failures=failures_text(failures, asker.room // 10),
+    )
+    if answer is None:
+        return _as(requirement, "uncertain", _GARBLED)
+    if not answer["confident"]:
+        return _as(requirement, "uncertain", answer["reason"])
+    if answer["judgement"] == "repair" and (answer["node"] or "").strip():
+        at_fault = package.node(answer["node"])
+        if at_fault is None or at_fault not in (node, *neighbours):
+            why = f"It blames {answer['node']}, which is not one editable node among those shown."
+            return _as(requirement, "uncertain", why)
+        requirement = replace(requirement, node=at_fault.id)
+    return _as(requirement, answer["judgement"], answer["reason"])
+
+
+def failures_at(
+    node: ScriptNode, package: RepairableSkill, failures: Sequence[Evidence]
+) -> list[Evidence]:
+    """Those whose traceback names the node, then those that run its script."""
+    runs = [
+        failure
+        for failure in failures
+        for path in package.index.scripts
+        if posixpath.basename(path) in str(failure.task) and node.path in package.index.reach(path)
+    ]
+    named = [failure for failure in failures if node in named_in(failure, package)]
+    return [*named, *(failure for failure in runs if failure not in named)]
+
+
+def _judge_nearby(
+    asker: RepairQuestions,
+    package: RepairableSkill,
+    requirement: Requirement,
+    node: ScriptNode,
+    failures: Sequence[Evidence],
+) -> Requirement:
+    """A small model cannot say that the fault lies elsewhere, so the likeliest place is tried."""
+    first = _judge_twice(asker, package, requirement, node, failures)
+    if first.judgement == "repair" or requirement.source != REQUEST:
+        return first
+    near = [n for n in package.neighbours(node) if n in package.nodes and len(n.text) <= asker.room]
+    for other in package.likeliest(requirement.text, near)[:1]:
+        second = _judge_twice(asker, package, replace(requirement, node=other.id), other, failures)
+        if second.judgement == "repair":
+            return second
+    return first
+
+
+def _judge_twice(
+    asker: RepairQuestions,
+    package: RepairableSkill,
+    requirement: Requirement,
+    node: ScriptNode,
+    failures: Sequence[Evidence],
+) -> Requirement:
+    """Its own word on its confidence is worthless, so two wordings, or a check, have to agree."""
+    failing = failures_at(node, package, failures)[:1]
+    inputs = {
+        "context": plain(package.neighbours(node), asker.room // 4),
+        "code": node.text,
+        "failures": failures_text(failing, 600),
+        "requirement": requirement.text,
+    }
+    meets = asker.ask("Meets", choices=None, attempt=0, tokens=120, **inputs)
+    breaks = meets and asker.ask("Breaks", choices=None, attempt=0, tokens=30, **inputs)
+    if not meets or not breaks:
+        return _as(requirement, "uncertain", _GARBLED)
+    against = (meets["meets"] == "no") + (breaks["code_is"] == "buggy")
+    if not against:
+        return _as(requirement, "satisfied", meets["reason"])
+    proven = any(failure.verdict != HINT for failure in failing)
+    if requirement.source not in (REQUEST, CHECK) and not proven:
+        return _as(requirement, "uncertain", "Only a page asks for it, and the page may be wrong.")
+    if against + proven < 2:
+        return _as(requirement, "uncertain", "Asked in two ways, the model disagreed with itself.")
+    return _as(requirement, "repair", meets["reason"])
+
+
+def _as(requirement: Requirement, judgement: Judgement, reason: str) -> Requirement:
+    return replace(requirement, judgement=judgement, reason=one_line(reason, 600))

@@ -1,1 +1,0 @@
-"""What the report says about each kind of run."""

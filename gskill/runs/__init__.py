@@ -1,0 +1,1 @@
+"""The Session that every spending command opens, and run folders."""

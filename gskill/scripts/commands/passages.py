@@ -1,0 +1,117 @@
+"""The passages of a Markdown page that may hold a command.
+
+Lines are scanned by hand, because importing and running a Markdown parser would double lint's time.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from gskill.scripts.commands.words import has_open_quote
+
+SCRIPT_SUFFIX = r"\.(?:py|[mc]?[jt]s|sh|bash|zsh|rb|pl|ps1|php)"
+
+_SUFFIX = re.compile(rf"{SCRIPT_SUFFIX}\b")
+_MAX_LINES = 60  # of one command
+_MAX_CHARACTERS = 4_000  # of one line
+_FENCE = re.compile(r"[ \t>]*+(?:(?:[-*+]|\d+[.)]) +)?(`{3,}+|~{3,}+)[ \t]*([\w-]*+)[^`]*$")
+_SHELLS = {"", "sh", "bash", "zsh", "shell", "console", "terminal", "shell-session", "text", "txt"}
+_SPAN = re.compile(r"(?<!`)(`{1,2})(?!`)(.+?)(?<!`)\1(?!`)")
+_PROMPT = re.compile(r"^[ \t>]*(?:[$%] +)?")
+_HERE_DOCUMENT = re.compile(r"(?<!<)<<-? *['\"]?([A-Za-z_]\w*)")
+_CHANGE_OF_FOLDER = re.compile(r"(?:^|[;&(] *)cd +([^;&#\n]+)")
+_WARNINGS = (
+    *"❌✗✘🚫",
+    *("wrong", "incorrect", "bad", "don't", "don\u2019t", "do not", "never", "instead of", "fail"),
+    *("deprecated", "removed", "no longer", "old way", "not yet", "not supported"),
+    *("not implemented", "future", "planned", "todo:"),
+)
+_WARNING = re.compile("|".join(rf"(?<![\w-]){word}s?(?![\w-])" for word in _WARNINGS))
+
+
+@dataclass(frozen=True)
+class CommandPassage:
+    text: str
+    line: int
+    inline: bool = False
+    folder: str = ""  # where an earlier `cd` of its block leads
+
+
+def passages(page: str) -> Iterator[CommandPassage]:
+    """Counterexamples are left out, since they are meant to be wrong."""
+    lines = page.split("\n")
+    number, lead_in, commented = 0, "", False
+    while number < len(lines):
+        line = lines[number]
+        number += 1
+        if ("```" in line or "~~~" in line) and (fence := _FENCE.match(line)):
+            end = _end_of_block(lines, number, fence[1])
+            if fence[2].lower() in _SHELLS and not commented:
+                yield from _in_block(lines[number:end], number + 1, lead_in)
+            number, lead_in = end + 1, ""
+        elif line.strip():
+            commented = (commented or line.lstrip().startswith("<!--")) and "-->" not in line
+            if not commented and ("`" in line or line.startswith(("    ", "\t"))):
+                yield from _in_prose(line, number, lead_in)
+            lead_in = line
+
+
+def may_name_a_script(text: str) -> bool:
+    return "scripts" in text or "bin/" in text or "./" in text or bool(_SUFFIX.search(text))
+
+
+def _warns_off(text: str) -> bool:
+    text = text.lower()
+    # Looking for each word first is many times quicker than the pattern.
+    return any(map(text.__contains__, _WARNINGS)) and bool(_WARNING.search(text))
+
+
+def _end_of_block(lines: list[str], start: int, fence: str) -> int:
+    for number in range(start, len(lines)):
+        if fence in lines[number] and not lines[number].strip(f" \t>{fence[0]}"):
+            return number
+    return len(lines)
+
+
+def _in_prose(line: str, number: int, lead_in: str) -> Iterator[CommandPassage]:
+    if len(line) > _MAX_CHARACTERS or not may_name_a_script(line) or _warns_off(line):
+        return
+    for span in _SPAN.finditer(line):
+        text = span[2].replace("\\|", "|") if line.lstrip().startswith("|") else span[2]
+        yield CommandPassage(_PROMPT.sub("", text), number, inline=True)
+    # An indented block looks just like more of a list's item, so it counts as prose.
+    if "`" not in line and not _warns_off(lead_in):
+        yield CommandPassage(_PROMPT.sub("", line), number, inline=True)
+
+
+def _in_block(lines: list[str], first_line: int, remark: str) -> Iterator[CommandPassage]:
+    number, folder = 0, ""
+    while number < len(lines):
+        start, text = number, _PROMPT.sub("", lines[number][:_MAX_CHARACTERS])
+        number += 1
+        if text.startswith("#"):
+            remark = f"{remark} {text}" if lines[start - 1].lstrip().startswith("#") else text
+            continue
+        named = may_name_a_script(text)
+        while number < min(len(lines), start + _MAX_LINES) and _goes_on(text, lines[number], named):
+            text = re.sub(r"\\[ \t]+(#.*)?$", r"\\", text)
+            text += "\n" if text.endswith("\\") or has_open_quote(text) else " \\\n"
+            text += lines[number][:_MAX_CHARACTERS]
+            number += 1
+        if "cd " in text and (change := _CHANGE_OF_FOLDER.search(text)):
+            folder = change[1].strip().strip("'\"")
+        if may_name_a_script(text) and not _warns_off(f"{remark[-300:]} {text.partition(' #')[2]}"):
+            yield CommandPassage(text, first_line + start, folder=folder)
+        if "<<" in text and (here := _HERE_DOCUMENT.search(text)):
+            ends = (n for n in range(number, len(lines)) if lines[n].strip() == here[1])
+            number = next(ends, len(lines))
+
+
+def _goes_on(text: str, following: str, names_a_script: bool) -> bool:
+    if "\\" in text and re.search(r"\\[ \t]*$|\\[ \t]+#.*$", text):
+        return True
+    if not names_a_script:
+        return False
+    # A synopsis often goes on with no backslash.
+    indented = re.match(r"\s+(\[|--?[a-z])", following) and "#" not in text
+    return bool(indented) or (("'" in text or '"' in text) and has_open_quote(text))

@@ -1,0 +1,1 @@
+"""The options that a script accepts, read from its source."""

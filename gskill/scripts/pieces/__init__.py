@@ -1,0 +1,1 @@
+"""A script cut into the pieces that can be replaced."""

@@ -1,1 +1,0 @@
-"""The config, and one file per user job that wires the parts together."""
