@@ -27,6 +27,7 @@ from gskill.engine.cluster.driver import open_cluster
 from gskill.evolve.api import begin_or_match, splits_of
 from gskill.evolve.proposers.function import FunctionProposer
 from gskill.evolve.search.driver import Search, run_search
+from gskill.journal import events
 from gskill.journal.journal import open_journal
 
 SKILL = Skill.from_files({"SKILL.md": "---\nname: idle\ndescription: Waits. Use to wait.\n---\n"})
@@ -43,7 +44,7 @@ def sleep_through(skill, task, repeat, meter):
 def recipe():
     @contextmanager
     def opened():
-        yield Scoring(sleep_through), "no sandbox"
+        yield [Scoring(sleep_through)], "no sandbox"
 
     return opened()
 
@@ -94,7 +95,7 @@ def measure(cluster, folder, groups, rollouts, calls, seconds):
         before, started = busy(), time.perf_counter()
         run_search(search, journal)
         took, after = time.perf_counter() - started, busy()
-        assert [event["score"] for event in journal.of_kind("rollout")] == [1] * rollouts
+        assert [event["score"] for event in journal.of_kind(events.RolloutEvent)] == [1] * rollouts
     ideal = sum(map(sum, waits)) / cluster.threads
     each = ", ".join(f"{n} {1000 * (after[n] - before[n]) / rollouts:.1f}" for n in groups)
     print(

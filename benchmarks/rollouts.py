@@ -10,11 +10,10 @@ import time
 from pathlib import Path
 
 from gskill.core.progress import Progress
-from gskill.engine.budget import Budget
-from gskill.engine.meter import BudgetMeter, UsageMeter
-from gskill.evolve.experiment import open_models, open_sandboxes
+from gskill.engine.meter import UsageMeter
 from gskill.evolve.run import project_experiment
 from gskill.journal.journal import Journal
+from gskill.runs.session import Session
 
 
 def main() -> None:
@@ -33,11 +32,8 @@ def main() -> None:
         "agent.max_steps": arguments.max_steps,
     }
     experiment = project_experiment(arguments.folder / "gskill.yaml", overrides)
-    wallet = BudgetMeter(Journal(), Budget(max_cost=experiment.budget.max_cost))
-    with (
-        open_sandboxes(experiment, Progress()) as sandboxes,
-        open_models(experiment, sandboxes, Progress()) as (scoring, _),
-    ):
+    with Session(experiment.config, Progress()) as session:
+        wallet, (scoring,) = session.meter(Journal()), experiment.scorings(session)
         for task in experiment.splits.train[: arguments.count]:
             tab, started = UsageMeter(wallet), time.monotonic()
             outcome = vars(scoring.evaluate(experiment.start, task, 0, tab))

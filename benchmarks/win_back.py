@@ -16,14 +16,14 @@ from gskill.config.file import load_optional_config
 from gskill.core.cases import TextCheck, TextPattern
 from gskill.core.progress import Progress
 from gskill.core.task import Task
-from gskill.forge.calibration import sitting
+from gskill.forge.calibration import calibrating
 from gskill.forge.collector import CaseCollector
 from gskill.forge.filter import CaseFilter
 from gskill.forge.subject import ForgeNotes, SkillUnderTest
 from gskill.forge.writer import CaseWriter
-from gskill.journal.journal import open_journal
 from gskill.llm.gateway import Gateway
 from gskill.runs.cases import CaseSetup
+from gskill.runs.session import Session
 from gskill.skills.folder import load_skill
 from gskill.suites.load import load_suite
 from gskill.suites.suite import Case
@@ -49,8 +49,9 @@ def calibration():
     ]
     config = load_optional_config(None, {"model.name": "local", "model.max_tokens": 70})
     with (
-        open_journal(None) as journal,
-        sitting(CaseSetup(config, []), skill, journal, Progress()) as here,
+        Session(config, Progress()) as session,
+        session.journal("forge") as journal,
+        calibrating(CaseSetup(config, skill), session, journal) as here,
     ):
         author = CaseWriter(SkillUnderTest(skill), here.ask, ledger)
         smith = CaseCollector(

@@ -20,9 +20,9 @@ from benchmarks.repair.arms import ARMS
 from benchmarks.repair.runner import Runner, SharedModel
 from benchmarks.repair.scores import Result, table
 from benchmarks.repair.tasks import STATES, Task, folder_tasks, own_task, package_names
-from gskill.cli.options import model_overrides
 from gskill.cli.output import Terminal, confirm_spending, printable
 from gskill.config.file import load_config
+from gskill.config.flags import overrides_from
 from gskill.core.errors import BudgetExhausted, GskillError, InputError
 from gskill.core.sandbox import Environment, Sandboxes, Workspace
 from gskill.engine.budget import Budget
@@ -118,8 +118,8 @@ def collect(
 
 def run(args: argparse.Namespace) -> int:
     tasks, arms = tasks_for(args), chosen(args.arms, ARMS, "arm")
-    overrides = model_overrides(args.model, None, args.api_base, args.max_tokens)
-    overrides |= {"budget.max_cost": args.max_cost, "budget.max_time": args.max_time}
+    flags = ("model", "api_base", "max_tokens", "max_cost", "max_time")
+    overrides = overrides_from({flag: getattr(args, flag) for flag in flags})
     config = load_config(Path(os.devnull), overrides, folder=Path.cwd())
     settings, environment = config.model, Environment(image=args.image)
     plan = f"{len(tasks) * len(arms) * args.runs} attempts with {settings.label}"

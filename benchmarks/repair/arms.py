@@ -4,15 +4,31 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from benchmarks.repair.baselines import revise
+from gskill.checks.grader import Grader
 from gskill.core.model import Meter, Model
 from gskill.core.sandbox import Environment, Sandboxes
 from gskill.core.skill import Skill
 from gskill.core.text import one_line
+from gskill.engine.attempts import Scoring
+from gskill.engine.budget import Budget
+from gskill.engine.dispatch import dispatching
+from gskill.engine.meter import BudgetMeter
+from gskill.engine.rollout import AgentEvaluator
+from gskill.journal.journal import Journal
 from gskill.repair.revising.asking import RepairQuestions
 from gskill.repair.revising.proposer import RepairOptions
 from gskill.repair.revising.verifier import derive_checks
 from gskill.repair.run import repair_skill
 from gskill.repair.script_checks import run_checks
+
+
+def repair_in_memory(skill: Skill, request: str, sandboxes: Sandboxes | None = None, **options):
+    """The repair itself, with a model and sandboxes that are open already, and no run folder."""
+    journal = Journal()
+    checking = AgentEvaluator(None, None, sandboxes, Grader(home=skill), keeps_records=True)
+    with dispatching(journal, BudgetMeter(journal, Budget()), 1, 1, lambda: None) as dispatcher:
+        scoring = sandboxes and Scoring(checking)
+        return repair_skill(skill, request, dispatcher, scoring=scoring, **options)
 
 
 @dataclass
@@ -40,7 +56,7 @@ class Attempt:
         return revise(skill, self.request, self.model, self.meter, scripts=scripts, **options)
 
     def repair(self, after: str | None, *, runs: bool = False, **switches: bool) -> Skill:
-        return repair_skill(
+        return repair_in_memory(
             self.skill,
             self.request,
             model=self.model,

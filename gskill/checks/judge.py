@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from gskill.checks.scripted import GRADER_FAILED, decided, text_of, ungraded
@@ -22,6 +23,8 @@ _SMALL_REPLY_TOKENS = 256
 # One outage costs a judgement. This many in a row stop the run, before more attempts are paid for.
 _OUTAGES_IN_A_ROW = 3
 _ELISION = re.compile(r"\s*(?:\[?\.\.\.\]?|…)\s*")
+_QUOTE = ' Quote: "'
+_UNQUOTED = "The judge passed the work and quoted nothing from it."
 _GARBLED = "The judge's reply was garbled or cut off."
 
 
@@ -132,15 +135,31 @@ class ModelJudge:
         if check.scored:
             least = self._threshold if check.threshold is None else check.threshold
             passed = outputs["score"] / 10 >= least - TIE
-            evidence = f"Scored {outputs['score']:g} of 10, and {10 * least:g} passes. {evidence}"
+            evidence = f"{_against(outputs['score'], least)}{evidence}"
         else:
             passed = outputs["holds"]
         if not quote and passed:
-            return ungraded(GRADER_FAILED, "The judge passed the work and quoted nothing from it.")
+            return ungraded(GRADER_FAILED, _UNQUOTED)
         if quote and not is_quoted(quote, work):
             wrong = one_line(quote, 120)
             return ungraded(GRADER_FAILED, f"The judge's quote is not in the work: {wrong!r}")
-        return decided(passed, f'{evidence} Quote: "{clip(quote, 500)}"' if quote else evidence)
+        result = decided(passed, f'{evidence}{_QUOTE}{clip(quote, 500)}"' if quote else evidence)
+        by_the_run = check.scored and check.threshold is None
+        return replace(result, rating=outputs["score"]) if by_the_run else result
+
+
+def at_threshold(result: CheckResult, threshold: float) -> CheckResult:
+    """The judge never hears of the threshold, so its rating stands under another."""
+    if result.rating is None:
+        return result
+    passed, reasons = result.rating / 10 >= threshold - TIE, result.evidence.partition(". ")[2]
+    if passed and _QUOTE not in reasons:
+        return ungraded(GRADER_FAILED, _UNQUOTED)
+    return decided(passed, _against(result.rating, threshold) + reasons)
+
+
+def _against(rating: float, threshold: float) -> str:
+    return f"Scored {rating:g} of 10, and {10 * threshold:g} passes. "
 
 
 class _Unanswered(Exception):

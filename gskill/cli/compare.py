@@ -3,17 +3,18 @@
 from dataclasses import asdict, replace
 from typing import Annotated
 
-from typer import Option
+from typer import Context, Option
 
 from gskill.cli import options as flag
-from gskill.cli.output import Terminal, confirm_spending, show
-from gskill.cli.runs import resumable
+from gskill.cli.output import Terminal, show
+from gskill.cli.spending import RunFlags, spending
 from gskill.core.errors import InputError
 
 _SIMULATED = "These figures are from a simulation: they measure the search, and no model."
 
 
 def compare(
+    context: Context,
     optimizers: Annotated[
         str, Option(metavar="A,B", help="Any of gskill, greedy, best-of-n, skillopt and gepa.")
     ] = "gskill,greedy",
@@ -43,11 +44,9 @@ def compare(
     """Race optimizers on the same tasks, agent and budget. Each run gets the whole budget."""
     from gskill.config.settings import DEFAULT_ROLLOUTS
     from gskill.evolve import compare as workflow
-    from gskill.evolve.plan import check_ready, make_plan
+    from gskill.evolve.plan import make_plan
     from gskill.evolve.report.comparison import describe_rows
     from gskill.evolve.run import demo_experiment, project_experiment
-    from gskill.runs.cluster import cluster_obstacles, on_cluster
-    from gskill.runs.history import new_run_folder
 
     names = workflow.optimizer_names(optimizers)
     if on not in ("project", "demo", "simulation"):
@@ -66,15 +65,7 @@ def compare(
         document = {"rows": [asdict(row) for row in rows], "simulated": True}
         show(document, f"{describe_rows(rows, True)}\n\n{_SIMULATED}", as_json)
         return
-    overrides = {
-        **flag.model_overrides(model, provider, api_base, None, reflection_model),
-        **flag.budget_overrides(max_rollouts, candidates, max_cost, None),
-        "agent.name": agent,
-        "objective": objective,
-        "skill.path": skill,
-        "workers": workers,
-        "sandbox": sandbox,
-    }
+    overrides = flag.overrides(context)
     if on == "demo":
         experiment = demo_experiment(config, overrides, offline=dry_run)
     else:
@@ -84,23 +75,9 @@ def compare(
     experiment = replace(
         experiment, config=experiment.config.model_copy(update={"budget": untimed, "versus": None})
     )
-    plan = make_plan(experiment, runs=seeds * len(names))
-    if dry_run:
-        plan.missing.extend(cluster_obstacles(scheduler))
-        show(plan.as_json(), str(plan), as_json)
-        return
-    check_ready(experiment)
-    with Terminal() as terminal:
-        terminal.say(plan.without_missing())
-        if plan.paid and not yes:
-            confirm_spending("Start these runs?")
-        folder = run_dir or new_run_folder(experiment.config.folder)
-        terminal.say(f"Runs: {folder} (pass it as --run-dir to resume)")
-        with (
-            resumable(folder, terminal, "the same command and --run-dir {}"),
-            on_cluster(experiment, scheduler, terminal) as experiment,
-        ):
-            rows = workflow.compare_on_tasks(experiment, names, seeds, folder, terminal)
+    with spending(make_plan(experiment, seeds * len(names)), RunFlags.of(context)) as session:
+        session.progress.say(f"Runs: {(folder := session.run_folder)}")
+        rows = workflow.compare_on_tasks(experiment, names, seeds, session)
     about = {"simulated": False, "model": experiment.model_label, "run_dir": str(folder.absolute())}
     text = f"{describe_rows(rows, False)}\n\nModel: {experiment.model_label}"
     show({"rows": [asdict(row) for row in rows], **about}, text, as_json)

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from typer import Exit, Option
+from typer import Context, Exit, Option
 
 from gskill.cli import options
 from gskill.cli.output import Terminal, show
@@ -11,6 +11,7 @@ _Yes = Annotated[bool, Option("--yes", "-y", help="Try a paid model with one sho
 
 
 def doctor(
+    context: Context,
     config: options.ConfigPath = None,
     sandbox: options.SandboxKind = None,
     model: options.ModelName = None,
@@ -21,9 +22,8 @@ def doctor(
     """Check the sandbox, tests, model and key before spending."""
     from gskill.project.doctor import diagnose
 
-    overrides = {"sandbox": sandbox, **options.model_overrides(model, None, api_base)}
     with Terminal() as progress:
-        findings = diagnose(config, overrides, progress, may_spend=yes)
+        findings = diagnose(config, options.overrides(context), progress, may_spend=yes)
     text = "\n".join(f"{row.status:<8} {row.check:<12} {row.message}" for row in findings)
     show({"findings": [vars(row) for row in findings]}, text, as_json)
     if any(row.status == "error" for row in findings):

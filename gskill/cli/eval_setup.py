@@ -4,14 +4,14 @@ import sys
 from getpass import getpass
 from pathlib import Path
 
-from gskill.cli.output import printable, show
+from gskill.cli.output import answer, can_ask, show, tell
 from gskill.core.errors import InputError
 
 
 def manage(setup: bool, reset: bool, as_json: bool) -> None:
     from gskill.config import variables
 
-    if setup and not can_ask():
+    if setup and not is_watched():
         raise InputError(
             "--setup asks questions, and there is no terminal. Set SR_LLM_MODEL, SR_LLM_BASE_URL "
             "and SR_LLM_API_KEY in the environment or in .env."
@@ -25,17 +25,17 @@ def manage(setup: bool, reset: bool, as_json: bool) -> None:
     show({"settings": rows}, "\n".join(lines) or "Nothing is set. Use --setup.", as_json)
 
 
-def can_ask() -> bool:
-    return bool(sys.stdin and sys.stdin.isatty() and sys.stderr.isatty())
+def is_watched() -> bool:
+    return can_ask() and sys.stderr.isatty()
 
 
 def ask() -> None:
     from gskill.config import variables
     from gskill.config.settings import is_builtin
 
-    sys.stderr.write(
+    tell(
         "gskill eval needs a model: `local` (embedded and free), or the name of one on an "
-        "OpenAI-style server.\n"
+        "OpenAI-style server."
     )
     chosen = {variables.MODEL: _answer("Model", "local")}
     if not is_builtin(chosen[variables.MODEL]):
@@ -44,17 +44,10 @@ def ask() -> None:
             chosen[variables.KEY] = getpass("Its key (not shown; leave empty for none): ").strip()
         except EOFError:
             raise InputError("The set-up was not finished, so nothing was saved.") from None
-    sys.stderr.write(f"Saved in {variables.save(chosen)}, which only you can read.\n")
-
-
-def agrees(question: str) -> bool:
-    return _answer(printable(question), "n").lower() in ("y", "yes")
+    tell(f"Saved in {variables.save(chosen)}, which only you can read.")
 
 
 def _answer(question: str, default: str) -> str:
-    sys.stderr.write(f"{question} [{default}]: ")
-    sys.stderr.flush()
-    line = sys.stdin.readline()
-    if not line:
+    if (given := answer(f"{question} [{default}]:")) is None:
         raise InputError("The set-up was not finished, so nothing was saved.")
-    return line.strip() or default
+    return given or default

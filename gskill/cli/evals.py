@@ -4,19 +4,18 @@ import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Exit, Option
+from typer import Argument, Context, Exit, Option
 
 from gskill.cli import eval_setup
 from gskill.cli import options as flag
-from gskill.cli.forge import carry_out, described
-from gskill.cli.output import Terminal, confirm_spending, show
-from gskill.cli.runs import resumable
+from gskill.cli.forge import described
+from gskill.cli.output import agrees, show, tell
+from gskill.cli.spending import RunFlags, spending
+from gskill.core.errors import InputError
 
 if TYPE_CHECKING:
     from gskill.config.variables import SetupVariables
     from gskill.evaluate.request import EvalRequest
-
-_GO_ON = "the same command and --run-dir {}"
 
 
 def _takes(name: str, metavar: str, text: str) -> Any:
@@ -28,6 +27,7 @@ def _switch(name: str, text: str) -> Any:
 
 
 def evaluate(
+    context: Context,
     skill: Annotated[
         Path | None, Argument(metavar="[SKILL]", help="The skill's folder. [default: here]")
     ] = None,
@@ -93,6 +93,7 @@ def evaluate(
     run_dir: flag.RunDir = None,
     config: flag.ConfigPath = None,
     workers: flag.Workers = None,
+    scheduler: flag.Scheduler = None,
     max_cost: flag.MaxCost = None,
     max_time: flag.MaxTime = None,
     max_tokens: flag.MaxTokens = None,
@@ -110,46 +111,24 @@ def evaluate(
     if listing:
         _list(skill, suite or [], as_json)
         return
+    from gskill.config.flags import of_provider
     from gskill.config.variables import SetupVariables
     from gskill.evaluate.request import EvalRequest
 
-    flag.model_overrides(model[0] if model else None, provider, api_base)  # refuses a lone provider
-    prefix = f"{provider}/" if provider else ""
-    request = EvalRequest.of(
-        skill=skill,
-        suites=suite,
-        test_split=test_split,
-        models=model and [prefix + name for name in model],
-        api_base=api_base,
-        judge_model=flag.of_provider(provider, judge_model),
-        agent=agent,
-        backend=backend,
-        runs=runs,
-        skip_agent=skip_agent,
-        rerun=rerun,
-        against=against,
-        blind=blind,
-        threshold=threshold,
-        timeout=timeout,
-        decoys=decoys,
-        detail=detail,
-        no_ai_suggestions=no_ai_suggestions,
-        sandbox=sandbox,
-        image=image,
-        python=python,
-        space_dir=space_dir,
-        upload_hook=upload_hook,
-        run_dir=run_dir,
-        config=config,
-        workers=workers,
-        max_cost=max_cost,
-        max_time=max_time,
-        max_tokens=max_tokens,
-    )
-    variables = SetupVariables()
+    if provider and not model:
+        raise InputError("--provider needs --model. Pass both, or --model PROVIDER/MODEL.")
+    named = {
+        "suites": suite,
+        "models": model and [f"{provider}/{name}" if provider else name for name in model],
+        "judge_model": of_provider(provider, judge_model),
+    }
+    request = EvalRequest.of(**{n: context.params.get(n) for n in EvalRequest.model_fields} | named)
+    flags, variables = RunFlags.of(context, "eval"), SetupVariables()
     if not dry_run:
-        _offer_a_suite(request, variables, cases, error_cases, yes)
-    _run(request, variables, dry_run, yes, as_json)
+        _offer_a_suite(
+            request, variables, cases, error_cases, RunFlags(yes=yes, scheduler=scheduler)
+        )
+    _run(request, variables, flags)
 
 
 def _list(skill: Path | None, paths: list[Path], as_json: bool) -> None:
@@ -165,27 +144,27 @@ def _offer_a_suite(
     variables: "SetupVariables",
     cases: int | None,
     errors: int | None,
-    yes: bool,
+    flags: RunFlags,
 ) -> None:
     """For a skill with none: on a terminal, or when its size is given."""
     asked = cases is not None or errors is not None
-    if not (asked or eval_setup.can_ask()):
+    if not (asked or eval_setup.is_watched()):
         return
     from gskill.forge.offer import order_for
+    from gskill.forge.run import forge
 
     order = order_for(request, variables, cases, errors)
-    if order and (asked or eval_setup.agrees(f"{order.from_skill} has no suite. Forge one?")):
-        with Terminal() as terminal:
-            terminal.say("\n".join(described(carry_out(order, yes, terminal))))
+    if order and (asked or agrees(f"{order.from_skill} has no suite. Forge one?")):
+        with spending(order.plan(), flags) as session:
+            tell("\n".join(described(forge(order, session))))
 
 
-def _run(
-    request: "EvalRequest", variables: "SetupVariables", dry_run: bool, yes: bool, as_json: bool
-) -> None:
+def _run(request: "EvalRequest", variables: "SetupVariables", flags: RunFlags) -> None:
+    from gskill.config.models import NoModel
     from gskill.evaluate import publish
     from gskill.evaluate.estimate import make_estimate
-    from gskill.evaluate.plan import NoModel, make_plan
-    from gskill.evaluate.report.document import as_json as document_of
+    from gskill.evaluate.plan import make_plan
+    from gskill.evaluate.report.document import as_json
     from gskill.evaluate.report.text import describe
     from gskill.evaluate.report.verdict import exit_code
     from gskill.evaluate.run import run_plan
@@ -193,29 +172,18 @@ def _run(
     try:
         plan = make_plan(request, variables)
     except NoModel:
-        if dry_run or not eval_setup.can_ask():
+        if flags.dry_run or not eval_setup.is_watched():
             raise
         eval_setup.ask()
         plan = make_plan(request, variables)
-    estimate = make_estimate(plan)
-    if dry_run:
-        show(estimate.as_json(), str(estimate), as_json)
-        return
-    estimate.require_ready()
-    hook = publish.hook_for(request.upload_hook, variables)
-    with Terminal() as terminal:
-        terminal.say(str(estimate))
-        if estimate.paid and not yes:
-            confirm_spending("Start this evaluation?")
-        folder = plan.new_folder()
-        with resumable(folder, terminal, _GO_ON):
-            results = run_plan(plan, folder, terminal)
-        url = hook and publish.upload(hook, folder, results, variables, terminal)
+    hook = None if flags.dry_run else publish.hook_for(request.upload_hook, variables)
+    with spending(make_estimate(plan), flags, plan.folder_in_space()) as session:
+        results, folder = run_plan(plan, session), session.run_folder
+        url = hook and publish.upload(hook, folder, results, variables, session.progress)
     report = folder / publish.REPORT
     places = {"run_dir": str(folder.absolute()), "report": str(report.absolute()), "url": url}
     lines = [describe(results), f"Report: {report}", *([f"Uploaded: {url}"] if url else [])]
-    code = exit_code(results)
-    if code == 3:
-        lines.append(f"For what is lacking, use {_GO_ON.format(shlex.quote(str(folder)))}.")
-    show(places | document_of(results), "\n".join(lines), as_json)
+    if (code := exit_code(results)) == 3:
+        lines.append(f"For what is lacking, use `gskill resume {shlex.quote(str(folder))}`.")
+    show(places | as_json(results), "\n".join(lines), flags.as_json)
     raise Exit(code)

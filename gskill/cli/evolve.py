@@ -7,8 +7,8 @@ from typer import Context, Option
 
 from gskill.cli import completion
 from gskill.cli import options as flag
-from gskill.cli.output import Terminal, confirm_spending, show
-from gskill.cli.runs import resumable, show_result
+from gskill.cli.runs import show_result
+from gskill.cli.spending import RunFlags, spending
 
 
 def evolve(
@@ -61,48 +61,20 @@ def evolve(
     as_json: flag.Json = False,
 ) -> None:
     from gskill.evolve import run as workflow
-    from gskill.evolve.plan import check_ready, make_plan
-    from gskill.runs.cluster import cluster_obstacles, on_cluster
-    from gskill.runs.history import new_run_folder
+    from gskill.evolve.plan import make_plan
     from gskill.skills.export import check_destination
 
-    overrides = {
-        **flag.model_overrides(model, provider, api_base, max_tokens, reflection_model),
-        **flag.budget_overrides(max_rollouts, candidates, max_cost, max_time),
-        "agent.name": agent,
-        "optimizer": optimizer,
-        "objective": objective,
-        "versus.name": flag.of_provider(provider, versus),
-        "skill.path": skill,
-        "workers": workers,
-        "seed": seed,
-        "sandbox": sandbox,
-        "control": control or None,
-    }
-    is_demo, source = context.info_name == "demo" and not suite, None
-    if is_demo:
+    overrides, source = flag.overrides(context), None
+    if context.info_name == "demo" and not suite:
         experiment = workflow.demo_experiment(config, overrides, offline=dry_run)
     elif source := workflow.suite_source(config, overrides, suite or [], feedback):
         experiment = source.planned()
     else:
         experiment = workflow.project_experiment(config, overrides)
-    plan = make_plan(experiment)
-    if dry_run:
-        plan.missing.extend(cluster_obstacles(scheduler))
-        show(plan.as_json(), str(plan), as_json)
-        return
-    check_ready(experiment)
-    if export_skill:
+    if export_skill and not dry_run:
         check_destination(experiment.start, root=export_skill)
-    with Terminal() as terminal:
-        terminal.say(plan.without_missing())
-        if plan.paid and not yes:
-            confirm_spending("Start this run?")
-        experiment = source.grown(terminal) if source else experiment
-        folder = run_dir or new_run_folder(experiment.config.folder)
-        with (
-            resumable(folder, terminal, scheduler=scheduler),
-            on_cluster(experiment, scheduler, terminal) as experiment,
-        ):
-            summary = workflow.evolve(experiment, folder, export_skill, terminal)
-    show_result(summary, folder, as_json, export=True)
+    with spending(make_plan(experiment), RunFlags.of(context)) as session:
+        summary = workflow.evolve(
+            source.grown(session) if source else experiment, session, export_skill
+        )
+    show_result(summary, session.run_folder, as_json, export=True)

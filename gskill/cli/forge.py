@@ -4,18 +4,20 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
+from typer import Context, Option
 
 from gskill.cli import options as flag
-from gskill.cli.output import Terminal, confirm_spending, show
-from gskill.cli.runs import resumable
+from gskill.cli.output import show
+from gskill.cli.spending import RunFlags, spending
 
 if TYPE_CHECKING:
     from gskill.forge.request import ForgeRequest
     from gskill.forge.run import ForgedSuite
+    from gskill.runs.session import Session
 
 
 def forge(
+    context: Context,
     from_skill: Annotated[
         Path | None, Option(metavar="DIR", help="Forge a suite for this skill.")
     ] = None,
@@ -54,23 +56,21 @@ def forge(
     max_time: flag.MaxTime = None,
     max_tokens: flag.MaxTokens = None,
     seed: flag.Seed = None,
+    scheduler: flag.Scheduler = None,
+    run_dir: flag.RunDir = None,
+    dry_run: flag.DryRun = False,
     yes: flag.Yes = False,
     as_json: flag.Json = False,
 ) -> None:
     """Write eval cases that a model fails without the skill."""
     from gskill.config.file import load_optional_config
+    from gskill.config.models import config_with_model
+    from gskill.forge import run as workflow
     from gskill.forge.request import DEFAULT_CASES, ForgeRequest
 
-    overrides = {
-        **flag.model_overrides(model, provider, api_base, max_tokens, reflection_model),
-        **flag.budget_overrides(max_rollouts, None, max_cost, max_time),
-        "agent.name": agent,
-        "sandbox": sandbox,
-        "workers": workers,
-        "seed": seed,
-    }
+    load = load_optional_config if mock and not (evaluate or auto_improve) else config_with_model
     order = ForgeRequest(
-        load_optional_config(config, overrides),
+        load(config, flag.overrides(context)),
         from_skill=from_skill,
         from_spec=from_spec,
         output=output,
@@ -83,24 +83,14 @@ def forge(
         auto_improve=auto_improve,
         force=force,
     )
-    with Terminal() as terminal:
-        forged = carry_out(order, yes, terminal)
+    with spending(order.plan(), RunFlags.of(context, "forge")) as session:
+        forged = workflow.forge(order, session)
         document, lines = _document(forged), described(forged)
         if order.measures:
-            terminal.say("\n".join(lines))  # now, since what follows may take long or fail
-            lines = _measure(order, forged, document, terminal)
+            session.progress.say("\n".join(lines))  # now, since what follows may take long or fail
+            lines = _measure(order, forged, document, session)
+    document["run_dir"] = session.folder and str(session.folder.absolute())
     show(document, "\n".join(lines), as_json)
-
-
-def carry_out(order: "ForgeRequest", yes: bool, terminal: Terminal) -> "ForgedSuite":
-    from gskill.forge import run as workflow
-
-    order.check()
-    for line in order.announcement():
-        terminal.say(line)
-    if order.paid and not yes:
-        confirm_spending("Start?")
-    return workflow.forge(order, terminal)
 
 
 def described(forged: "ForgedSuite") -> list[str]:
@@ -148,23 +138,22 @@ def _document(forged: "ForgedSuite") -> dict[str, Any]:
 
 
 def _measure(
-    order: "ForgeRequest", forged: "ForgedSuite", document: dict[str, Any], terminal: Terminal
+    order: "ForgeRequest", forged: "ForgedSuite", document: dict[str, Any], session: "Session"
 ) -> list[str]:
     from gskill.evolve.report.text import describe
-    from gskill.forge.grade import grade, improve
-    from gskill.runs.history import new_run_folder
+    from gskill.evolve.run import improve_in_place
+    from gskill.forge.grade import grade
 
-    graded = grade(order, forged, terminal)
+    graded = grade(order, forged, session)
     report = document["evaluation"] = graded.report
     document["files"].append(str(graded.path.absolute()))
     passed = f"{report['passed']} of {report['graded']} graded cases pass"
     lines = [f"Grade: {report['grade'] or 'none'} ({passed}) with {report['model']}"]
     lines.append(f"Wrote {graded.path}")
-    if graded.left is None:
+    if not (order.auto_improve and graded.falls_short):
         return lines
-    run = new_run_folder(order.config.folder)
-    with resumable(run, terminal):
-        summary, backup = improve(order, forged, graded.left, run, terminal)
+    run = session.run_folder / "search"
+    summary, backup = improve_in_place(order.skill_folder.resolve(), forged.suites, session, run)
     places = {"run_dir": str(run), "backup": backup and str(backup)}
     document["improvement"] = places | {"verdict": summary.verdict, "replaced": bool(backup)}
     fate = f"The skill was replaced. The old one is in {backup}" if backup else "The skill stays."

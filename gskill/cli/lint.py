@@ -1,12 +1,14 @@
 """`gskill lint`."""
 
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, Context, Exit, Option
 
 from gskill.cli import options
-from gskill.cli.output import Terminal, confirm_spending, show
+from gskill.cli.output import show
+from gskill.cli.spending import RunFlags, spending
 from gskill.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -27,6 +29,7 @@ _Checklist = Annotated[bool, Option("--checklist", help="Ask --model to review e
 
 
 def lint(
+    context: Context,
     paths: _Paths = None,
     host: _Host = "common",
     evals: _Evals = False,
@@ -39,6 +42,10 @@ def lint(
     provider: options.Provider = None,
     api_base: options.ApiBase = None,
     config: options.ConfigPath = None,
+    max_cost: options.MaxCost = None,
+    max_time: options.MaxTime = None,
+    run_dir: options.RunDir = None,
+    dry_run: options.DryRun = False,
     yes: options.Yes = False,
     as_json: options.Json = False,
 ) -> None:
@@ -47,19 +54,19 @@ def lint(
 
     if form not in ("text", "json", "github"):
         raise InputError(f"There is no format {form!r}. Choose text, json or github.")
-    if model and not checklist:
-        raise InputError("Only the checklist uses a model. Add --checklist, or drop --model.")
-    overrides = options.model_overrides(model, provider, api_base)
-    confirm = (lambda _: None) if yes else confirm_spending
-    with Terminal() as progress:
+    if (model or max_cost or max_time or run_dir or dry_run) and not checklist:
+        raise InputError("Only the checklist uses a model. Add --checklist, or drop its flags.")
+    paths, session = paths or [Path()], None
+    with ExitStack() as stack:
+        if checklist:
+            from gskill.config.models import config_with_model
+
+            plan = workflow.checklist_plan(
+                paths, config_with_model(config, options.overrides(context))
+            )
+            session = stack.enter_context(spending(plan, RunFlags.of(context, "lint")))
         report = workflow.lint(
-            paths or [Path()],
-            host=host,
-            evals=evals,
-            disable=disable or (),
-            urls=urls,
-            checklist=workflow.Checklist(config, overrides, confirm) if checklist else None,
-            progress=progress,
+            paths, host=host, evals=evals, disable=disable or (), urls=urls, checklist=session
         )
     lines = map(_annotation if form == "github" else _line, report.findings)
     document = {"host": host, "skills": report.skills, "findings": list(map(vars, report.findings))}

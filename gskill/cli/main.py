@@ -1,11 +1,10 @@
 """The `gskill` command: registers the others, and turns errors into one line and an exit code."""
 
 import io
-import json
 import os
 import signal
 import sys
-from typing import NoReturn
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -18,10 +17,11 @@ from gskill.cli.evolve import evolve
 from gskill.cli.forge import forge
 from gskill.cli.init import init
 from gskill.cli.lint import lint
-from gskill.cli.output import printable
+from gskill.cli.output import show, tell
 from gskill.cli.repair import repair
 from gskill.cli.report import report, status
-from gskill.cli.runs import export, resume
+from gskill.cli.resume import resume
+from gskill.cli.runs import export
 from gskill.core.errors import GskillError
 
 app = typer.Typer(
@@ -31,6 +31,23 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        show(None, f"gskill {version('gskill')}", as_json=False)
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 app.command("demo", help="Evolve a skill for a small bundled library. Needs no key.")(evolve)
@@ -65,16 +82,14 @@ def main() -> None:
         if ending.code == 130:
             # Threads that wait on a model's reply would hold up a normal exit for minutes.
             if "--json" in sys.argv[1:]:
-                sys.stdout.write(json.dumps({"error": "Interrupted."}) + "\n")
-                sys.stdout.flush()
-            sys.stderr.flush()
+                show({"error": "Interrupted."}, "", as_json=True)
             os._exit(130)
         raise
 
 
 def _fail(error: Exception, message: str, exit_code: int) -> NoReturn:
     line = " ".join([*message.split(), *getattr(error, "__notes__", ())])
-    sys.stderr.write(f"gskill: {printable(line)}\n")
+    tell(f"gskill: {line}")
     if "--json" in sys.argv[1:]:
-        sys.stdout.write(json.dumps({"error": line}) + "\n")
+        show({"error": line}, "", as_json=True)
     sys.exit(exit_code)

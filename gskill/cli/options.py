@@ -3,10 +3,9 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from gskill.cli import completion
-from gskill.core.errors import InputError
 
 Json = Annotated[bool, Option("--json", help="Print one JSON document on stdout.")]
 Yes = Annotated[bool, Option("--yes", "-y", help="Spend money without asking first.")]
@@ -81,39 +80,8 @@ ErrorCases = Annotated[
 RunFolder = Annotated[Path, Argument(metavar="RUN", help="A run's folder.")]
 
 
-def model_overrides(
-    model: str | None,
-    provider: str | None,
-    api_base: str | None,
-    max_tokens: int | None = None,
-    reflection_model: str | None = None,
-) -> dict[str, object]:
-    if provider and not model:
-        raise InputError("--provider needs --model. Pass both, or --model PROVIDER/MODEL.")
-    return {
-        "model.name": f"{provider}/{model}" if provider else model,
-        "model.api_base": api_base,
-        "model.max_tokens": max_tokens,
-        "reflection_model.name": of_provider(provider, reflection_model),
-        "reflection_model.max_tokens": max_tokens if reflection_model else None,
-    }
+def overrides(context: Context) -> dict[str, object]:
+    """The config keys that the command's flags set."""
+    from gskill.config.flags import overrides_from
 
-
-def of_provider(provider: str | None, name: str | None) -> str | None:
-    """A second model is --provider's too, unless it names a provider or needs none."""
-    from gskill.config.settings import is_builtin
-
-    if provider and name and "/" not in name and not is_builtin(name):
-        return f"{provider}/{name}"
-    return name
-
-
-def budget_overrides(
-    max_rollouts: int | None, candidates: int | None, max_cost: str | None, max_time: str | None
-) -> dict[str, object]:
-    return {
-        "budget.max_rollouts": max_rollouts,
-        "budget.candidates": candidates,
-        "budget.max_cost": max_cost,
-        "budget.max_time": max_time,
-    }
+    return overrides_from(context.params)

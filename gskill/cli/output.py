@@ -8,23 +8,41 @@ from typing import Any
 
 from gskill.core.errors import CheckFailed, InputError
 from gskill.core.progress import Progress
-from gskill.core.text import printable as printable
+from gskill.core.text import printable
 
 _LINES_PER_STEP = 10
 
 
 def show(document: Any, text: str, as_json: bool) -> None:
     """A command's result: one JSON document with --json, else text for a person."""
-    sys.stdout.write((json.dumps(document, indent=2) if as_json else printable(text)) + "\n")
+    indent = None if as_json and list(document) == ["error"] else 2  # an error is one line
+    sys.stdout.write((json.dumps(document, indent=indent) if as_json else printable(text)) + "\n")
     sys.stdout.flush()
 
 
-def confirm_spending(question: str) -> None:
-    if not (sys.stdin and sys.stdin.isatty()):
-        raise InputError("This may cost money, and there is no terminal to ask on. Pass --yes.")
-    sys.stderr.write(f"{printable(question)} [y/N] ")
+def tell(text: str, end: str = "\n") -> None:
+    sys.stderr.write(printable(text) + end)
     sys.stderr.flush()
-    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+
+
+def can_ask() -> bool:
+    return bool(sys.stdin and sys.stdin.isatty())
+
+
+def answer(question: str) -> str | None:
+    """None at the end of input."""
+    tell(question, end=" ")
+    return line.strip() if (line := sys.stdin.readline()) else None
+
+
+def agrees(question: str) -> bool:
+    return (answer(f"{question} [y/N]") or "").lower() in ("y", "yes")
+
+
+def confirm_spending(question: str) -> None:
+    if not can_ask():
+        raise InputError("This may cost money, and there is no terminal to ask on. Pass --yes.")
+    if not agrees(question):
         raise CheckFailed("Nothing was spent.")
 
 
@@ -52,8 +70,7 @@ class Terminal(Progress):
             if self._bars:
                 self._bars.console.print(printable(line), markup=False, emoji=False, soft_wrap=True)
             else:
-                sys.stderr.write(printable(line) + "\n")
-                sys.stderr.flush()
+                tell(line)
 
     def advance(self, label: str, done: float, total: float, detail: str = "") -> None:
         with self._lock:

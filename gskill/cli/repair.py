@@ -4,14 +4,13 @@ import shlex
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, Context, Exit, Option
 
 from gskill.cli import options as flag
-from gskill.cli.output import Terminal, confirm_spending, show
-from gskill.cli.runs import resumable
+from gskill.cli.output import show
+from gskill.cli.spending import RunFlags, spending
 from gskill.core.errors import InputError
 
-_GO_ON = "the same command and --run-dir {}"
 _SHOWN = (
     *("status", "reason", "changed", "diff", "requirements", "checks", "attempts"),
     *("mismatches", "left_alone", "notes", "usage"),
@@ -19,6 +18,7 @@ _SHOWN = (
 
 
 def repair(
+    context: Context,
     skill: Annotated[Path, Argument(metavar="SKILL", help="The skill's folder.")],
     request: Annotated[
         str, Option(metavar="TEXT_OR_FILE", help="What the scripts and the pages must do.")
@@ -47,49 +47,38 @@ def repair(
     max_cost: flag.MaxCost = None,
     max_time: flag.MaxTime = None,
     max_tokens: flag.MaxTokens = None,
+    scheduler: flag.Scheduler = None,
+    dry_run: flag.DryRun = False,
     yes: flag.Yes = False,
     as_json: flag.Json = False,
 ) -> None:
     """Make a skill's scripts and pages meet a request, and show the diff."""
-    from gskill.config.file import load_optional_config
+    from gskill.config.models import config_with_model
     from gskill.repair import deliver
     from gskill.repair.request import RepairRequest, request_from
     from gskill.repair.text import describe_repair
-    from gskill.runs.history import new_run_folder
     from gskill.skills.folder import load_skill
     from gskill.skills.in_place import write_in_place
 
     if output and in_place:
         raise InputError("--output and --in-place name different places. Give only one.")
-    overrides = flag.model_overrides(model, provider, api_base, max_tokens) | {
-        **flag.budget_overrides(None, None, max_cost, max_time),
-        "sandbox": sandbox,
-        "seed": seed,
-        "repository.image": image,
-        "repository.python": str(Path(python).absolute()) if python and "/" in python else python,
-    }
     start, skill = load_skill(skill), skill.expanduser()
     folder = skill if skill.is_dir() else skill.parent
-    settings = load_optional_config(config, overrides)
+    settings = config_with_model(config, flag.overrides(context) | {"skill.path": None})
     offered = load_skill(proposal) if proposal else None
     job = RepairRequest(settings, folder, start, request_from(request), offered, verifier)
     if output:
         deliver.check_output(output, folder)
     deliver.check_run_folder(run_dir, folder, output)
-    with Terminal() as terminal:
-        terminal.say(job.plan())
-        if job.paid and not yes:
-            confirm_spending("Start this repair?")
-        run_folder = run_dir or new_run_folder(settings.folder)
-        with resumable(run_folder, terminal, _GO_ON):
-            result = job.run(run_folder, terminal)
-            changed = result.event["changed"]
-            if output:
-                deliver.write_copy(result.skill, output, folder)
-            elif in_place and changed:
-                write_in_place(start, result.skill, folder)
+    with spending(job.plan(), RunFlags.of(context, "repair")) as session:
+        result, run_folder = job.run(session), session.run_folder
+        changed = result.event["changed"]
+        if output:
+            deliver.write_copy(result.skill, output, folder)
+        elif in_place and changed:
+            write_in_place(start, result.skill, folder)
     written = output or (folder if in_place and changed else None)
-    lines = [describe_repair(result.event), f"Run: {run_folder}"]
+    lines = [describe_repair(result.event)]
     if written:
         lines.append(f"Written to {written}")
     elif changed:

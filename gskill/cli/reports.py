@@ -5,9 +5,11 @@ from pathlib import Path
 from gskill.core.errors import InputError
 from gskill.evolve.report.page import SearchReport
 from gskill.evolve.report.summary import SearchSummary
+from gskill.journal import events
 from gskill.journal.journal import EVENTS_FILE, is_run_folder, read_journal
 from gskill.repair.page import RepairReport
 from gskill.report.parts import RunReport
+from gskill.report.spending import SpendingReport
 
 
 def read_report(folder: Path) -> RunReport:
@@ -21,13 +23,13 @@ def read_report(folder: Path) -> RunReport:
             from gskill.evaluate.report.page import EvaluationReport
             from gskill.evaluate.report.results import EvalResults
 
-            if not journal.of_kind("evaluation"):
+            if not journal.of_kind(events.EvaluationEvent):
                 raise InputError(f"The evaluation in {folder} has not begun. Try again later.")
             return EvaluationReport(folder, EvalResults(journal))
         case "repair":
             return RepairReport(folder, journal)
         case kind:
-            raise InputError(f"{folder} holds a run of `gskill {kind}`, which has no report.")
+            return SpendingReport(folder, journal, kind)
 
 
 def _race_in(folder: Path) -> RunReport | None:

@@ -1,8 +1,6 @@
-"""Commands on a run's folder: `resume` and `export`."""
+"""Commands on a run's folder: `export`, and the result of a search."""
 
 import shlex
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,35 +8,10 @@ from typer import Option
 
 from gskill.cli import completion
 from gskill.cli import options as flag
-from gskill.cli.output import Terminal, show
-from gskill.core.errors import GskillError, InputError
+from gskill.cli.output import show
 
 if TYPE_CHECKING:
     from gskill.evolve.report.summary import SearchSummary
-
-
-def resume(
-    run: flag.RunFolder,
-    workers: flag.Workers = None,
-    scheduler: flag.Scheduler = None,
-    candidates: flag.Candidates = None,
-    max_rollouts: flag.MaxRollouts = None,
-    max_cost: flag.MaxCost = None,
-    max_time: flag.MaxTime = None,
-    wrap_up: Annotated[
-        bool, Option("--wrap-up", help="Learn no more: gate what there is, and give the verdict.")
-    ] = False,
-    # The budget was agreed to at the start, so nothing is asked; scripts may pass it all the same.
-    yes: Annotated[bool, Option("--yes", "-y", hidden=True)] = False,
-    as_json: flag.Json = False,
-) -> None:
-    """Go on with a stopped run, or extend a finished one."""
-    from gskill.evolve import run as evolve
-
-    budget = flag.budget_overrides(max_rollouts, candidates, max_cost, max_time)
-    with Terminal() as terminal, resumable(run, terminal, scheduler=scheduler):
-        summary = evolve.resume(run, {**budget, "workers": workers}, terminal, scheduler, wrap_up)
-    show_result(summary, run, as_json, export=True)
 
 
 def export(
@@ -79,30 +52,6 @@ def _exported(summary: "SearchSummary", path: Path) -> str:
     scripts = [f"  {path / script}" for script in scripts_to_review(summary)]
     heading = ["Review these new or changed scripts before an agent runs them:"] if scripts else []
     return "\n".join([f"Exported to {path}", *heading, *scripts])
-
-
-@contextmanager
-def resumable(
-    folder: Path, terminal: Terminal, how: str = "`gskill resume {}`", scheduler: str | None = None
-) -> Iterator[None]:
-    """However a run stops early, say how to go on with it."""
-    from gskill.journal.journal import is_run_folder
-
-    def has_begun() -> bool:
-        return any(map(is_run_folder, [folder, *folder.glob("*/")]))  # a comparison holds several
-
-    words = [str(folder), *(["--scheduler", scheduler] if scheduler else [])]
-    advice = f"Nothing is lost: go on with {how.format(shlex.join(words))}."
-    try:
-        yield
-    except KeyboardInterrupt:
-        if has_begun():
-            terminal.say(f"Stopped. {advice}")
-        raise
-    except (GskillError, OSError) as error:
-        if not isinstance(error, InputError) and has_begun():
-            error.add_note(advice)
-        raise
 
 
 def show_result(

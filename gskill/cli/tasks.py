@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from gskill.cli import options
-from gskill.cli.output import Terminal, confirm_spending, show
+from gskill.cli.output import Terminal, show
+from gskill.cli.spending import RunFlags, spending
 from gskill.core.text import one_line
 
 if TYPE_CHECKING:
@@ -35,24 +36,23 @@ def make(
     provider: options.Provider = None,
     api_base: options.ApiBase = None,
     max_cost: options.MaxCost = None,
+    max_time: options.MaxTime = None,
+    run_dir: options.RunDir = None,
+    dry_run: options.DryRun = False,
     yes: options.Yes = False,
     workers: options.Workers = None,
     sandbox: options.SandboxKind = None,
     config: options.ConfigPath = None,
     as_json: options.Json = False,
 ) -> None:
-    from gskill.project.making import mine, synthesize
+    from gskill.project.making import mine, synthesize, tasks_plan
 
-    flags = options.model_overrides(model, provider, api_base) | {"budget.max_cost": max_cost}
-    settings = _config(config, **flags, seed=seed, workers=workers, sandbox=sandbox)
-    work = mine if context.info_name == "mine" else synthesize
-    with Terminal() as progress:
-        result = work(settings, count, (lambda _: None) if yes else confirm_spending, progress)
+    name = context.command.name
+    work, plan = mine if name == "mine" else synthesize, tasks_plan(_config(context), count)
+    with spending(plan, RunFlags.of(context, f"tasks {name}")) as session:
+        result = work(session, count)
     lines = [f"{_tally(result['tasks'])}, from {result['tried']} candidates."]
     lines += [f"  {number:>5} dropped: {why}" for why, number in result["dropped"].items()]
-    if result["cost"] != 0:
-        cost = "unknown" if result["cost"] is None else f"${result['cost']:.2f}"
-        lines.append(f"Cost of the model: {cost}.")
     if len(result["tasks"]) < count:
         more = "`gskill tasks synth` injects bugs" if work is mine else "More tests would give more"
         lines.append(f"There are no more candidates. {more}.")
@@ -61,6 +61,7 @@ def make(
 
 @app.command("import")
 def import_(
+    context: typer.Context,
     file: Annotated[Path, typer.Argument(metavar="FILE", help="JSON, JSON Lines or Parquet.")],
     sandbox: options.SandboxKind = None,
     config: options.ConfigPath = None,
@@ -70,7 +71,7 @@ def import_(
     from gskill.project.tasks import import_tasks
 
     with Terminal() as progress:
-        result = import_tasks(_config(config, sandbox=sandbox), file, progress)
+        result = import_tasks(_config(context), file, progress)
         for row in result["skipped"]:
             name = f" ({one_line(row['id'], 80)})" if row["id"] else ""
             progress.say(f"{file}, {row['place']}{name}: {row['reason']}")
@@ -82,6 +83,7 @@ def import_(
 
 @app.command("list")
 def list_(
+    context: typer.Context,
     ids: Ids = None,
     sandbox: Annotated[str | None, typer.Option(hidden=True)] = None,
     config: options.ConfigPath = None,
@@ -90,7 +92,7 @@ def list_(
     """Show the tasks; given ids, with their issues and fixes."""
     from gskill.project.tasks import list_tasks
 
-    result = list_tasks(_config(config, sandbox=sandbox), ids or [])
+    result = list_tasks(_config(context), ids or [])
     width = max((len(task["id"]) for task in result["tasks"]), default=0)
     lines = []
     for task in result["tasks"]:
@@ -102,6 +104,7 @@ def list_(
 
 @app.command()
 def check(
+    context: typer.Context,
     ids: Ids = None,
     drop: Annotated[bool, typer.Option("--drop", help="Remove the tasks that fail.")] = False,
     workers: options.Workers = None,
@@ -112,7 +115,7 @@ def check(
     """Prove that each reference fix scores 1, and that no patch scores 0."""
     from gskill.project.tasks import check_tasks
 
-    settings = _config(config, workers=workers, sandbox=sandbox)
+    settings = _config(context)
     with Terminal() as progress:
         result = check_tasks(settings, ids or [], drop, progress)
     lines = []
@@ -132,6 +135,7 @@ def check(
 
 @app.command()
 def grade(
+    context: typer.Context,
     task: Annotated[str, typer.Argument(metavar="ID", help="The task.")],
     patch: Annotated[
         Path, typer.Option(metavar="FILE", help="A unified diff against the tree with the bug.")
@@ -143,15 +147,16 @@ def grade(
     """Grade a patch, as an agent's is graded."""
     from gskill.project import tasks
 
-    result = tasks.grade(_config(config, sandbox=sandbox), task, patch)
+    result = tasks.grade(_config(context), task, patch)
     lines = [f"{result['verdict']} (score {result['score']})", result["evidence"]]
     _finish(result, lines, as_json, failed=not result["score"])
 
 
-def _config(path: Path | None, **overrides: object) -> "Config":
+def _config(context: typer.Context) -> "Config":
     from gskill.config.file import load_config
 
-    return load_config(path, overrides)
+    path = context.params["config"]
+    return load_config(path and Path(path), options.overrides(context))
 
 
 def _tally(tasks: list[dict[str, Any]]) -> str:

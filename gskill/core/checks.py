@@ -45,3 +45,4 @@ class CheckResult:
     status: Literal["pass", "fail", "ungraded"]
     verdict: str
     evidence: str
+    rating: float | None = None  # a judge's, of 10, where the run's threshold decides the status

@@ -8,7 +8,9 @@ came before, and a replay reads it from there. A larger budget takes effect the 
 from dataclasses import asdict
 
 from gskill.engine.meter import BudgetMeter
-from gskill.journal.journal import Event, Journal
+from gskill.journal import events
+from gskill.journal.events import Event, is_a
+from gskill.journal.journal import Journal
 
 # Later rollouts tend to cost more than early ones, because the skill grows.
 _CAUTION = 0.9
@@ -25,7 +27,7 @@ class RolloutAllowance:
         self._tasks = tasks
         self._workers = workers
         self._budget: dict[str, float | None] = {}
-        self._recorded = {(e["leg"], e["tick"]): e for e in journal.of_kind("allowance")}
+        self._recorded = {(e["leg"], e["tick"]): e for e in journal.of_kind(events.AllowanceEvent)}
         self._finished = 0
         self._busy_seconds = 0.0
         for event in journal.events:
@@ -55,11 +57,13 @@ class RolloutAllowance:
             self.rollouts, self._budget = rollouts, asdict(budget)
             self.proposals = rollouts if budget.max_proposals is None else budget.max_proposals
             counts = {"rollouts": self.rollouts, "proposals": self.proposals}
-            self._journal.append("allowance", leg=leg, tick=tick, budget=self._budget, **counts)
+            self._journal.append(
+                events.AllowanceEvent, leg=leg, tick=tick, budget=self._budget, **counts
+            )
 
     def _count(self, event: Event) -> None:
         if event["event"] in ("rollout", "proposal"):
-            self._finished += event["event"] == "rollout"
+            self._finished += is_a(event, events.RolloutEvent)
             self._busy_seconds += event["seconds"]
 
     def _affordable(self) -> int:

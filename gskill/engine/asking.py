@@ -2,12 +2,13 @@
 
 import json
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 from gskill.core.digest import digest_json
-from gskill.core.model import Meter
+from gskill.core.model import Meter, Model, Reply, Request
 from gskill.engine.dispatch import Dispatcher
-from gskill.engine.jobs import Job
+from gskill.engine.jobs import Job, JobScheduler
 
 
 def asking(dispatcher: Dispatcher, question: object, ask: Callable[[Meter], object]) -> Job[Any]:
@@ -21,3 +22,21 @@ def asking(dispatcher: Dispatcher, question: object, ask: Callable[[Meter], obje
     yield [ticket]
     event = dispatcher.answer(ticket)
     return json.loads(blobs.get(event["reply"])) if "reply" in event else None
+
+
+@dataclass(frozen=True)
+class DispatchedModel:
+    """Each call is paid work of its own, so a command that is run again pays only for the rest."""
+
+    model: Model
+    dispatcher: Dispatcher
+    settings: str
+
+    def ask(self, request: Request, meter: Meter) -> Reply:
+        def answer(meter: Meter) -> tuple[str, bool]:
+            reply = self.model.ask(request, meter)
+            return reply.text, reply.cut_off
+
+        job = asking(self.dispatcher, [vars(request), self.settings], answer)
+        text, cut_off = JobScheduler(self.dispatcher, width=1).finish(job) or ("", False)
+        return Reply(text, cut_off=cut_off)

@@ -1,10 +1,11 @@
 """Rollouts, keyed by the content of skill, task and settings, and by their repeat number."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from gskill.checks.scripted import GRADER_FAILED
 from gskill.core.digest import digest_bytes
 from gskill.core.effort import Effort, Unit
 from gskill.core.errors import InputError
@@ -14,11 +15,13 @@ from gskill.core.sandbox import Sandboxes
 from gskill.core.skill import Skill
 from gskill.core.task import Task
 from gskill.core.text import one_line
-from gskill.engine.details import store_details
+from gskill.engine.details import details_of, store_details
 from gskill.engine.dispatch import Dispatcher, PendingWork
 from gskill.engine.jobs import Job
 from gskill.engine.meter import UsageMeter
-from gskill.journal.journal import Event
+from gskill.journal import events
+from gskill.journal.events import Event, is_a
+from gskill.journal.journal import Journal
 
 _MEASURES = ("steps", "skill_loaded")
 
@@ -31,9 +34,11 @@ class Scoring:
     settings: str = ""  # a digest of whatever else changes an attempt
     deterministic: bool = False  # a repeat could only be a copy, so none is paid for
     sandboxes: Sandboxes | None = None  # like the agent's, for trying a changed script
+    # Keys new work in place of `settings`, which then only finds what a journal already holds.
+    task_settings: Callable[[Task], str] | None = None
 
 
-def effort_in(event: Event) -> Effort:
+def effort_in(event: events.RolloutEvent) -> Effort:
     """Where a rollout has no measure of the agent alone, all that it used stands in."""
     if "effort" in event:
         return Effort(**event["effort"])
@@ -41,7 +46,7 @@ def effort_in(event: Event) -> Effort:
     return Effort(usage.cost, usage.tokens, event["seconds"])
 
 
-def rollout_from(event: Event, unit: Unit = "dollars") -> Rollout:
+def rollout_from(event: events.RolloutEvent, unit: Unit = "dollars") -> Rollout:
     return Rollout(
         skill=event["skill"],
         task=event["task"],
@@ -55,6 +60,23 @@ def rollout_from(event: Event, unit: Unit = "dollars") -> Rollout:
         skill_loaded=event.get("skill_loaded"),
         cost=effort_in(event).amount(unit),
     )
+
+
+def _key(skill: Skill, task: Task, settings: str, repeat: int) -> str:
+    return digest_bytes(f"{skill.digest}{task.digest}{settings}{repeat}".encode())
+
+
+def forget_unfinished(journal: Journal) -> None:
+    """Have what a budget, an error or a grader ended tried again. The file keeps all of it."""
+
+    def is_unfinished(event: Event) -> bool:
+        if "error" in event and (
+            record := details_of(journal.blobs, event.get("details")).get("record")
+        ):
+            return any(check["verdict"] == GRADER_FAILED for check in record["checks"])
+        return "error" in event or is_a(event, events.HaltEvent)
+
+    journal.events[:] = [event for event in journal.events if not is_unfinished(event)]
 
 
 class RolloutRunner:
@@ -79,7 +101,10 @@ class RolloutRunner:
             for skill, task in wanted
         ]
         yield tickets
-        return [rollout_from(self._dispatcher.answer(ticket), self.unit) for ticket in tickets]
+        answers = map(self._dispatcher.answer, tickets)
+        return [
+            rollout_from(event, self.unit) for event in answers if is_a(event, events.RolloutEvent)
+        ]
 
     def in_turn(
         self, skills: Sequence[Skill], task: Task, turn: int, reuse: bool = False
@@ -92,16 +117,18 @@ class RolloutRunner:
     def _earlier(self, skill: Skill, task: Task) -> list[PendingWork]:
         if self._leg != self._dispatcher.leg:
             # What the last budget cut short may now be tried again.
-            self._leg, events = self._dispatcher.leg, self._dispatcher.journal.events
+            self._leg, kept = self._dispatcher.leg, self._dispatcher.journal.events
             for tickets in self._tickets.values():
-                while tickets and events[tickets[-1].position or 0]["event"] == "halt":
+                while tickets and is_a(kept[tickets[-1].position or 0], events.HaltEvent):
                     tickets.pop()
         return self._tickets[skill.digest, task.digest]
 
     def _request(self, skill: Skill, task: Task) -> PendingWork:
         earlier = self._earlier(skill, task)
         repeat = len(earlier)
-        key = digest_bytes(f"{skill.digest}{task.digest}{self._scoring.settings}{repeat}".encode())
+        key, narrow = _key(skill, task, self._scoring.settings, repeat), self._scoring.task_settings
+        if narrow and key not in self._dispatcher.known_keys:
+            key = _key(skill, task, narrow(task), repeat)
         fields = {"skill": skill.digest, "task": task.id, "repeat": repeat}
         ticket = self._dispatcher.request(
             "rollout", key, fields, lambda tab: self._attempt(skill, task, repeat, tab)

@@ -6,6 +6,7 @@ from gskill.core.proposal import Rejection
 from gskill.core.skill import Skill
 from gskill.core.text import one_line
 from gskill.core.tree import store_files
+from gskill.journal import events
 from gskill.journal.journal import Journal
 from gskill.skills.edits import apply_edits, parse_edits
 from gskill.skills.validate import Validator
@@ -45,7 +46,7 @@ class Candidates:
         if candidate not in self:
             self._valid.add(store_files(candidate.files, self._journal.blobs))
             self._journal.note(
-                "candidate",
+                events.CandidateEvent,
                 skill=candidate.digest,
                 parents=[parent.digest for parent in parents],
                 origin=origin,
@@ -67,6 +68,11 @@ class Candidates:
         return skill.digest in self._variants
 
     def _reject(self, rejection: Rejection, parent: Skill, origin: str) -> Rejection:
-        why = {"reason": rejection.reason, "detail": one_line(rejection.detail)}
-        self._journal.note("rejection", parent=parent.digest, origin=origin, **why)
+        self._journal.note(
+            events.RejectionEvent,
+            parent=parent.digest,
+            origin=origin,
+            reason=rejection.reason,
+            detail=one_line(rejection.detail),
+        )
         return rejection

@@ -30,8 +30,12 @@ def store_details(outcome: Outcome, blobs: Blobs) -> str:
     return blobs.put(json.dumps(details).encode()) if details else ""
 
 
+def details_of(blobs: Blobs, digest: str | None) -> dict[str, Any]:
+    return dict(json.loads(blobs.get(digest))) if digest else {}
+
+
 def evidence_from(rollout: Rollout, task: Task, blobs: Blobs) -> Evidence:
-    details = json.loads(blobs.get(rollout.details)) if rollout.details else {}
+    details = details_of(blobs, rollout.details)
     loading = (check.expected for check in task.checks if isinstance(check, SkillLoadedCheck))
     return Evidence(
         task=task.value if task.prompt is None else task.prompt,

@@ -2,8 +2,9 @@
 
 import errno
 import threading
-from collections.abc import Callable, Collection
-from concurrent.futures import Executor
+from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +12,9 @@ from gskill.core.errors import BudgetExhausted, Failure, Fault, GskillError
 from gskill.core.text import one_line
 from gskill.engine.allowance import RolloutAllowance
 from gskill.engine.meter import BudgetMeter, Stopped, UsageMeter
-from gskill.journal.journal import Event, Journal
+from gskill.journal import events
+from gskill.journal.events import Event, is_a
+from gskill.journal.journal import Journal
 
 Work = Callable[[UsageMeter], dict[str, Any]]
 
@@ -30,9 +33,9 @@ class PendingWork:
 
 def ask_to_wrap_up(journal: Journal) -> None:
     """The next sitting replays what was done, learns no more, and goes on to gate and verdict."""
-    leg = max((event["leg"] for event in journal.of_kind("allowance")), default=1)
+    leg = max((event["leg"] for event in journal.of_kind(events.AllowanceEvent)), default=1)
     tick = max((event["tick"] for event in journal.events if "key" in event), default=0)
-    journal.append("wrap_up", leg=leg, tick=tick)
+    journal.append(events.WrapUpEvent, leg=leg, tick=tick)
 
 
 class Dispatcher:
@@ -65,7 +68,10 @@ class Dispatcher:
             if "key" in event:
                 self._history[event["tick"]] = position
         self._replay_until = max(self._history, default=0)
-        self._wrap_ups = {e["leg"]: e["tick"] for e in reversed(journal.of_kind("wrap_up"))}
+        self.known_keys = {event["key"] for event in journal.events if "key" in event}
+        self._wrap_ups = {
+            e["leg"]: e["tick"] for e in reversed(journal.of_kind(events.WrapUpEvent))
+        }
 
     @property
     def wrapping_up(self) -> bool:
@@ -88,7 +94,7 @@ class Dispatcher:
     def request(self, kind: str, key: str, fields: dict[str, Any], work: Work) -> PendingWork:
         recorded = self._advance(key)
         self._requested[kind] += 1
-        if recorded is not None and self.journal.events[recorded]["event"] == "halt":
+        if recorded is not None and is_a(self.journal.events[recorded], events.HaltEvent):
             return PendingWork(recorded)
         if key in self._unclaimed[kind]:
             return PendingWork(self._unclaimed[kind].pop(key))
@@ -124,7 +130,7 @@ class Dispatcher:
 
     def answer(self, ticket: PendingWork) -> Event:
         event = self.journal.events[ticket.position or 0]
-        if event["event"] == "halt":
+        if is_a(event, events.HaltEvent):
             raise BudgetExhausted(event["reason"])
         return event
 
@@ -163,7 +169,7 @@ class Dispatcher:
             result = self._failure(kind, error)
         result |= {"usage": vars(tab.usage), "seconds": round(tab.seconds, 4)}
         with self._finished:  # so that tickets are seen to finish in the journal's order
-            ticket.position = self.journal.append(kind, **fields, **result)
+            ticket.position = self.journal.append(events.KINDS[kind], **fields, **result)
 
     def _failure(self, kind: str, error: Exception) -> dict[str, Any]:
         fault = error if isinstance(error, Fault) else None
@@ -179,3 +185,25 @@ class Dispatcher:
             message = f"{_ERRORS_IN_A_ROW} {kind}s in a row failed, the last with {said}"
             raise GskillError(message) from error
         return {"error": said, "verdict": Failure.UNKNOWN.value, "score": None}
+
+
+@contextmanager
+def dispatching(
+    journal: Journal, meter: BudgetMeter, tasks: int, workers: int, abort: Callable[[], None]
+) -> Iterator[Dispatcher]:
+    """`abort` ends sandboxes when the user interrupts, so that threads return soon."""
+    executor = ThreadPoolExecutor(workers, "rollout") if workers > 1 else None
+    try:
+        yield Dispatcher(journal, meter, RolloutAllowance(journal, meter, tasks, workers), executor)
+    except Exception:
+        meter.stopping.set()
+        if executor:
+            executor.shutdown(cancel_futures=True)  # calls in flight are paid for, so keep them
+        raise
+    except BaseException:
+        meter.stopping.set()
+        abort()
+        raise
+    finally:
+        if executor:
+            executor.shutdown(wait=False, cancel_futures=True)

@@ -7,6 +7,7 @@ from dataclasses import asdict
 from gskill.core.errors import BudgetExhausted, Failure
 from gskill.core.model import Meter, Usage
 from gskill.engine.budget import Budget
+from gskill.journal import events
 from gskill.journal.journal import Journal
 
 
@@ -59,7 +60,7 @@ class BudgetMeter:
             self._answered |= bool(usage.tokens)
             self._settled.notify_all()
         if usage != Usage():
-            self._journal.append("spend", usage=asdict(usage), dollars=dollars)
+            self._journal.append(events.SpendEvent, usage=asdict(usage), dollars=dollars)
 
     def pause(self, seconds: float, reason: str) -> None:
         self.check()
@@ -67,7 +68,7 @@ class BudgetMeter:
             first = reason not in self._pausing  # an outage is told once, not by every thread
             self._pausing.add(reason)
         if first:
-            self._journal.append("retry", seconds=seconds, reason=reason)
+            self._journal.append(events.RetryEvent, seconds=seconds, reason=reason)
         if self.budget.max_time is not None:
             seconds = min(seconds, self.budget.max_time - self._journal.elapsed)
         self.stopping.wait(seconds)

@@ -2,12 +2,15 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from gskill.core.errors import InputError
 from gskill.core.tree import load_changes, store_files
 from gskill.evaluate.evaluation import current_sitting
 from gskill.evaluate.report.results import CaseRun, EvalResults, LayerResult
-from gskill.journal.journal import Event, Journal, read_journal
+from gskill.journal import events
+from gskill.journal.events import Event
+from gskill.journal.journal import Journal, read_journal
 
 
 def read_results(folder: Path) -> EvalResults:
@@ -39,19 +42,19 @@ class EarlierEvaluation:
     def carry(self, part: LayerResult, journal: Journal) -> None:
         """Take over all its results for a rerun."""
         self.copy(part.trials, journal, carried=True)
-        for event in self.results.of_kind("preference"):
+        for event in self.results.of_kind(events.PreferenceEvent):
             if (event["case"], event["model"], "prompt") == (part.id, part.model, part.layer):
-                journal.append("preference", **_fields(event))
+                journal.append(events.PreferenceEvent, **_fields(event))
 
-    def copy(self, trials: Iterable[CaseRun], journal: Journal, **changed: object) -> None:
+    def copy(self, trials: Iterable[CaseRun], journal: Journal, **changed: Any) -> None:
         """With their blobs, so that the new run's folder stands alone."""
         blobs = self.results.journal.blobs
         for trial in trials:
             if trial.event["details"]:
                 journal.blobs.put(blobs.get(trial.event["details"]))
                 store_files(load_changes(trial.outputs, blobs), journal.blobs)
-            journal.append("trial", **_fields(trial.event) | changed)
+            journal.append(events.TrialEvent, **_fields(trial.event) | changed)
 
 
-def _fields(event: Event) -> Event:
+def _fields(event: Event) -> events.Json:
     return {key: value for key, value in event.items() if key not in ("event", "at")}

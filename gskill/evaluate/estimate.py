@@ -1,54 +1,24 @@
 """What a user is told before an evaluation starts: its size, its cost and what it sends."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
-from typing import Any
+from collections.abc import Iterator
 
-from gskill.config.settings import Config
-from gskill.config.variables import KEY, TARGET_AGENT, SetupVariables
+from gskill.config.models import key_obstacles
+from gskill.config.variables import TARGET_AGENT
 from gskill.core.cases import PytestCheck, RubricCheck
 from gskill.core.errors import InputError
 from gskill.core.model import Usage
-from gskill.evaluate import parts
 from gskill.evaluate.earlier import EarlierEvaluation
-from gskill.evaluate.evaluation import CaseToRun
 from gskill.evaluate.plan import EvalPlan
-from gskill.evolve.plan import JUDGEMENT, endpoint_of, model_problems
-from gskill.llm.catalog import may_cost_money, prices_of
 from gskill.llm.settings import ModelSettings
-from gskill.report.words import count, dollars, some
-from gskill.sandbox.select import missing_for
+from gskill.report.words import count, some
+from gskill.runs.cases import resources_folder, uses_resources
+from gskill.runs.plan import JUDGEMENT, Plan, cost_of
 
 
-@dataclass(frozen=True)
-class Estimate:
-    lines: list[str]
-    cases: int
-    rollouts: int
-    likely_cost: float | None
-    paid: bool
-    warnings: list[str]
-    obstacles: list[str]  # a real run stops at the first
-    missing: list[str]  # for a dry run: those, and what sandboxes lack
-
-    def __str__(self) -> str:
-        warnings = [f"Warning: {text}" for text in self.warnings]
-        return "\n".join([*self.lines, *warnings, *(f"Missing: {text}" for text in self.missing)])
-
-    def as_json(self) -> dict[str, Any]:
-        return {k: v for k, v in asdict(self).items() if k not in ("lines", "obstacles")}
-
-    def require_ready(self) -> None:
-        for obstacle in self.obstacles:
-            raise InputError(obstacle)
-
-
-def make_estimate(plan: EvalPlan) -> Estimate:
+def make_estimate(plan: EvalPlan) -> Plan:
     _check_judges_parse(plan)
-    parts.decoys(plan)  # refuses a bad folder before anything starts
     rollouts = sum(order.runs * len(order.arms) for order in plan.orders)
-    models = plan.models if plan.orders else []
-    paid, cost = any(map(may_cost_money, models)), _likely_cost(plan)
+    models, setup = plan.models if plan.orders else [], plan.setup
     source = some([suite.path.name for suite in plan.suites]) or "this project's test split"
     lines = [
         f"Skill: {plan.name}",
@@ -58,28 +28,32 @@ def make_estimate(plan: EvalPlan) -> Estimate:
         lines.append(f"Agent: {plan.agent.name} with {', '.join(m.label for m in plan.solvers)}")
     if plan.judge:
         lines.append(f"Judge: {plan.judge.label}")
-    if paid:
-        lines.append(f"Likely cost: {'about ' + dollars(cost) if cost else 'unknown'}")
-    lines += [
-        f"Sent to {endpoint}: the skill, the cases and their files, and what the agent does"
-        for endpoint in dict.fromkeys(endpoint_of(model) for model in models if not model.builtin)
-    ]
-    problems = missing = list(_obstacles(plan, models))
-    if parts.uses_sandboxes(plan):
-        isolation = parts.runs_commands(plan)
-        missing = problems + missing_for(plan.config.sandbox, needs_isolation=isolation)
     notes = [f"{s.path.name}:{note.line}: {note.message}" for s in plan.suites for note in s.notes]
-    told = [*notes, *warnings(plan)]
-    return Estimate(lines, len(plan.cases), rollouts, cost, paid, told, problems, missing)
+    return Plan(
+        "eval",
+        plan.config,
+        lines,
+        [
+            (model, "the skill, the cases and their files, and what the agent does")
+            for model in models
+        ],
+        cost_of(_calls(plan)),
+        agent=plan.agent,
+        isolation=setup.runs_commands() if plan.orders and setup.uses_sandboxes() else None,
+        notes=[*notes, *warnings(plan)],
+        problems=list(key_obstacles(plan.config, models, plan.variables)),
+        details={"cases": len(plan.cases), "rollouts": rollouts},
+    )
 
 
 def warnings(plan: EvalPlan) -> Iterator[str]:
     """What a reader of the results needs to know too."""
-    if plan.crew.needs_tools and plan.agent.name == "one-call" and not plan.transfer:
+    if plan.setup.needs_tools and plan.agent.name == "one-call" and not plan.transfer:
         yield "The agent one-call has no tools, and some cases need them. Try --agent shell."
     if plan.runs("prompt") > 1 and (same := [m.name for m in plan.solvers if m.deterministic]):
         yield f"The model {same[0]} answers alike each time, so repeats do not show how it varies."
-    if (folder := parts.resources_folder(plan)) and not folder.is_dir():
+    folder = resources_folder(plan.skill, plan.request.space_dir)
+    if uses_resources(plan.setup.tasks) and not folder.is_dir():
         yield f"There is no folder {folder}, so {{TESTRES_DIR}} is empty. See --space-dir."
     target, _ = plan.variables.of(plan.config.folder).get(TARGET_AGENT, ("main", ""))
     if plan.agent.name == "openclaw" and target != "main":
@@ -107,42 +81,14 @@ def _check_judges_parse(plan: EvalPlan) -> None:
                 raise InputError(f"The judge {check.test_file} is not Python: {error}.") from None
 
 
-def _obstacles(plan: EvalPlan, models: list[ModelSettings]) -> Iterator[str]:
-    yield from key_obstacles(plan.config, models, plan.variables)
-    yield from model_problems(plan.config, models, plan.agent)
-
-
-def key_obstacles(
-    config: Config, models: Sequence[ModelSettings], variables: SetupVariables
-) -> Iterator[str]:
-    for model in models:
-        if model.api_key_env == KEY and not variables.may_send_key(config.folder, model.api_base):
-            yield (
-                f"Your saved key is for another address than {endpoint_of(model)}. Set {KEY} for "
-                "this one, or run `gskill eval --setup` again."
-            )
-
-
-def _likely_cost(plan: EvalPlan) -> float | None:
+def _calls(plan: EvalPlan) -> Iterator[tuple[ModelSettings, Usage, float]]:
     solvers = {model.label: model for model in plan.solvers}
-    prices = {model: prices_of(model) for model in plan.models}
-    total = 0.0
-    for order in (order for order in plan.orders if order.model):
-        judgements = len(order.arms) * sum(isinstance(c, RubricCheck) for c in order.task.checks)
-        judgements += 4 * (plan.request.blind and order.layer == "prompt")
-        solver = solvers[order.model]
-        for model, usage, times in (
-            (solver, _likely_usage(plan, order, solver), len(order.arms)),
-            (plan.judge or solver, JUDGEMENT, judgements),
-        ):
-            if (price := prices[model]) is None:
-                return None
-            total += order.runs * times * price.of(usage.input_tokens, usage.output_tokens)
-    return total
-
-
-def _likely_usage(plan: EvalPlan, order: CaseToRun, model: ModelSettings) -> Usage:
-    if order.layer == "trigger":
-        return plan.crew.router(model).likely_usage(order.task)
     pages = sum(len(file.data) for path, file in plan.skill.files.items() if path.endswith(".md"))
-    return parts.solver_agent(plan, model).likely_usage(order.task) + Usage(pages // 4)
+    for order in (order for order in plan.orders if order.model):
+        solver, attempts = solvers[order.model], order.runs * len(order.arms)
+        usage = plan.setup.solver(solver).likely_usage(order.task) + Usage(pages // 4)
+        if order.layer == "trigger":
+            usage = plan.setup.router(solver).likely_usage(order.task)
+        judgements = attempts * sum(isinstance(c, RubricCheck) for c in order.task.checks)
+        judgements += 4 * order.runs * (plan.request.blind and order.layer == "prompt")
+        yield from [(solver, usage, attempts), (plan.judge or solver, JUDGEMENT, judgements)]

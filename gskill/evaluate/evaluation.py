@@ -5,17 +5,11 @@ A sitting starts with an "evaluation" event that says what is to be run. Its res
 sitting at the same journal pays only for what is missing.
 """
 
-import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any, Literal
 
-from gskill.checks.grader import is_script
 from gskill.checks.judge import ModelJudge, exhibit
-from gskill.checks.scripted import GRADER_FAILED
-from gskill.core.cases import SkillLoadedCheck
-from gskill.core.checks import Check
 from gskill.core.errors import BudgetExhausted
 from gskill.core.model import Meter
 from gskill.core.rollout import UNGRADED, AgentOutcome, Rollout
@@ -24,36 +18,16 @@ from gskill.core.task import Task
 from gskill.core.tree import load_changes
 from gskill.engine.asking import asking
 from gskill.engine.attempts import RolloutRunner, Scoring
+from gskill.engine.details import details_of
 from gskill.engine.dispatch import Dispatcher
 from gskill.engine.jobs import Job, JobScheduler
-from gskill.journal.journal import Event, Journal
+from gskill.journal import events
+from gskill.journal.events import Event, is_a
+from gskill.journal.journal import Journal
+from gskill.runs.layers import Layer
 
-Layer = Literal["script", "prompt", "trigger"]
 WITH_SKILL, WITHOUT_SKILL, OLD_SKILL = "with_skill", "without_skill", "old_skill"
 NO_MODEL = ""
-
-
-def layers_of(task: Task) -> dict[Layer, Task]:
-    """A case as separate tasks.
-
-    Only a prompt can be tried with no skill. Were the skill's scripts, or its loading, checked in
-    that arm too, they would fail there and count as the skill's merit.
-    """
-
-    def layer(check: Check) -> Layer:
-        if is_script(check) or task.prompt is None:
-            return "script"
-        return "trigger" if isinstance(check, SkillLoadedCheck) else "prompt"
-
-    checks: dict[Layer, list[Check]] = {}
-    for check in task.checks:
-        checks.setdefault(layer(check), []).append(check)
-    if not checks and task.prompt is not None:
-        checks["prompt"] = []  # there is nothing to grade, but a person can read the answers
-    return {
-        name: replace(task, checks=tuple(own), prompt=None if name == "script" else task.prompt)
-        for name, own in checks.items()
-    }
 
 
 @dataclass(frozen=True)
@@ -66,21 +40,6 @@ class CaseToRun:
     arms: Mapping[str, Skill]
     runs: int
     expected: str = ""
-
-
-def forget_unfinished(journal: Journal) -> None:
-    """Have what a budget, an error or a grader ended tried again. The file keeps all of it."""
-
-    def is_unfinished(event: Event) -> bool:
-        if "error" in event and (record := _details(journal, event.get("details")).get("record")):
-            return any(check["verdict"] == GRADER_FAILED for check in record["checks"])
-        return "error" in event or event["event"] == "halt"
-
-    journal.events[:] = [event for event in journal.events if not is_unfinished(event)]
-
-
-def _details(journal: Journal, digest: str | None) -> dict[str, Any]:
-    return dict(json.loads(journal.blobs.get(digest))) if digest else {}
 
 
 class Evaluation:
@@ -96,15 +55,18 @@ class Evaluation:
         runs = range(1, max((order.runs for order in orders), default=0) + 1)
         self._work(self._trials(o, run) for run in runs for o in orders if run <= o.runs)
 
-    def compare(self, orders: Sequence[CaseToRun], judge: ModelJudge, settings: str) -> None:
-        """Have the judge choose between the two arms' work, not knowing which is which."""
+    def compare(self, orders: Sequence[CaseToRun], judge: ModelJudge, scoring: Scoring) -> None:
+        """Have the judge choose between the two arms' work, not knowing which is which.
+
+        `scoring` says how the judgements are keyed.
+        """
 
         def prefer(skill: Skill, task: Task, repeat: int, meter: Meter) -> AgentOutcome:
             expected, ours, theirs = task.value
             score, reason = judge.prefer(task.prompt or "", expected, ours, theirs, meter)
             return AgentOutcome(score or 0.0, reason, UNGRADED if score is None else "")
 
-        attempts = RolloutRunner(self._dispatcher, Scoring(prefer, settings))
+        attempts = RolloutRunner(self._dispatcher, replace(scoring, evaluate=prefer))
         works = self._works()
         self._work(
             self._preference(order, run, attempts, pair)
@@ -120,7 +82,7 @@ class Evaluation:
         def advising() -> Job[None]:
             with suppress(BudgetExhausted):
                 advice = yield from asking(self._dispatcher, question, lambda m: list(ask(m)))
-                self._journal.append("advice", suggestions=advice or [])
+                self._journal.append(events.AdviceEvent, suggestions=advice or [])
 
         self._work(iter([advising()]))
 
@@ -135,7 +97,7 @@ class Evaluation:
             return (yield from attempts.make(wanted))
         except BudgetExhausted as error:
             if not self._stop:
-                self._journal.append("cut_short", reason=str(error))
+                self._journal.append(events.CutShortEvent, reason=str(error))
             self._stop = str(error)
             return []
 
@@ -143,9 +105,9 @@ class Evaluation:
         wanted = [(skill, order.task) for skill in order.arms.values()]
         rollouts = yield from self._make(self._attempts[order.model], wanted)
         for arm, rollout in zip(order.arms, rollouts, strict=False):
-            place = {"case": order.task.id, "layer": order.layer, "model": order.model}
-            result = {"details": rollout.details, "failure": self._failure(rollout)}
-            self._journal.append("trial", **place, arm=arm, run=run, **result)
+            place: events.Json = {"case": order.task.id, "layer": order.layer, "model": order.model}
+            result: events.Json = {"details": rollout.details, "failure": self._failure(rollout)}
+            self._journal.append(events.TrialEvent, **place, arm=arm, run=run, **result)
 
     def _failure(self, rollout: Rollout) -> str:
         """Why a rollout left no record."""
@@ -165,8 +127,8 @@ class Evaluation:
         """What each prompt's attempts left, without their steps, which would show the arm."""
         works: dict[tuple[str, str, int], dict[bool, str]] = {}
         for event in current_sitting(self._journal):
-            if event["event"] == "trial" and event["layer"] == "prompt" and event["details"]:
-                record = _details(self._journal, event["details"])["record"]
+            if is_a(event, events.TrialEvent) and event["layer"] == "prompt" and event["details"]:
+                record = details_of(self._journal.blobs, event["details"])["record"]
                 files = load_changes(record["outputs"], self._journal.blobs)
                 pair = works.setdefault((event["case"], event["model"], event["run"]), {})
                 pair[event["arm"] == WITH_SKILL] = exhibit(record["answer"], files)
@@ -179,14 +141,16 @@ class Evaluation:
             order.task.id, order.task.prompt, value=[order.expected, pair[True], pair[False]]
         )
         for rollout in (yield from self._make(attempts, [(Skill(), task)])):
-            reason = _details(self._journal, rollout.details).get(
+            reason = details_of(self._journal.blobs, rollout.details).get(
                 "feedback", self._failure(rollout)
             )
-            place = {"case": task.id, "model": order.model, "run": run}
-            self._journal.append("preference", **place, score=rollout.score, reason=reason)
+            place: events.Json = {"case": task.id, "model": order.model, "run": run}
+            self._journal.append(
+                events.PreferenceEvent, **place, score=rollout.score, reason=reason
+            )
 
 
 def current_sitting(journal: Journal) -> list[Event]:
     """The last "evaluation" event, and all that follow it."""
-    starts = [n for n, event in enumerate(journal.events) if event["event"] == "evaluation"]
+    starts = [n for n, event in enumerate(journal.events) if is_a(event, events.EvaluationEvent)]
     return journal.events[starts[-1] :] if starts else []

@@ -6,13 +6,14 @@ from typing import Any
 
 from gskill.checks.grader import wording_of
 from gskill.core.checks import Check, TestsCheck
-from gskill.evaluate import parts
 from gskill.evaluate.estimate import warnings
-from gskill.evaluate.plan import CaseLayer, EvalPlan
+from gskill.evaluate.plan import EvalPlan
 from gskill.llm.settings import SCRIPTED
+from gskill.runs.layers import CaseLayer
 from gskill.skills.references import is_markdown
 
 _TRIGGER_THRESHOLD = 0.5
+_ROUTER = "a router that sees only descriptions, not a real host"
 
 
 def is_stand_in(plan: EvalPlan) -> bool:
@@ -41,8 +42,9 @@ def plan_event(plan: EvalPlan) -> dict[str, Any]:
         "judge": plan.judge and plan.judge.label,
         "agent": plan.agent.name if plan.solvers else None,
         "opens_files": plan.agent.name != "one-call",
-        "chooser": f"{plan.agent.name} among decoys" if plan.crew.on_a_host else parts.ROUTER,
+        "chooser": f"{plan.agent.name} among decoys" if plan.setup.on_a_host else _ROUTER,
         "baseline": plan.baseline,
+        "threshold": request.passing_share,
         "against": request.against and str(request.against),
         "rerun": request.rerun and str(request.rerun),
         "transfer": plan.transfer,

@@ -3,22 +3,18 @@
 import re
 import time
 import uuid
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from gskill.agents.settings import AgentSettings
-from gskill.checks.scripted import about
+from gskill.config.flags import overrides_from
+from gskill.config.models import NoModel, changed, config_with_model
 from gskill.config.settings import Config
 from gskill.config.variables import SetupVariables
-from gskill.core.cases import (
-    RubricCheck,
-    SkillLoadedCheck,
-)
 from gskill.core.errors import InputError
 from gskill.core.skill import Skill
-from gskill.core.task import Task
 from gskill.evaluate.earlier import EarlierEvaluation
 from gskill.evaluate.evaluation import (
     NO_MODEL,
@@ -26,18 +22,15 @@ from gskill.evaluate.evaluation import (
     WITH_SKILL,
     WITHOUT_SKILL,
     CaseToRun,
-    Layer,
-    layers_of,
 )
-from gskill.evaluate.models import config_for, judge_for, solvers_for
 from gskill.evaluate.report.results import LayerResult
 from gskill.evaluate.request import EvalRequest
 from gskill.evaluate.sources import no_suite, skill_folder, with_distinct_ids
 from gskill.journal.journal import is_run_folder
 from gskill.llm.settings import ModelSettings
 from gskill.project.tasks import project_splits
-from gskill.runs.cases import CaseSetup
-from gskill.runs.history import new_run_folder
+from gskill.runs.cases import CaseSetup, resources_for
+from gskill.runs.layers import CaseLayer, Layer, units_of
 from gskill.skills.folder import load_skill
 from gskill.skills.frontmatter import skill_name
 from gskill.suites.load import find_suites, load_suite
@@ -45,20 +38,7 @@ from gskill.suites.suite import Case, Suite
 from gskill.tasks.file import TaskFile
 
 DEFAULT_RUNS = 3
-
-
-class NoModel(InputError):
-    """On a terminal, the guided set-up answers this."""
-
-
-@dataclass(frozen=True)
-class CaseLayer:
-    """One layer of one case."""
-
-    case: Case
-    layer: Layer
-    task: Task
-    obstacle: str = ""  # why it cannot be run
+_MOST_DECOYS = 100
 
 
 @dataclass(frozen=True)
@@ -102,18 +82,22 @@ class EvalPlan:
 
     @cached_property
     def solvers(self) -> list[ModelSettings]:
-        return solvers_for(self.config, self.request) if self.asks_models else []
+        first, most = self.config.model, self.request.max_tokens
+        if first is None or not self.asks_models:
+            return []
+        more = (
+            changed(first, self.config, name=n, max_tokens=most) for n in self.request.models[1:]
+        )
+        return list({model.label: model for model in (first, *more)}.values())
 
     @cached_property
     def judge(self) -> ModelSettings | None:
         """Only where it is needed, so that no other model is started or paid."""
-        checks = [check for unit in self.runnable for check in unit.task.checks]
-        needed = self.request.blind or any(isinstance(check, RubricCheck) for check in checks)
-        return self.adviser if needed else None
+        return self.adviser if self.request.blind or self.setup.is_judged else None
 
     @cached_property
     def adviser(self) -> ModelSettings | None:
-        return judge_for(self.config, self.request) if self.solvers else None
+        return self.setup.judge if self.solvers else None
 
     @property
     def advises(self) -> bool:
@@ -127,12 +111,17 @@ class EvalPlan:
         return list(dict.fromkeys([*self.solvers, *adviser]))
 
     @cached_property
-    def crew(self) -> CaseSetup:
-        return CaseSetup(self.config, [unit.task for unit in self.runnable])
+    def setup(self) -> CaseSetup:
+        tasks, request = [unit.task for unit in self.runnable], self.request
+        resources = resources_for(self.skill, tasks, request.space_dir)
+        decoys = _decoys_in(request.decoys) if request.decoys else None
+        return CaseSetup(
+            self.config, self.skill, tasks, resources, decoys, {}, request.passing_share, True
+        )
 
     @property
     def agent(self) -> AgentSettings:
-        return self.config.agent if self.transfer else self.crew.settings
+        return self.setup.settings
 
     def runs(self, layer: Layer) -> int:
         if self.request.runs:
@@ -175,11 +164,9 @@ class EvalPlan:
             arms[WITHOUT_SKILL] = Skill()
         return arms
 
-    def new_folder(self) -> Path:
-        if self.request.run_dir:
-            return self.request.run_dir
+    def folder_in_space(self) -> Path | None:
         if self.request.space_dir is None:
-            return new_run_folder(self.config.folder)
+            return None
         stamp = f"{time.strftime('%Y%m%d_%H%M%S')}_{uuid.uuid4().hex[:4]}"
         return self.request.space_dir / "output" / re.sub(r"[^\w-]", "-", self.name)[:64] / stamp
 
@@ -201,6 +188,27 @@ def make_plan(request: EvalRequest, variables: SetupVariables) -> EvalPlan:
     return plan
 
 
+def config_for(request: EvalRequest, variables: SetupVariables) -> Config:
+    """One judge serves all the solvers, so that their rates can be compared."""
+    flags = request.model_dump() | {"model": next(iter(request.models), None), "skill": None}
+    overrides = overrides_from(flags | {"agent": request.agent_name})
+    config, name = (
+        config_with_model(request.config, overrides, leading=variables),
+        request.judge_model,
+    )
+    if not (name and config.model) or (config.judge_model and config.judge_model.name == name):
+        return config
+    judge = changed(config.model, config, name=name, max_tokens=request.max_tokens)
+    return config.model_copy(update={"judge_model": judge})
+
+
+def _decoys_in(folder: Path) -> list[Skill]:
+    pages = sorted(folder.glob("*/SKILL.md"))
+    if not 0 < len(pages) <= _MOST_DECOYS:
+        raise InputError(f"--decoys takes a folder of 1 to {_MOST_DECOYS} skills, unlike {folder}.")
+    return [load_skill(page) for page in pages]
+
+
 def _cases(request: EvalRequest, config: Config, folder: Path) -> tuple[list[Suite], list[Case]]:
     if request.test_split and request.suites:
         raise InputError("--test-split and --suite name different cases. Give only one.")
@@ -212,16 +220,6 @@ def _cases(request: EvalRequest, config: Config, folder: Path) -> tuple[list[Sui
     if not (tasks := project_splits(config).test):
         raise InputError("This project's test split is empty. Run `gskill tasks synth` for more.")
     return [], [Case(task) for task in tasks]
-
-
-def units_of(case: Case, skill: Skill) -> Iterator[CaseLayer]:
-    checks = [about(c, skill) if isinstance(c, SkillLoadedCheck) else c for c in case.task.checks]
-    for layer, task in layers_of(replace(case.task, checks=tuple(checks))).items():
-        missing = case.missing_files if layer != "trigger" else ()
-        obstacle = (
-            f"Its input file {missing[0]} is not there, so it was not run." if missing else ""
-        )
-        yield CaseLayer(case, layer, task, obstacle)
 
 
 def _check(plan: EvalPlan) -> None:

@@ -10,7 +10,7 @@ from gskill.core.errors import InputError
 
 _Place = Annotated[Path, AfterValidator(lambda p: Path(os.path.abspath(os.path.expanduser(p))))]  # noqa: PTH100, PTH111
 # A rerun takes none of these from the earlier run.
-_OF_ONE_RUN = {"rerun", "run_dir", "upload_hook"}
+_OF_ONE_RUN = {"rerun", "upload_hook"}
 
 
 class EvalRequest(BaseModel):
@@ -39,7 +39,6 @@ class EvalRequest(BaseModel):
     python: str | None = None
     space_dir: _Place | None = None
     upload_hook: _Place | None = None
-    run_dir: Path | None = None
     config: _Place | None = None
     workers: int | None = None
     max_cost: str | None = None

@@ -1,74 +1,81 @@
 """Carry out an evaluation's plan, on the engine that searches use."""
 
-import uuid
-from collections.abc import Callable, Mapping
-from contextlib import ExitStack
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from importlib.metadata import version
 from pathlib import Path
 
-from gskill.checks.grader import Grader
 from gskill.checks.judge import ModelJudge
 from gskill.core.digest import digest_json
-from gskill.core.errors import InputError
-from gskill.core.model import Model
 from gskill.core.progress import Progress
-from gskill.core.sandbox import Environment, Sandboxes
+from gskill.core.sandbox import Environment
 from gskill.core.task import Task
 from gskill.engine.attempts import Scoring
-from gskill.engine.budget import Budget
-from gskill.engine.rollout import AgentEvaluator
-from gskill.engine.session import dispatching
-from gskill.evaluate import advice, parts
+from gskill.evaluate import advice
 from gskill.evaluate.earlier import EarlierEvaluation
 from gskill.evaluate.evaluation import (
     NO_MODEL,
     OLD_SKILL,
     WITH_SKILL,
     Evaluation,
-    forget_unfinished,
 )
 from gskill.evaluate.feedback import remarks_in, start_feedback
 from gskill.evaluate.listing import is_stand_in, plan_event
 from gskill.evaluate.plan import EvalPlan
 from gskill.evaluate.publish import write_reports
 from gskill.evaluate.report.results import EvalResults
-from gskill.evolve.report.live import line_for
-from gskill.journal.journal import EVENTS_FILE, FORMAT, Event, Journal, open_journal
-from gskill.llm.models import open_model
+from gskill.journal import events
+from gskill.journal.events import Event, is_a
+from gskill.journal.journal import Journal
 from gskill.llm.settings import ModelSettings
-from gskill.runs.cases import environment_for_cases, placed
+from gskill.runs.cases import CaseSetup, environment_for_cases, placed
 from gskill.runs.history import earlier_looks, record_look
-from gskill.runs.sandboxes import opened
-
-_KIND = "eval"
+from gskill.runs.session import Session
 
 
-def run_plan(plan: EvalPlan, folder: Path, progress: Progress) -> EvalResults:
+def run_plan(plan: EvalPlan, session: Session, folder: Path | None = None) -> EvalResults:
     """In a folder that holds an evaluation already, only what is missing is paid for."""
-    if folder.is_dir() and any(folder.iterdir()) and not (folder / EVENTS_FILE).exists():
-        raise InputError(f"{folder} holds other files. Name a new or empty folder.")
     earlier = plan.rerun or plan.against
     remarks = remarks_in(earlier.folder) if isinstance(earlier, EarlierEvaluation) else {}
-    with ExitStack() as stack:
-        environment, isolation = _environment(plan), parts.runs_commands(plan)
-        sandboxes = stack.enter_context(opened(plan.config, environment, isolation, progress))
-        journal = stack.enter_context(open_journal(folder))
+    tasks, environment = [case.task for case in plan.cases], _environment(plan)
+    solvers = plan.solvers if any(order.model for order in plan.orders) else []
+    judging = digest_json([plan.judge and plan.judge.identity, plan.request.passing_share])
+    made = session.scorings(partial(_scorings, plan.setup, solvers, environment, judging))
+    scorings = dict(zip([NO_MODEL, *(solver.label for solver in solvers)], made, strict=True))
+    counts = plan.transfer and not is_stand_in(plan)
+    looks = earlier_looks(plan.config.folder, tasks) if counts else 0
+    with session.journal("eval", folder, earlier_looks=looks) as journal:
+        header = journal.events[0]
+        if counts and plan.orders:
+            # Named after the skill too: another skill in the same folder is another look.
+            record_look(plan.config.folder, f"{header['id']}-{plan.skill.digest[:8]}", tasks)
         _begin(plan, journal)
-        needed = plan.models if any(order.model for order in plan.orders) else []
-        models = {model: stack.enter_context(open_model(model, progress)) for model in needed}
-        journal.listeners.append(_narrator(plan, progress))
-        _evaluate(plan, journal, models, sandboxes, environment or Environment(), remarks)
-        results = EvalResults(journal)
-        write_reports(results, folder, plan.request.detail)
+        journal.listeners.append(_narrator(plan, session.progress))
+        orders = [replace(o, task=_placed(plan, o.task, environment)) for o in plan.orders]
+        with session.dispatching(journal) as dispatcher:
+            evaluation = Evaluation(dispatcher, scorings, session.workers)
+            evaluation.run(orders)
+            if plan.request.blind and plan.judge and solvers:
+                judge = ModelJudge(session.model(plan.judge), small=plan.judge.is_small)
+                identity = digest_json(plan.judge.identity)
+                keyed = replace(made[0], settings=judging, task_settings=lambda _: identity)
+                evaluation.compare(orders, judge, keyed)
+            advises = plan.advises and solvers
+            inputs = (
+                advice.inputs_for(plan.skill, EvalResults(journal), remarks) if advises else None
+            )
+            if inputs and plan.adviser:
+                ask = partial(advice.suggest, session.model(plan.adviser), inputs)
+                evaluation.advise([inputs, plan.adviser.identity], ask)
+        results, home = EvalResults(journal), folder or session.run_folder
+        write_reports(results, home, plan.request.detail)
         if not plan.transfer:
-            start_feedback(folder, [case["id"] for case in results.cases], remarks)
+            start_feedback(home, [case["id"] for case in results.cases], remarks)
     return results
 
 
 def _environment(plan: EvalPlan) -> Environment | None:
-    if not parts.uses_sandboxes(plan):
+    if not (plan.orders and plan.setup.uses_sandboxes()):
         return None
     if plan.transfer:
         return plan.cases[0].task.workspace.environment
@@ -76,20 +83,8 @@ def _environment(plan: EvalPlan) -> Environment | None:
 
 
 def _begin(plan: EvalPlan, journal: Journal) -> None:
-    tasks = [case.task for case in plan.cases]
-    counts = plan.transfer and not is_stand_in(plan)
-    if not journal.events:
-        looks = earlier_looks(plan.config.folder, tasks) if counts else 0
-        about = {"id": uuid.uuid4().hex, "gskill": version("gskill"), "earlier_looks": looks}
-        journal.append("start", format=FORMAT, kind=_KIND, **about)
-    header = journal.events[0]
-    if header.get("kind") != _KIND:
-        raise InputError("That folder holds a search, not an evaluation. Name another --run-dir.")
-    if counts and plan.orders:
-        # Named after the skill too: another skill in the same folder is another look.
-        record_look(plan.config.folder, f"{header['id']}-{plan.skill.digest[:8]}", tasks)
-    forget_unfinished(journal)
-    journal.append("evaluation", **plan_event(plan), earlier_looks=header["earlier_looks"])
+    listed = plan_event(plan) | {"earlier_looks": journal.events[0]["earlier_looks"]}
+    journal.append(events.EvaluationEvent, **listed)
     for unit in plan.runnable:
         for model in plan.labels(unit):
             if plan.rerun and (part := plan.carried(unit, model)):
@@ -99,59 +94,25 @@ def _begin(plan: EvalPlan, journal: Journal) -> None:
                 plan.against.copy(made, journal, arm=OLD_SKILL, model=model)
 
 
-def _evaluate(
-    plan: EvalPlan,
-    journal: Journal,
-    models: Mapping[ModelSettings, Model],
-    sandboxes: Sandboxes,
-    environment: Environment,
-    remarks: Mapping[str, str],
-) -> None:
-    config, request = plan.config, plan.request
-    orders = [replace(o, task=_placed(plan, o.task, environment)) for o in plan.orders]
-    judge = None
-    if plan.judge in models and plan.judge:
-        judge = ModelJudge(models[plan.judge], request.passing_share, plan.judge.is_small)
-    judging = digest_json([plan.judge and plan.judge.identity, request.passing_share])
-    scorings = _scorings(plan, models, sandboxes, judge, judging)
-    budget = Budget(max_cost=config.budget.max_cost, max_time=config.budget.max_time)
-    with dispatching(
-        journal, budget, len(orders), config.workers, sandboxes.close, config.max_outage
-    ) as dispatcher:
-        evaluation = Evaluation(dispatcher, scorings, config.workers)
-        evaluation.run(orders)
-        if request.blind and judge:
-            evaluation.compare(orders, judge, judging)
-        inputs = (
-            advice.inputs_for(plan.skill, EvalResults(journal), remarks) if plan.advises else None
-        )
-        if inputs and plan.adviser in models and plan.adviser:
-            ask = partial(advice.suggest, models[plan.adviser], inputs)
-            evaluation.advise([inputs, plan.adviser.identity], ask)
-
-
-def _placed(plan: EvalPlan, task: Task, environment: Environment) -> Task:
+def _placed(plan: EvalPlan, task: Task, environment: Environment | None) -> Task:
     task = replace(task, timeout=plan.request.timeout or task.timeout)
-    return task if plan.transfer else placed(task, environment)
+    return task if plan.transfer else placed(task, environment or Environment())
 
 
 def _scorings(
-    plan: EvalPlan,
-    models: Mapping[ModelSettings, Model],
-    sandboxes: Sandboxes,
-    judge: ModelJudge | None,
+    setup: CaseSetup,
+    solvers: Sequence[ModelSettings],
+    environment: Environment | None,
     judging: str,
-) -> dict[str, Scoring]:
-    resources, decoys = parts.resources(plan), parts.decoys(plan)
-    grader = Grader(judge, plan.skill, resources)
-    scripts = AgentEvaluator(None, None, sandboxes, grader, decoys=decoys, keeps_records=True)
-    shared = [tree.digest for tree in (plan.skill, plan.skill.set_aside, resources, *decoys)]
-    scorings = {NO_MODEL: Scoring(scripts, digest_json(shared))}
-    for solver in (solver for solver in plan.solvers if solver in models):
-        agent, router = parts.solver_agent(plan, solver), plan.crew.router(solver)
-        evaluator = replace(scripts, agent=agent, model=models[solver], router=router)
-        settings = digest_json([shared, judging, plan.agent.identity, solver.identity])
-        scorings[solver.label] = Scoring(evaluator, settings)
+    session: Session,
+) -> list[Scoring]:
+    """That of the scripts, then each solver's. `settings` are as stored runs have them."""
+    trees = (setup.home, setup.home.set_aside, setup.resources, *setup.decoys)
+    shared, scorings = [tree.digest for tree in trees], []
+    for solver in (None, *solvers):
+        former = [shared, judging, setup.settings.identity, solver.identity] if solver else shared
+        scoring = setup.narrowed(setup.scoring(session, solver, environment), solver)
+        scorings.append(replace(scoring, settings=digest_json(former), deterministic=False))
     return scorings
 
 
@@ -160,10 +121,8 @@ def _narrator(plan: EvalPlan, progress: Progress) -> Callable[[Event], None]:
 
     def listen(event: Event) -> None:
         nonlocal done
-        if event["event"] == "trial":
+        if is_a(event, events.TrialEvent):
             done += 1
             progress.advance("Evaluating", done, total, f"{done} of {total} rollouts")
-        elif event["event"] == "retry" and (line := line_for(event)):
-            progress.say(line)
 
     return listen

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 from gskill.core.errors import InputError
 from gskill.core.model import Meter, Usage
@@ -14,7 +13,7 @@ from gskill.core.task import Task
 from gskill.engine.budget import Budget, check_workable
 from gskill.engine.meter import UsageMeter
 from gskill.evolve.api import begin_or_match, scoring_of, splits_of
-from gskill.evolve.experiment import Experiment, open_models, open_sandboxes
+from gskill.evolve.experiment import Experiment
 from gskill.evolve.optimizers.registry import optimizer_named
 from gskill.evolve.proposers.function import FunctionProposer
 from gskill.evolve.report.comparison import (
@@ -30,6 +29,7 @@ from gskill.evolve.simulation.strong import StrongShape, StrongWorld
 from gskill.evolve.simulation.weak import WeakShape, WeakWorld
 from gskill.journal.journal import open_journal
 from gskill.runs.history import record_look
+from gskill.runs.session import SEARCH, Session
 
 _ROLLOUTS_PER_PROPOSAL = 5
 
@@ -61,43 +61,32 @@ def optimizer_names(listed: str) -> list[str]:
 
 
 def compare_on_tasks(
-    experiment: Experiment, names: Sequence[str], seeds: int, folder: Path, progress: Progress
+    experiment: Experiment, names: Sequence[str], seeds: int, session: Session
 ) -> list[OptimizerRow]:
-    """Each arm has a run folder of its own below `folder`, so the same call resumes."""
-    config, splits = experiment.config, experiment.splits
+    """Each arm has a run folder of its own in the session's, so the same call resumes."""
+    config, splits, folder = experiment.config, experiment.splits, session.run_folder
     if not splits.test:
         raise InputError("There are no test tasks to compare on. Add tasks with `gskill tasks`.")
-    with (
-        open_sandboxes(experiment, progress) as sandboxes,
-        open_models(experiment, sandboxes, progress) as (scoring, proposer),
-    ):
-        caches: dict[int, SharedRollouts] = {}
+    common = replace(experiment.search(session), always_unseals=True)
+    caches: dict[int, SharedRollouts] = {}
+    about = {"model": experiment.model_label, "stand_in": experiment.stand_in}
+    about |= {"priced": experiment.priced, "race": {"optimizers": list(names), "seeds": seeds}}
 
-        def trial(name: str, seed: int) -> OptimizerRun:
-            # Seeds that shared noisy rollouts would not be independent.
-            group = 0 if scoring.deterministic else seed
-            shared = caches.setdefault(group, SharedRollouts(scoring.evaluate))
-            # Seconds that were measured earlier cannot be set against those of now.
-            own = scoring if config.objective == "time" else replace(scoring, evaluate=shared)
-            search = replace(
-                experiment.search(own, proposer),
-                optimizer=optimizer_named(name),
-                seed=config.seed + seed,
-                always_unseals=True,
-            )
-            about = {"model": experiment.model_label, "stand_in": experiment.stand_in}
-            race = {"optimizers": list(names), "seeds": seeds}
-            with open_journal(folder / f"{name}-{search.seed}") as journal:
-                goal = config.objective
-                begin_or_match(
-                    journal, search, name, goal, priced=experiment.priced, race=race, **about
-                )
-                run_search(search, journal, abort=sandboxes.close)
-                if not experiment.stand_in:
-                    record_look(config.folder, f"compare-{folder.resolve().name}", splits.test)
-                return measured_trial(SearchSummary(journal))
+    def trial(name: str, seed: int) -> OptimizerRun:
+        search = replace(common, optimizer=optimizer_named(name), seed=config.seed + seed)
+        # Seeds that shared noisy rollouts would not be independent.
+        group = 0 if common.scoring.deterministic else seed
+        shared = caches.setdefault(group, SharedRollouts(common.scoring.evaluate))
+        if config.objective != "time":  # earlier seconds cannot be set against those of now
+            search = replace(search, scoring=replace(common.scoring, evaluate=shared))
+        with session.journal(SEARCH, folder / f"{name}-{search.seed}") as journal:
+            begin_or_match(journal, search, name, config.objective, **about)
+            run_search(search, journal, session.abort)
+            if not experiment.stand_in:
+                record_look(config.folder, f"compare-{folder.resolve().name}", splits.test)
+            return measured_trial(SearchSummary(journal))
 
-        return _rows(names, seeds, trial, experiment.budget.max_rollouts, False, progress)
+    return _rows(names, seeds, trial, experiment.budget.max_rollouts, False, session.progress)
 
 
 def compare_in_simulation(

@@ -1,24 +1,23 @@
 """A config, a starting skill and tasks, and how they become the engine's parts."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 from gskill.agents.registry import agent_for
+from gskill.agents.workplace import tests_of
+from gskill.config.models import required_model, second_model
 from gskill.config.settings import DEFAULT_ROLLOUTS, Config
 from gskill.core.digest import digest_json
-from gskill.core.errors import InputError
-from gskill.core.evidence import Proposer
-from gskill.core.model import Meter, Model
-from gskill.core.progress import Progress
+from gskill.core.model import Meter
 from gskill.core.proposal import Edit, Proposal
 from gskill.core.rollout import Agent, Evaluator, Outcome
-from gskill.core.sandbox import Environment, Sandboxes
+from gskill.core.sandbox import Environment, Workspace
 from gskill.core.skill import Skill
 from gskill.core.task import Splits, Task
+from gskill.core.tree import Blobs
 from gskill.engine.attempts import Scoring
 from gskill.engine.budget import Budget
 from gskill.engine.rollout import AgentEvaluator
@@ -28,9 +27,8 @@ from gskill.evolve.proposers.repository_view import RepositoryView
 from gskill.evolve.search.driver import Search, Versus
 from gskill.evolve.search.sealed import BARE
 from gskill.llm.catalog import prices_of
-from gskill.llm.models import open_model
 from gskill.llm.settings import SCRIPTED, ModelSettings
-from gskill.runs.sandboxes import opened
+from gskill.runs.session import Session
 from gskill.skills.edits import apply_edits
 from gskill.skills.folder import empty_skill, load_skill
 from gskill.skills.frontmatter import body
@@ -50,7 +48,7 @@ class Experiment:
     splits: Splits
     notes: Sequence[str] = ()  # warnings for the plan
     writes: int = 0  # cases that a model has yet to write
-    place: Callable[[Scoring], Scoring] | None = None  # moves the rollouts to a cluster
+    generic_advice: ClassVar[str] = _GENERIC_ADVICE
 
     @cached_property
     def agent(self) -> Agent:
@@ -62,15 +60,11 @@ class Experiment:
 
     @property
     def reflection_model(self) -> ModelSettings:
-        return reflection_model_of(self.config)
+        return second_model(self.config, self.config.reflection_model)
 
     @property
     def versus(self) -> ModelSettings | None:
-        return self.config.versus and beside_solver(self.config.versus, self.model)
-
-    @property
-    def models(self) -> list[ModelSettings]:
-        return list(dict.fromkeys(filter(None, [self.model, self.reflection_model, self.versus])))
+        return self.config.versus and second_model(self.config, self.config.versus)
 
     @property
     def priced(self) -> bool:
@@ -99,7 +93,7 @@ class Experiment:
 
     @property
     def stand_in(self) -> bool:
-        return any(model.name == SCRIPTED for model in self.models)
+        return any(model.name == SCRIPTED for model, _ in self.sent)
 
     @property
     def budget(self) -> Budget:
@@ -113,7 +107,7 @@ class Experiment:
         """The starting skill with advice that would suit any repository."""
         if not self.config.control:
             return None
-        advice = Edit(self.start.main_path, "append", _GENERIC_ADVICE)
+        advice = Edit(self.start.main_path, "append", self.generic_advice)
         return apply_edits(self.start, Proposal((advice,)))
 
     @property
@@ -131,8 +125,7 @@ class Experiment:
     def runs_commands(self) -> bool:
         return self.agent.runs_commands
 
-    @property
-    def about(self) -> dict[str, Any]:
+    def about(self, blobs: Blobs) -> dict[str, Any]:
         """What else a resume needs from the run's header."""
         return {}
 
@@ -148,34 +141,43 @@ class Experiment:
             *([(self.versus, f"test tasks' issue texts, and {read}")] if self.versus else []),
         ]
 
-    def scoring(self, models: Mapping[ModelSettings, Model], sandboxes: Sandboxes) -> Scoring:
-        evaluate: Evaluator = AgentEvaluator(self.agent, models[self.model], sandboxes)
+    def scoring_by(self, model: ModelSettings, session: Session) -> Scoring:
+        agent = agent_for(self.config.agent, model)
+        sandboxes = session.sandboxes(self.environment, agent.runs_commands)
+        evaluate: Evaluator = AgentEvaluator(agent, session.model(model), sandboxes)
         return Scoring(
             evaluate if self.config.objective == "score" else _blank_as_none(evaluate),
-            settings=digest_json([self.config.agent.identity, self.model.identity]),
-            deterministic=self.model.deterministic and not self.runs_commands,
+            digest_json([self.config.agent.identity, model.identity]),
+            model.deterministic and not agent.runs_commands,
+            sandboxes,
         )
 
-    def solved_by(self, model: ModelSettings) -> "Experiment":
-        """With the same judge, so that the two models' scores can be compared."""
-        judge = beside_solver(self.config.judge_model, self.model)
-        changes = {"model": model, "judge_model": judge, "versus": None}
-        return replace(self, config=self.config.model_copy(update=changes))
+    def scorings(self, session: Session) -> list[Scoring]:
+        ours = self.scoring_by(self.model, session)
+        return [_with_versus(ours, self.scoring_by(self.versus, session)) if self.versus else ours]
 
-    def search(self, scoring: Scoring, proposer: Proposer) -> Search:
-        config = self.config
+    def for_workers(self) -> "Experiment":
+        """Without a repository's files, which each worker fetches with its first rollout."""
+        task = self.splits.train[0]
+        bare = replace(task, workspace=Workspace(environment=task.workspace.environment), fix={})
+        return replace(self, splits=Splits((bare,), ())) if tests_of(task) else self
+
+    def search(self, session: Session) -> Search:
+        config, reflector = self.config, self.reflection_model
+        (scoring,) = session.scorings(self.scorings, self.for_workers().scorings)
+        view = RepositoryView.of(self.splits)
         return Search(
             self.start,
             self.splits,
             scoring,
-            proposer,
+            reflector_for(reflector, session.model(reflector), config.skill.policy, view),
             optimizer_named(config.optimizer),
             self.budget,
             policy=config.skill.policy,
             control=self.control,
             versus=self.versus_share,
             seed=config.seed,
-            workers=config.workers,
+            workers=session.workers,
             max_outage=config.max_outage,
         )
 
@@ -197,26 +199,6 @@ def _with_versus(ours: Scoring, theirs: Scoring) -> Scoring:
     return replace(ours, evaluate=evaluate)
 
 
-def required_model(config: Config) -> ModelSettings:
-    if config.model is None:
-        raise InputError("No model is named. Pass --model, or set `model` in the config.")
-    return config.model
-
-
-def reflection_model_of(config: Config) -> ModelSettings:
-    return beside_solver(config.reflection_model, required_model(config))
-
-
-def beside_solver(own: ModelSettings | None, solver: ModelSettings) -> ModelSettings:
-    """One of the agent's provider, with no address of its own, is at the agent's address."""
-    if own is None:
-        return solver
-    elsewhere = own.builtin or own.api_base or own.api_key_env
-    if elsewhere or own.name.split("/")[0] != solver.name.split("/")[0]:
-        return own
-    return own.model_copy(update={"api_base": solver.api_base, "api_key_env": solver.api_key_env})
-
-
 def starting_skill(config: Config) -> Skill:
     if config.skill.path:
         return load_skill(config.skill.path)
@@ -226,22 +208,3 @@ def starting_skill(config: Config) -> Skill:
     return empty_skill(
         config.skill.name or f"{stem}-fixer", config.skill.description or description
     )
-
-
-def open_sandboxes(experiment: Experiment, progress: Progress) -> AbstractContextManager[Sandboxes]:
-    return opened(experiment.config, experiment.environment, experiment.runs_commands, progress)
-
-
-@contextmanager
-def open_models(
-    experiment: Experiment, sandboxes: Sandboxes, progress: Progress
-) -> Iterator[tuple[Scoring, Proposer]]:
-    reflector = experiment.reflection_model
-    with ExitStack() as stack:
-        models = {m: stack.enter_context(open_model(m, progress)) for m in experiment.models}
-        scoring = replace(experiment.scoring(models, sandboxes), sandboxes=sandboxes)
-        if versus := experiment.versus:
-            scoring = _with_versus(scoring, experiment.solved_by(versus).scoring(models, sandboxes))
-        scoring = experiment.place(scoring) if experiment.place else scoring
-        policy, view = experiment.config.skill.policy, RepositoryView.of(experiment.splits)
-        yield scoring, reflector_for(reflector, models[reflector], policy, view)

@@ -4,28 +4,28 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from gskill.config.settings import DEFAULT_ROLLOUTS, Config
-from gskill.core.cases import PracticeCheck, RubricCheck
+from gskill.core.cases import PracticeCheck
 from gskill.core.errors import InputError
-from gskill.core.evidence import Proposer
-from gskill.core.model import Model
-from gskill.core.progress import Progress
 from gskill.core.rollout import Agent
-from gskill.core.sandbox import Environment, Sandboxes
+from gskill.core.sandbox import Environment
 from gskill.core.task import Splits, Task
+from gskill.core.tree import Blobs, Tree, store_files
 from gskill.engine.attempts import Scoring
 from gskill.evaluate.feedback import remarks_in
-from gskill.evaluate.plan import units_of
 from gskill.evaluate.sources import skill_folder, with_distinct_ids
 from gskill.evolve.experiment import Experiment
+from gskill.evolve.proposers.scripts import scripts_are_editable
 from gskill.evolve.search.driver import Search
 from gskill.forge.growth import ENOUGH_CASES, GrowingSuite
 from gskill.forge.subject import SkillUnderTest
 from gskill.llm.settings import ModelSettings
 from gskill.report.words import count, some
-from gskill.runs.cases import CaseSetup, environment_for_cases, placed
+from gskill.runs.cases import CaseSetup, environment_for_cases, placed, resources_for
+from gskill.runs.layers import units_of
+from gskill.runs.session import Session
 from gskill.skills.folder import load_skill
 from gskill.skills.validate import Validator
 from gskill.suites.load import find_suites, load_suite
@@ -33,6 +33,11 @@ from gskill.suites.suite import Case
 
 _ROLLOUTS_PER_CASE = 8
 _LIKELY_PROMPT = 400  # characters
+_GENERIC_ADVICE = """
+- Read the request closely, and do all that it asks and no more.
+- Follow any format that it gives, and otherwise answer clearly and briefly.
+- Think about edge cases, and check your work before you finish.
+"""
 
 
 @dataclass(frozen=True)
@@ -40,45 +45,44 @@ class SuiteExperiment(Experiment):
     """`suite` is JSON for the run's header: `model_written` ids, `remarks`, and `growth`."""
 
     suite: Mapping[str, Any] = field(default_factory=dict)
+    resources: Tree = field(default_factory=Tree)
+    generic_advice: ClassVar[str] = _GENERIC_ADVICE
 
     @cached_property
-    def crew(self) -> CaseSetup:
-        return CaseSetup(self.config, [task for _, task in self.splits])
+    def setup(self) -> CaseSetup:
+        tasks, remarks = [task for _, task in self.splits], self.suite.get("remarks", {})
+        return CaseSetup(self.config, self.start, tasks, self.resources, remarks=remarks)
 
     @cached_property
     def agent(self) -> Agent:
-        return self.crew.solver(self.model)
-
-    @property
-    def models(self) -> list[ModelSettings]:
-        checks = (check for task in self.crew.tasks for check in task.checks)
-        judged = self.writes or any(isinstance(check, RubricCheck) for check in checks)
-        return list(dict.fromkeys([*super().models, *[self.crew.judge] * bool(judged)]))
+        return self.setup.solver(self.model)
 
     @property
     def environment(self) -> Environment | None:
-        return super().environment if self.crew.evolves_in_sandboxes(self.start) else None
+        return super().environment if _needs_sandboxes(self.setup) else None
 
     @property
     def runs_commands(self) -> bool:
-        return self.crew.runs_commands()
+        return self.setup.runs_commands()
 
-    @property
-    def about(self) -> dict[str, Any]:
-        return {"suite": dict(self.suite)}
+    def about(self, blobs: Blobs) -> dict[str, Any]:
+        return {"suite": {**self.suite, "resources": store_files(self.resources.files, blobs)}}
 
     @property
     def sent(self) -> list[tuple[ModelSettings, str]]:
-        what = "the skill, its cases and their files, and what the agent does"
-        return [(model, what) for model in self.models]
+        models = [model for model, _ in super().sent]
+        models += [self.setup.judge] * bool(self.writes or self.setup.is_judged)
+        return [
+            (m, "the skill, its cases and their files, and what the agent does") for m in models
+        ]
 
-    def scoring(self, models: Mapping[ModelSettings, Model], sandboxes: Sandboxes) -> Scoring:
-        return self.crew.scoring(self.start, models, sandboxes, self.suite.get("remarks", {}))
+    def scoring_by(self, model: ModelSettings, session: Session) -> Scoring:
+        return self.setup.scoring(session, model, self.environment)
 
-    def search(self, scoring: Scoring, proposer: Proposer) -> Search:
+    def search(self, session: Session) -> Search:
         written = set(self.suite["model_written"])
         guarded = sorted((*self.splits.val, *self.splits.train), key=lambda t: t.id in written)
-        return replace(super().search(scoring, proposer), guarded=guarded)
+        return replace(super().search(session), guarded=guarded)
 
 
 class SuiteSource:
@@ -98,12 +102,12 @@ class SuiteSource:
         if feedback and not self._remarks:
             raise InputError(f"{feedback} has no feedback.json with a remark in it. Write one.")
         cases = list(filter(_usable, given))
-        self._nursery = GrowingSuite(config.folder, folder, SkillUnderTest(self.start), cases)
+        self._suite = GrowingSuite(config.folder, folder, SkillUnderTest(self.start), cases)
         self._config = self._settled(config, folder, cases)
 
     def planned(self) -> SuiteExperiment:
         """With stand-ins for the cases to be grown, for the plan's sizes and cost."""
-        lacking = self._nursery.lacking()
+        lacking = self._suite.lacking()
         experiment = self._experiment(self._config, Environment(), {})
         hands = [list(tasks) for tasks in vars(experiment.splits).values()]
         for number in range(lacking):
@@ -114,18 +118,19 @@ class SuiteSource:
         ] * bool(lacking)
         return replace(experiment, splits=Splits(*map(tuple, hands)), notes=notes, writes=lacking)
 
-    def grown(self, progress: Progress) -> SuiteExperiment:
-        config, growth = self._config, {}
-        crew = CaseSetup(config, self._tasks(self._nursery.cases()))
-        if self._nursery.lacking():
-            cap = config.budget.max_rollouts
-            spent = self._nursery.grow(crew, cap and cap // 2, progress)
-            config, growth = spent.taken_from(config), vars(spent)
-            crew = CaseSetup(config, self._tasks(self._nursery.cases()))
-        if lacking := self._nursery.lacking():
+    def grown(self, session: Session) -> SuiteExperiment:
+        config, growth, progress = self._config, {}, session.progress
+        if self._suite.lacking():
+            cap, before = session.left(config).budget.max_rollouts, session.spent
+            self._suite.grow(CaseSetup(config, self.start), cap and cap // 2, session)
+            growth = vars(session.spent.plus(before, -1))
+        config = session.left(config)
+        if lacking := self._suite.lacking():
             progress.say(f"Warning: the suite has only {ENOUGH_CASES - lacking} independent cases.")
-        self._nursery.dealt(save=True)
-        sandboxed = crew.evolves_in_sandboxes(self.start)
+        self._suite.dealt(save=True)
+        sandboxed = _needs_sandboxes(
+            CaseSetup(config, self.start, self._tasks(self._suite.cases()))
+        )
         environment = environment_for_cases(config) if sandboxed else Environment()
         experiment = self._experiment(config, environment, growth)
         if not experiment.splits.train or not experiment.splits.val:
@@ -139,7 +144,11 @@ class SuiteSource:
             rollouts = max(DEFAULT_ROLLOUTS, _ROLLOUTS_PER_CASE * len(tasks))
             caps = caps.model_copy(update={"max_rollouts": rollouts})
         skill = config.skill.model_copy(update={"path": folder})
-        changes = {"agent": CaseSetup(config, tasks).settings, "budget": caps, "skill": skill}
+        changes = {
+            "agent": CaseSetup(config, self.start, tasks).settings,
+            "budget": caps,
+            "skill": skill,
+        }
         return config.model_copy(update=changes)
 
     def _tasks(self, cases: Sequence[Case]) -> list[Task]:
@@ -157,10 +166,10 @@ class SuiteSource:
     def _experiment(
         self, config: Config, environment: Environment, growth: Mapping[str, float]
     ) -> SuiteExperiment:
-        homes, may_edit = self._nursery.dealt(), Validator(self.start, config.skill.policy).may_edit
+        homes, may_edit = self._suite.dealt(), Validator(self.start, config.skill.policy).may_edit
         hands: dict[str, list[Task]] = {"train": [], "val": [], "test": []}
         written, seen = [], set()
-        for case in self._nursery.cases():
+        for case in self._suite.cases():
             for task in self._layers(case):
                 scripts = [c.script for c in task.checks if isinstance(c, PracticeCheck)]
                 # A script's check is no sample of what users ask, so it is never held out.
@@ -170,7 +179,14 @@ class SuiteSource:
                     seen.add(task.digest)
                     written += [task.id] * case.model_written
         suite = {"model_written": written, "remarks": self._remarks, "growth": growth}
-        return SuiteExperiment(config, self.start, Splits(*map(tuple, hands.values())), suite=suite)
+        splits = Splits(*map(tuple, hands.values()))
+        resources = resources_for(self.start, (task for _, task in splits))
+        return SuiteExperiment(config, self.start, splits, suite=suite, resources=resources)
+
+
+def _needs_sandboxes(setup: CaseSetup) -> bool:
+    """A search runs each script that it changes, whatever the cases need."""
+    return scripts_are_editable(setup.home, setup.config.skill.policy) or setup.uses_sandboxes()
 
 
 def _usable(case: Case) -> bool:

@@ -1,15 +1,9 @@
 """What a search will do and cost, worked out with no network, sandbox or key."""
 
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from statistics import fmean
-from typing import Any
 
-from gskill.agents.registry import agent_obstacles
-from gskill.agents.settings import AgentSettings
-from gskill.config.settings import Config
+from gskill.config.models import second_model
 from gskill.core.cases import RubricCheck
-from gskill.core.errors import InputError
 from gskill.core.model import Usage
 from gskill.core.objective import ASSUMED_NOISE, MOSTLY_PASSES, Objective, objective_for
 from gskill.core.stats import FEWEST_FOR_A_VERDICT
@@ -20,47 +14,19 @@ from gskill.engine.budget import (
     rollouts_to_learn,
     test_tasks_within,
 )
-from gskill.evolve.experiment import Experiment, beside_solver
+from gskill.evolve.experiment import Experiment
 from gskill.evolve.optimizers.lines.sizing import drafts_within
-from gskill.evolve.optimizers.registry import optimizer_named
-from gskill.llm.catalog import prices_of, provider_of
-from gskill.llm.models import obstacles
-from gskill.llm.settings import LOCAL, ModelSettings
-from gskill.llm.weights import weights_path
+from gskill.evolve.optimizers.registry import missing_for_optimizer
+from gskill.llm.settings import ModelSettings
 from gskill.report.words import count, dollars, duration, percent
-from gskill.sandbox.select import missing_for
+from gskill.runs.plan import JUDGEMENT, Plan, cost_of
+from gskill.runs.session import SEARCH
 from gskill.skills.findings import find_faults
 from gskill.skills.frontmatter import skill_name
-
-JUDGEMENT = Usage(input_tokens=1200, output_tokens=100)
 
 _REFLECTION = Usage(input_tokens=4000, output_tokens=400)
 _TASKS_SAMPLED = 50
 _LINES_A_DRAFT = 4
-
-
-@dataclass(frozen=True)
-class Plan:
-    lines: list[str]
-    tasks: dict[str, int]
-    max_rollouts: int | None
-    test_tasks: int
-    likely_cost: float | None
-    paid: bool
-    sends: list[dict[str, str]]
-    warnings: list[str]
-    missing: list[str]  # a dry run lists these; a real one stops at the first
-    objective: str
-    prospects: list["Prospect"]  # two, where the opening will choose the objective
-
-    def __str__(self) -> str:
-        return "\n".join([self.without_missing(), *(f"Missing: {text}" for text in self.missing)])
-
-    def without_missing(self) -> str:
-        return "\n".join([*self.lines, *(f"Warning: {text}" for text in self.warnings)])
-
-    def as_json(self) -> dict[str, Any]:
-        return {name: value for name, value in asdict(self).items() if name != "lines"}
 
 
 @dataclass(frozen=True)
@@ -72,56 +38,51 @@ class Prospect:
     smallest_gain: float | None  # None where no verdict can be `improved`
 
 
-def make_plan(experiment: Experiment, runs: int = 1) -> Plan:
+def make_plan(experiment: Experiment, runs: int = 0, started: bool = False) -> Plan:
+    """`runs` are those of a comparison."""
     config, splits, budget = experiment.config, experiment.splits, experiment.budget
-    check_workable(budget, splits, experiment.arms)
-    each = _cost_per_rollout(experiment)
+    if not started:
+        check_workable(budget, splits, experiment.arms)
+    each, versus = _cost_per_rollout(experiment, experiment.model), experiment.versus
     rollouts = budget.rollouts_for(len(list(splits)))
     if each and budget.max_cost:
         rollouts = min(rollouts, int(budget.max_cost / each))
     tested = test_tasks_within(rollouts, splits, experiment.arms)
-    cost = None if each is None else each * (rollouts + ROLLOUTS_AN_EDIT * experiment.writes) * runs
-    if cost is not None and experiment.versus and not budget.max_cost:
-        other = _cost_per_rollout(experiment.solved_by(experiment.versus))
-        cost += tested * ((other or 0) - (each or 0))
+    # Under a cap on dollars, the other model's attempts are within `rollouts` already.
+    other = _cost_per_rollout(experiment, versus) if versus and not budget.max_cost else each
+    cost = None
+    if each is not None and other is not None:
+        cost = each * (rollouts + ROLLOUTS_AN_EDIT * experiment.writes) + tested * (other - each)
     sizes = {name: len(tasks) for name, tasks in vars(splits).items()}
-    sends = _sends(experiment)
     names = ["score", "cost"] if config.objective == "auto" else [config.objective]
     prospects = [_prospect(experiment, objective_for(name), rollouts, tested) for name in names]
-    attempts = 2 + config.control + bool(config.versus)
+    attempts, reflector = 2 + config.control + bool(versus), experiment.reflection_model
     lines = [
         f"Skill: {skill_name(experiment.start) or experiment.start.folder_name}, "
         + (f"from {config.skill.path}" if config.skill.path else "starting empty"),
         f"Tasks: {sizes['train']} to train on, {sizes['val']} held out for the gate, "
         f"{sizes['test']} sealed for the verdict",
         f"Agent: {config.agent.name} with {experiment.model.label}",
-        *(
-            [f"Reflector: {m.label}"]
-            if (m := experiment.reflection_model) != experiment.model
-            else []
-        ),
-        *([f"Versus: {experiment.versus.label}, with no skill"] if experiment.versus else []),
+        *[f"Reflector: {reflector.label}"] * (reflector != experiment.model),
+        *([f"Versus: {versus.label}, with no skill"] if versus else []),
         f"Objective: {_objective(experiment)}",
         f"Budget: {_caps(experiment)}; the verdict takes {tested * attempts} rollouts",
         *map(_told, prospects),
-        *([f"Runs: {runs}, each with that budget"] if runs > 1 else []),
-        f"Likely cost: {_likely(cost)}",
-        *(f"Sent to {item['endpoint']}: {item['what']}" for item in sends),
+        *[f"Runs: {runs}, each with that budget"] * (runs > 1),
     ]
-    warnings = _warnings(experiment, rollouts, tested, prospects[-1])
-    paid = cost != 0
+    details = {"tasks": sizes, "max_rollouts": budget.max_rollouts, "test_tasks": tested}
     return Plan(
+        "compare" if runs else SEARCH,
+        config,
         lines,
-        sizes,
-        budget.max_rollouts,
-        tested,
-        cost,
-        paid,
-        sends,
-        warnings,
-        _missing(experiment),
-        config.objective,
-        prospects,
+        experiment.sent,
+        cost and cost * max(1, runs),
+        "if the whole budget is used",
+        config.agent,
+        experiment.runs_commands if experiment.environment else None,
+        _warnings(experiment, rollouts, tested, prospects[-1]),
+        missing_for_optimizer(config.optimizer),
+        details | {"objective": config.objective, "prospects": list(map(asdict, prospects))},
     )
 
 
@@ -157,13 +118,6 @@ def _told(prospect: Prospect) -> str:
     return f"For {name}: it can try about {tries}, and prove {proves or 'no gain'}"
 
 
-def check_ready(experiment: Experiment) -> None:
-    """Sandboxes are left to fail when they start, with their own causes."""
-    for problem in model_problems(experiment.config, experiment.models, experiment.config.agent):
-        raise InputError(problem)
-    optimizer_named(experiment.config.optimizer)
-
-
 def _caps(experiment: Experiment) -> str:
     budget = experiment.budget
     caps = [
@@ -175,44 +129,15 @@ def _caps(experiment: Experiment) -> str:
     return "at most " + ", ".join(str(cap) for cap in caps if cap)
 
 
-def _likely(cost: float | None) -> str:
-    if cost is None:
-        return "unknown, because a model has no known price"
-    return f"about {dollars(cost)} if the whole budget is used" if cost else "nothing"
-
-
-def _cost_per_rollout(experiment: Experiment) -> float | None:
-    solver, reflector = prices_of(experiment.model), prices_of(experiment.reflection_model)
-    judging = _cost_of_judging(experiment)
-    unknown = experiment.versus and prices_of(experiment.versus) is None
-    if solver is None or reflector is None or judging is None or unknown:
-        return None
-    usages = map(experiment.agent.likely_usage, experiment.splits.train[:_TASKS_SAMPLED])
-    skill_tokens = len(experiment.start.text("SKILL.md")) // 4
-    attempt = fmean(solver.of(u.input_tokens + skill_tokens, u.output_tokens) for u in usages)
-    reflection = reflector.of(_REFLECTION.input_tokens + skill_tokens, _REFLECTION.output_tokens)
-    return attempt + judging + reflection / ROLLOUTS_AN_EDIT
-
-
-def _cost_of_judging(experiment: Experiment) -> float | None:
-    """For one rollout. A case that is yet to be written is taken to need one judgement."""
-    tasks = [task for _, task in experiment.splits]
+def _cost_per_rollout(experiment: Experiment, solver: ModelSettings) -> float | None:
+    """A case that is yet to be written is taken to need one judgement."""
+    config, tasks = experiment.config, [task for _, task in experiment.splits]
+    sample, skill = tasks[:_TASKS_SAMPLED], Usage(len(experiment.start.text("SKILL.md")) // 4)
     rubrics = sum(isinstance(check, RubricCheck) for task in tasks for check in task.checks)
-    if not (judgements := (rubrics + experiment.writes) / len(tasks)):
-        return 0.0
-    prices = prices_of(beside_solver(experiment.config.judge_model, experiment.model))
-    if prices is None:
-        return None
-    return judgements * prices.of(JUDGEMENT.input_tokens, JUDGEMENT.output_tokens)
-
-
-def _sends(experiment: Experiment) -> list[dict[str, str]]:
-    sent = dict.fromkeys((endpoint_of(m), what) for m, what in experiment.sent if not m.builtin)
-    return [{"endpoint": endpoint, "what": what} for endpoint, what in sent]
-
-
-def endpoint_of(model: ModelSettings) -> str:
-    return model.api_base or f"the {provider_of(model)} API"
+    judgements = (rubrics + experiment.writes) / len(tasks)
+    calls = [(solver, experiment.agent.likely_usage(t) + skill, 1 / len(sample)) for t in sample]
+    calls.append((experiment.reflection_model, _REFLECTION + skill, 1 / ROLLOUTS_AN_EDIT))
+    return cost_of([*calls, (second_model(config, config.judge_model), JUDGEMENT, judgements)])
 
 
 def _warnings(experiment: Experiment, rollouts: int, tested: int, prospect: Prospect) -> list[str]:
@@ -232,35 +157,4 @@ def _warnings(experiment: Experiment, rollouts: int, tested: int, prospect: Pros
             f"With {count(tested, 'test task')} the verdict can never be `improved`: "
             f"that takes at least {FEWEST_FOR_A_VERDICT}."
         )
-    if (
-        any(m.name == LOCAL and not m.gguf for m in experiment.models)
-        and not weights_path().exists()
-    ):
-        found.append("The first run downloads the embedded model (3.4 GB, kept as 1 GB).")
     return found
-
-
-def model_problems(
-    config: Config, models: Sequence[ModelSettings], agent: AgentSettings | None = None
-) -> list[str]:
-    problems = [problem for model in models for problem in obstacles(model)]
-    problems += agent_obstacles(agent) if agent and models else []
-    if config.budget.max_cost is not None:
-        problems += [
-            f"--max-cost needs prices for {model.name}. Give `prices: {{input: ..., output: ...}}` "
-            "(dollars per million tokens) with that model in the config."
-            for model in models
-            if prices_of(model) is None
-        ]
-    return problems
-
-
-def _missing(experiment: Experiment) -> list[str]:
-    missing = model_problems(experiment.config, experiment.models, experiment.config.agent)
-    if experiment.environment:
-        missing += missing_for(experiment.config.sandbox, needs_isolation=experiment.runs_commands)
-    try:
-        optimizer_named(experiment.config.optimizer)
-    except InputError as error:
-        missing.append(str(error))
-    return missing

@@ -1,34 +1,34 @@
 """Start a search on a repository's tasks, or take one up again."""
 
-import uuid
 from collections.abc import Sequence
 from dataclasses import replace
-from importlib.metadata import version
 from pathlib import Path
 
-from gskill.config.file import Overrides, load_config, load_optional_config, overridden
+from gskill.config.file import Overrides, load_config, overridden
+from gskill.config.models import config_with_model, lend_saved_key, required_model
 from gskill.core.errors import InputError
-from gskill.core.progress import Progress
-from gskill.core.sandbox import Environment, Sandboxes
+from gskill.core.sandbox import Environment
+from gskill.core.tree import Tree, load_tree
 from gskill.disk.files import bundled
 from gskill.engine.dispatch import ask_to_wrap_up
-from gskill.evolve.experiment import (
-    Experiment,
-    open_models,
-    open_sandboxes,
-    required_model,
-    starting_skill,
-)
+from gskill.evolve.experiment import Experiment, starting_skill
 from gskill.evolve.on_suite import SuiteExperiment, SuiteSource
-from gskill.evolve.plan import check_ready
 from gskill.evolve.report.live import narrate
 from gskill.evolve.report.summary import SearchSummary
 from gskill.evolve.search.driver import begin, run_search
-from gskill.journal.journal import Event, Journal, open_journal, require_run_folder
-from gskill.runs.cluster import on_cluster
+from gskill.forge.run import keep_copies
+from gskill.journal import events
+from gskill.journal.events import is_a
+from gskill.journal.journal import (
+    is_run_folder,
+    read_journal,
+)
+from gskill.project.tasks import project_splits
 from gskill.runs.history import earlier_looks, record_look
+from gskill.runs.session import SEARCH, Session, new_run
 from gskill.sandbox.pytest_only import pytest_environment
 from gskill.sandbox.select import sweep
+from gskill.skills.in_place import write_in_place
 from gskill.tasks.bundled import bundled_splits
 from gskill.tasks.file import TaskFile
 from gskill.tasks.store import dump_splits, load_splits
@@ -42,9 +42,7 @@ _CAPS = {
 
 
 def project_experiment(path: Path | None, overrides: Overrides) -> Experiment:
-    from gskill.project.tasks import project_splits
-
-    config = load_config(path, overrides)
+    config = config_with_model(path, overrides, needs_file=True)
     return Experiment(config, starting_skill(config), project_splits(config))
 
 
@@ -52,7 +50,7 @@ def suite_source(
     path: Path | None, overrides: Overrides, suites: Sequence[Path], feedback: Path | None
 ) -> SuiteSource | None:
     """None where the search is on a repository's tasks, which a project with tasks defaults to."""
-    config = load_optional_config(path, overrides)
+    config = config_with_model(path, overrides)
     named = config.skill.path and not TaskFile(config.folder).path.exists()
     if suites or named:
         return SuiteSource(config, suites, feedback)
@@ -74,62 +72,82 @@ def demo_experiment(path: Path | None, overrides: Overrides, offline: bool) -> E
 
 
 def evolve(
-    experiment: Experiment, folder: Path, export_to: Path | None, progress: Progress
-) -> SearchSummary:
-    config, splits = experiment.config, experiment.splits
-    with open_sandboxes(experiment, progress) as sandboxes, open_journal(folder) as journal:
-        if journal.events:
-            raise InputError(
-                f"{folder} already holds a run. Use `gskill resume`, or another folder."
-            )
-        begin(
-            journal,
-            experiment.start,
-            splits,
-            config.workers,
-            config.objective,
-            experiment.priced,
-            id=uuid.uuid4().hex,
-            gskill=version("gskill"),
-            config=config.model_dump(mode="json", exclude_none=True),
-            project=str(config.folder),
-            tasks=dump_splits(splits, journal.blobs),
-            sandbox=sandboxes.name,
-            model=experiment.model_label,
-            versus=experiment.versus and experiment.versus.label,
-            stand_in=experiment.stand_in,
-            earlier_looks=0 if experiment.stand_in else earlier_looks(config.folder, splits.test),
-            export_to=export_to and str(export_to.resolve()),
-            **experiment.about,
-        )
-        progress.say(f"Run: {folder}")
-        return _search(experiment, journal, sandboxes, progress)
-
-
-def resume(
-    folder: Path,
-    overrides: Overrides,
-    progress: Progress,
-    scheduler: str | None = None,
+    experiment: Experiment,
+    session: Session,
+    export_to: Path | None = None,
+    folder: Path | None = None,
     wrap_up: bool = False,
 ) -> SearchSummary:
-    require_run_folder(folder)
-    with open_journal(folder) as journal:
-        summary = SearchSummary(journal)
-        before = _recorded_experiment(summary, {})
-        experiment = _recorded_experiment(summary, overrides)
-        _check_not_smaller(before, experiment)
-        if summary.finish and experiment.budget == before.budget:
-            return summary
-        check_ready(experiment)
-        if wrap_up and not summary.finish:
+    """Start the search in the session's folder, or go on with the one that is there."""
+    config, splits, progress = experiment.config, experiment.splits, session.progress
+    search = replace(experiment.search(session), opening=True)
+    with session.journal(SEARCH, folder) as journal:
+        if not journal.events:
+            begin(
+                journal,
+                experiment.start,
+                splits,
+                session.workers,
+                config.objective,
+                experiment.priced,
+                **new_run(),
+                config=config.model_dump(mode="json", exclude_none=True)
+                | {"workers": session.workers},
+                project=str(config.folder),
+                tasks=dump_splits(splits, journal.blobs),
+                sandbox=session.sandboxes(experiment.environment, experiment.runs_commands).name,
+                model=experiment.model_label,
+                versus=experiment.versus and experiment.versus.label,
+                stand_in=experiment.stand_in,
+                earlier_looks=0
+                if experiment.stand_in
+                else earlier_looks(config.folder, splits.test),
+                export_to=export_to and str(export_to.resolve()),
+                **experiment.about(journal.blobs),
+            )
+            progress.say(f"Run: {folder or session.folder}")
+        if wrap_up:
             ask_to_wrap_up(journal)
-        sweep()
-        with (
-            on_cluster(experiment, scheduler, progress) as experiment,
-            open_sandboxes(experiment, progress) as sandboxes,
-        ):
-            return _search(experiment, journal, sandboxes, progress)
+
+        def count_look(event: events.Event) -> None:
+            real = not experiment.stand_in and config.folder.is_dir()
+            if real and is_a(event, events.UnsealEvent):
+                record_look(config.folder, journal.events[0]["id"], splits.test)
+
+        journal.listeners += [count_look, narrate(journal, progress)]
+        run_search(search, journal, session.abort)
+        return SearchSummary(journal)
+
+
+def to_resume(summary: SearchSummary, overrides: Overrides) -> Experiment | None:
+    """None for a finished run that is given no more to spend."""
+    before, experiment = (_recorded_experiment(summary, given) for given in ({}, overrides))
+    _check_not_smaller(before, experiment)
+    if summary.finish and experiment.budget == before.budget:
+        return None
+    lend_saved_key(experiment.config, [model for model, _ in experiment.sent])
+    sweep()
+    return experiment
+
+
+def improve_in_place(
+    folder: Path, suites: Sequence[Path], session: Session, run: Path
+) -> tuple[SearchSummary, Path | None]:
+    """For `forge --auto-improve`. Gives the backup too, if the skill was replaced."""
+    config = session.config
+    config = config.model_copy(update={"skill": config.skill.model_copy(update={"path": folder})})
+    if is_run_folder(run):
+        more = {"budget.max_cost": config.budget.max_cost and session.left(config).budget.max_cost}
+        experiment = _recorded_experiment(SearchSummary(read_journal(run)), more)
+    else:
+        experiment = SuiteSource(config, suites).grown(session)
+    summary = evolve(experiment, session, folder=run)
+    if not summary.passed_gate:
+        return summary, None
+    start = summary.skill(summary.start_digest)
+    backup = keep_copies(folder, list(start.files), config.folder)
+    write_in_place(start, summary.skill(summary.best_digest), folder)
+    return summary, backup
 
 
 def _recorded_experiment(summary: SearchSummary, overrides: Overrides) -> Experiment:
@@ -145,7 +163,9 @@ def _recorded_experiment(summary: SearchSummary, overrides: Overrides) -> Experi
     splits = load_splits(header["tasks"], summary.journal.blobs)
     start = summary.skill(summary.start_digest)
     if "suite" in header:
-        return SuiteExperiment(config, start, splits, suite=header["suite"])
+        stored = header["suite"].get("resources")
+        resources = load_tree(stored, summary.journal.blobs) if stored else Tree()
+        return SuiteExperiment(config, start, splits, suite=header["suite"], resources=resources)
     return Experiment(config, start, splits)
 
 
@@ -155,19 +175,3 @@ def _check_not_smaller(before: Experiment, after: Experiment) -> None:
         if old is not None and new is not None and new < old:
             flag = "--" + key.replace("_", "-")
             raise InputError(f"{flag} counts the whole run, and can only grow: it was {old:g}.")
-
-
-def _search(
-    experiment: Experiment, journal: Journal, sandboxes: Sandboxes, progress: Progress
-) -> SearchSummary:
-    config = experiment.config
-
-    def count_look(event: Event) -> None:
-        if event["event"] == "unseal" and not experiment.stand_in and config.folder.is_dir():
-            record_look(config.folder, journal.events[0]["id"], experiment.splits.test)
-
-    journal.listeners += [count_look, narrate(journal, progress)]
-    with open_models(experiment, sandboxes, progress) as (scoring, proposer):
-        search = replace(experiment.search(scoring, proposer), opening=True)
-        run_search(search, journal, abort=sandboxes.close)
-    return SearchSummary(journal)

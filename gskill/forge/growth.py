@@ -11,19 +11,18 @@ from pathlib import Path
 from gskill.core.cases import CaseCheck, RubricCheck, TextCheck
 from gskill.core.digest import digest_json
 from gskill.core.errors import InputError
-from gskill.core.progress import Progress
 from gskill.core.task import Splits, Task
 from gskill.disk.files import read_document, state_folder, write_atomically
-from gskill.forge.calibration import Spent, sitting
+from gskill.forge.calibration import calibrating
 from gskill.forge.collector import CaseCollector
 from gskill.forge.families import count_families, with_families
 from gskill.forge.filter import CaseFilter
 from gskill.forge.subject import ForgeNotes, SkillUnderTest
 from gskill.forge.words import VARIANT
 from gskill.forge.writer import CaseWriter
-from gskill.journal.journal import open_journal
 from gskill.report.words import count
 from gskill.runs.cases import CaseSetup
+from gskill.runs.session import Session
 from gskill.suites.load import find_suites, load_suite
 from gskill.suites.suite import Case
 from gskill.suites.write import suite_files
@@ -82,10 +81,10 @@ class GrowingSuite:
             write_atomically(self.folder / _HOMES, text.encode())
         return {task.id: split for split, task in splits}
 
-    def grow(self, crew: CaseSetup, rollouts: int | None, progress: Progress) -> Spent:
+    def grow(self, setup: CaseSetup, rollouts: int | None, session: Session) -> None:
         """Each case is saved as it is kept, so that a stop loses none."""
         homes, ledger, lacking = self.dealt(save=True), ForgeNotes(), self.lacking()
-        grown = self._grown()
+        grown, progress = self._grown(), session.progress
         known, had = [*self.given, *grown], len(grown)
 
         def keep(case: Case) -> None:
@@ -97,30 +96,29 @@ class GrowingSuite:
                 write_atomically(self.folder / path, data)
             progress.advance("Growing the suite", len(grown) - had, lacking)
 
-        with open_journal(self.folder / "journal") as journal:
-            before = Spent.by(journal)
-            with sitting(crew, self.subject.skill, journal, progress, rollouts) as here:
-                models = [case for case in self.given if homes.get(case.task.id) == "train"]
-                small, rules = here.writer.is_small, _common_checks(self.given)
-                author = CaseWriter(self.subject, here.ask, ledger, small, had, models, rules)
-                sieve = CaseFilter(self.subject, ledger, known, alike=VARIANT)
-                smith = CaseCollector(
-                    author, sieve, here.scheduler, here.without_skill, on_kept=keep
-                )
-                if self.only_triggers:
-                    smith.triggers(lacking - lacking // 2, loads=True)
-                    smith.triggers(lacking // 2, loads=False)
-                else:
-                    smith.cases(lacking)
-            spent = Spent.by(journal).since(before)
+        with (
+            session.journal("forge", self.folder / "journal", shared=True) as journal,
+            calibrating(setup, session, journal, rollouts) as here,
+        ):
+            models = [case for case in self.given if homes.get(case.task.id) == "train"]
+            small, rules = here.writer.is_small, _common_checks(self.given)
+            writer = CaseWriter(self.subject, here.ask, ledger, small, had, models, rules)
+            wanted = CaseFilter(self.subject, ledger, known, alike=VARIANT)
+            collector = CaseCollector(
+                writer, wanted, here.scheduler, here.without_skill, on_kept=keep
+            )
+            if self.only_triggers:
+                collector.triggers(lacking - lacking // 2, loads=True)
+                collector.triggers(lacking // 2, loads=False)
+            else:
+                collector.cases(lacking)
         progress.advance("Growing the suite", lacking, lacking)
         reasons = Counter(drop.reason for drop in ledger.dropped)
         dropped = ", ".join(f"{reason} {number}" for reason, number in reasons.items())
         progress.say(
             f"Grew the suite by {count(len(grown) - had, 'model-written case')}, kept in "
-            f"{self.folder}. Dropped: {dropped or 'none'}. {smith.cut_short}".strip()
+            f"{self.folder}. Dropped: {dropped or 'none'}. {collector.cut_short}".strip()
         )
-        return spent
 
     def _grown(self) -> list[Case]:
         cases = [case for path in find_suites(self.folder) for case in load_suite(path).cases]

@@ -1,10 +1,9 @@
 """The suite that `eval` would forge for a skill that has none."""
 
+from gskill.config.models import NoModel, key_obstacles
 from gskill.config.variables import SetupVariables
 from gskill.core.errors import InputError
-from gskill.evaluate.estimate import key_obstacles
-from gskill.evaluate.models import config_for
-from gskill.evaluate.plan import NoModel, make_plan
+from gskill.evaluate.plan import config_for, make_plan
 from gskill.evaluate.request import EvalRequest
 from gskill.evaluate.sources import NoSuite
 from gskill.forge.request import DEFAULT_CASES, ForgeRequest
@@ -23,7 +22,7 @@ def order_for(
         if config.model is None:
             raise
         order = ForgeRequest(config, lack.folder, format="evals", cases=cases, error_cases=errors)
-        for obstacle in key_obstacles(config, order.models, variables):
+        for obstacle in key_obstacles(config, [config.model], variables):
             raise InputError(obstacle) from None
         return order
     return None

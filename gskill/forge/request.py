@@ -5,17 +5,17 @@ from functools import cached_property
 from pathlib import Path
 from typing import cast, get_args
 
+from gskill.config.models import required_model, second_model
 from gskill.config.settings import Config
 from gskill.core.errors import InputError
+from gskill.core.model import Usage
 from gskill.core.skill import Skill
+from gskill.evaluate.plan import DEFAULT_RUNS
 from gskill.evaluate.sources import skill_folder
-from gskill.evolve.experiment import reflection_model_of
-from gskill.evolve.plan import endpoint_of, model_problems
 from gskill.forge.spec import SkillSpec, load_spec, skill_from
 from gskill.forge.subject import ForgeNotes
-from gskill.llm.catalog import may_cost_money
-from gskill.llm.settings import ModelSettings
 from gskill.runs.cases import CaseSetup
+from gskill.runs.plan import JUDGEMENT, Plan, cost_of
 from gskill.skills.folder import load_skill
 from gskill.suites.load import find_suites, load_suite
 from gskill.suites.suite import Case
@@ -23,6 +23,8 @@ from gskill.suites.write import MAIN_FILES, Layout, is_as_forged, triggers_file
 
 DEFAULT_CASES = 10
 MOST_CASES = 200
+_TRIGGER_PROMPTS, _DRAFTS_A_CASE = 20, 2
+_WRITING, _ANSWERING = Usage(800, 400), Usage(200, 600)
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ class ForgeRequest:
     force: bool = False
     ledger: ForgeNotes = field(default_factory=ForgeNotes)
 
-    def check(self) -> None:
+    def _check(self) -> None:
         if (self.from_skill is None) == (self.from_spec is None):
             raise InputError("Give either --from-skill DIR or --from-spec FILE.")
         if self.format not in get_args(Layout):
@@ -52,10 +54,6 @@ class ForgeRequest:
             raise InputError("A grade comes from a measured pass rate, so pass --model as well.")
         if self.config.model is None and not self.mock:
             raise InputError("No model is named. Pass --model (`local` is free), or --mock.")
-        for problem in model_problems(
-            self.config, self.models, CaseSetup(self.config, []).settings
-        ):
-            raise InputError(problem)
         self.existing  # noqa: B018  (a bad file is named now)
         paths = [MAIN_FILES[self.layout], *[triggers_file(self.layout)] * self.writes_triggers]
         planned: dict[str, bytes | None] = dict.fromkeys(paths)
@@ -130,22 +128,26 @@ class ForgeRequest:
                 self.ledger.notes.append(f"Not compared: {error}")
         return cases or None
 
-    @property
-    def models(self) -> list[ModelSettings]:
+    def plan(self) -> Plan:
+        """Raises what is wrong with the request."""
+        self._check()
+        config, setup = self.config, CaseSetup(self.config, self.skill)
         if self.mock and not self.measures:
-            return []
-        crew = CaseSetup(self.config, [])
-        return list(dict.fromkeys([crew.model, reflection_model_of(self.config), crew.judge]))
-
-    @property
-    def paid(self) -> bool:
-        return any(map(may_cost_money, self.models))
-
-    def announcement(self) -> list[str]:
+            return Plan("forge", config, [f"Up to {self.cases} cases, with no model."], [], 0.0)
+        solver, writer = required_model(config), second_model(config, config.reflection_model)
+        models = dict.fromkeys([solver, writer, setup.judge])
         stages = [f"write and calibrate up to {self.cases} cases"] * (not self.mock)
         stages += ["evaluate the skill"] * self.measures
         stages += ["evolve it if it is below SOLID"] * self.auto_improve
-        lines = [f"{', '.join(m.label for m in self.models)} will {', then '.join(stages)}."]
-        endpoints = dict.fromkeys(endpoint_of(model) for model in self.models if not model.builtin)
-        lines += [f"Sent to {endpoint}: the skill and its cases" for endpoint in endpoints]
-        return lines if stages else []
+        drafts, page = _DRAFTS_A_CASE * self.cases * (not self.mock), self.skill.text("SKILL.md")
+        attempts = drafts + 2 * DEFAULT_RUNS * self.cases * self.measures
+        calls = [(writer, _WRITING + Usage(len(page) // 4), drafts and drafts + _TRIGGER_PROMPTS)]
+        return Plan(
+            "forge",
+            config,
+            [f"{', '.join(model.label for model in models)} will {', then '.join(stages)}."],
+            [(model, "the skill and its cases") for model in models],
+            cost_of([*calls, (solver, _ANSWERING, attempts), (setup.judge, JUDGEMENT, attempts)]),
+            "before any search" * self.auto_improve,
+            setup.settings,
+        )

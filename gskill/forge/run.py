@@ -11,7 +11,7 @@ from gskill.core.errors import InputError
 from gskill.core.progress import Progress
 from gskill.core.skill import Skill
 from gskill.disk.files import state_folder, write_atomically
-from gskill.forge.calibration import Sitting, Spent, sitting
+from gskill.forge.calibration import Calibrator, calibrating
 from gskill.forge.collector import CaseCollector, mock_cases, practice_cases
 from gskill.forge.coverage import untested
 from gskill.forge.filter import CaseFilter, capped
@@ -21,9 +21,8 @@ from gskill.forge.spec import SkillSpec, skill_from
 from gskill.forge.subject import ForgeNotes, SkillUnderTest
 from gskill.forge.templates import template_triggers
 from gskill.forge.writer import CaseWriter
-from gskill.journal.journal import open_journal
 from gskill.runs.cases import CaseSetup
-from gskill.runs.history import new_run_folder
+from gskill.runs.session import Session
 from gskill.skills.findings import find_faults
 from gskill.suites.suite import Case
 from gskill.suites.write import MAIN_FILES, fitted, suite_files, triggers_file
@@ -41,26 +40,26 @@ class ForgedSuite:
     calibration: str  # "measured" or "heuristic"
     needs: list[EnvironmentNeed]
     untested: list[Case] | None
-    spent: Spent
 
 
-def forge(order: ForgeRequest, progress: Progress) -> ForgedSuite:
-    ledger, subject, spent = order.ledger, SkillUnderTest(order.skill), Spent()
+def forge(order: ForgeRequest, session: Session) -> ForgedSuite:
+    ledger, subject = order.ledger, SkillUnderTest(order.skill)
     if not subject.body.strip():
         raise InputError(f"{order.skill_folder} has nothing to test: its SKILL.md has no body.")
-    if order.mock:
-        cases = mock_cases(subject, lambda case: _fit(case, order), order.cases, ledger)
-        drafts = template_triggers(subject) if order.writes_triggers else ()
-        triggers = list(filter(CaseFilter(subject, ledger).admits, drafts))
-        ledger.notes.append("No model was used, so calibration is a heuristic, not a measurement.")
-    else:
-        with open_journal(new_run_folder(order.config.folder)) as journal:
-            with sitting(CaseSetup(order.config, []), order.skill, journal, progress) as here:
+    with session.journal("forge") as journal:
+        if order.mock:
+            cases = mock_cases(subject, lambda case: _fit(case, order), order.cases, ledger)
+            drafts = template_triggers(subject) if order.writes_triggers else ()
+            triggers = list(filter(CaseFilter(subject, ledger).admits, drafts))
+            ledger.notes.append(
+                "No model was used, so calibration is a heuristic, not a measurement."
+            )
+        else:
+            with calibrating(CaseSetup(order.config, order.skill), session, journal) as here:
                 subject = (
                     SkillUnderTest(_drafted(order.spec, here, ledger)) if order.spec else subject
                 )
-                cases, triggers = _written(order, subject, here, progress)
-            spent = Spent.by(journal)
+                cases, triggers = _written(order, subject, here, session.progress)
     cases += filter(None, (_fit(case, order) for case in practice_cases(subject)))
     if not cases:
         raise _nothing_kept(order)
@@ -84,7 +83,6 @@ def forge(order: ForgeRequest, progress: Progress) -> ForgedSuite:
         calibration="heuristic" if order.mock else "measured",
         needs=needs_of(subject.skill),
         untested=order.existing and untested(cases, order.existing),
-        spent=spent,
     )
 
 
@@ -113,7 +111,7 @@ def _fit(case: Case, order: ForgeRequest) -> Case | None:
     return held
 
 
-def _drafted(spec: SkillSpec, here: Sitting, ledger: ForgeNotes) -> Skill:
+def _drafted(spec: SkillSpec, here: Calibrator, ledger: ForgeNotes) -> Skill:
     from gskill.forge.signatures import DraftSkill
 
     outputs = here.scheduler.finish(here.ask(DraftSkill, {"spec": str(spec)}, {"max_tokens": 1500}))
@@ -126,28 +124,28 @@ def _drafted(spec: SkillSpec, here: Sitting, ledger: ForgeNotes) -> Skill:
 
 
 def _written(
-    order: ForgeRequest, subject: SkillUnderTest, here: Sitting, progress: Progress
+    order: ForgeRequest, subject: SkillUnderTest, here: Calibrator, progress: Progress
 ) -> tuple[list[Case], list[Case]]:
     ledger, total, done = order.ledger, order.cases + 2 * _TRIGGERS, count(1)
-    author = CaseWriter(subject, here.ask, ledger, here.writer.is_small, order.config.seed)
-    smith = CaseCollector(
-        author,
+    writer = CaseWriter(subject, here.ask, ledger, here.writer.is_small, order.config.seed)
+    collector = CaseCollector(
+        writer,
         CaseFilter(subject, ledger),
         here.scheduler,
         here.without_skill,
         fit=lambda case: _fit(case, order),
         on_kept=lambda case: progress.advance("Forging", next(done), total, case.task.id),
     )
-    errors = smith.cases(order.errors, errors=True) if order.errors else []
-    cases = smith.cases(order.cases - len(errors))
+    errors = collector.cases(order.errors, errors=True) if order.errors else []
+    cases = collector.cases(order.cases - len(errors))
     triggers = []
     for loads, name in ((True, "should-trigger"), (False, "near-miss")) if cases or errors else ():
-        triggers += (written := smith.triggers(_TRIGGERS, loads))
+        triggers += (written := collector.triggers(_TRIGGERS, loads))
         if len(written) < _FEWEST_TRIGGERS:
             ledger.notes.append(f"The model wrote only {len(written)} usable {name} prompts.")
     progress.advance("Forging", total, total)
-    if smith.cut_short:
-        ledger.notes.append(f"Cut short: {smith.cut_short}")
+    if collector.cut_short:
+        ledger.notes.append(f"Cut short: {collector.cut_short}")
     return [*cases, *errors], triggers
 
 

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, ParamSpec
 
 from pydantic_core import from_json
 
@@ -17,12 +17,14 @@ from gskill.core.errors import GskillError, InputError
 from gskill.core.model import Usage
 from gskill.core.tree import Blobs
 from gskill.journal.blobs import FolderBlobs, MemoryBlobs
+from gskill.journal.damage import DamageFinder
+from gskill.journal.events import E, Event, is_a, name_of
 
 FORMAT = 1
 EVENTS_FILE = "journal.jsonl"
 BLOBS_FOLDER = "blobs"
 
-Event = dict[str, Any]
+P = ParamSpec("P")
 
 
 class Journal:
@@ -45,7 +47,7 @@ class Journal:
         self.listeners: list[Callable[[Event], None]] = []
         self._write = write
         self._lock = threading.RLock()
-        self._spent: Event | None = None
+        self._spent: dict[str, Any] | None = None
         for event in events:
             self._keep(event)
         self._origin = time.monotonic() - self.seconds
@@ -67,13 +69,13 @@ class Journal:
         """As the budget counts them: a call of unknown cost at the most that it could be."""
         return float(self._spent["dollars"]) if self._spent else 0.0
 
-    def of_kind(self, kind: str) -> list[Event]:
-        return [event for event in self.events if event["event"] == kind]
+    def of_kind(self, kind: type[E]) -> list[E]:
+        return [event for event in self.events if is_a(event, kind)]
 
-    def append(self, kind: str, /, **fields: Any) -> int:
+    def append(self, kind: Callable[P, Event], /, *_: P.args, **fields: P.kwargs) -> int:
         """The event's position, once it is safely on disk."""
         with self._lock:
-            event = {"event": kind, **fields, "at": round(self.elapsed, 3)}
+            event = {"event": name_of(kind), **fields, "at": round(self.elapsed, 3)}
             if self._write:
                 self._write(json.dumps(event, separators=(",", ":")).encode() + b"\n")
             self._keep(event)
@@ -81,16 +83,16 @@ class Journal:
                 listener(event)
             return len(self.events) - 1
 
-    def note(self, kind: str, **fields: Any) -> None:
+    def note(self, kind: Callable[P, Event], /, *_: P.args, **fields: P.kwargs) -> None:
         """Append a decision, unless this is a replay of one that is already there."""
-        if kind not in self._to_replay:
-            earlier = (event for event in self._recorded if event["event"] == kind)
-            self._to_replay[kind] = Counter(map(_content, earlier))
-        unmatched = self._to_replay[kind]
-        if unmatched and unmatched[content := _content({"event": kind, **fields})] > 0:
+        if (name := name_of(kind)) not in self._to_replay:
+            earlier = (event for event in self._recorded if event["event"] == name)
+            self._to_replay[name] = Counter(map(_content, earlier))
+        unmatched = self._to_replay[name]
+        if unmatched and unmatched[content := _content({"event": name, **fields})] > 0:
             unmatched[content] -= 1
         else:
-            self.append(kind, **fields)
+            self.append(kind, *_, **fields)
 
     def _keep(self, event: Event) -> None:
         self.seconds = event["at"]
@@ -204,6 +206,7 @@ class _JournalLines:
         self.size = 0  # in bytes, of the events so far
 
     def __iter__(self) -> Iterator[Event]:
+        finder = DamageFinder()
         with self._path.open("rb") as file:
             for number, line in enumerate(file, 1):
                 if not line.endswith(b"\n"):
@@ -213,12 +216,11 @@ class _JournalLines:
                     _check_format(line, self._path.parent)
                 if event is None and number > 1 and not file.readline().endswith(b"\n"):
                     return
-                if event is None:
-                    raise InputError(
-                        f"Line {number} of {self._path} is damaged. Restore it from a copy."
-                    )
+                if fault := "it is no event" if event is None else finder.fault_in(event):
+                    where = f"Line {number} of {self._path}"
+                    raise InputError(f"{where} is damaged: {fault}. Restore it from a copy.")
                 self.size += len(line)
-                yield event
+                yield event or {}
 
 
 def _check_format(first_line: bytes, folder: Path) -> None:
@@ -247,4 +249,4 @@ def _object(line: bytes) -> dict[str, Any] | None:
 
 def _event(line: bytes) -> Event | None:
     event = _object(line)
-    return event if event and "event" in event and "at" in event else None
+    return event if event and isinstance(event.get("event"), str) and "at" in event else None

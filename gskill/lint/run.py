@@ -1,13 +1,13 @@
 """Lint one skill or a tree of them."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from gskill.core.errors import InputError
-from gskill.core.progress import Progress
 from gskill.core.skill import SKILL_MD, Skill
 from gskill.core.text import one_line
 from gskill.lint.discover import find_skills, read_skill
@@ -15,6 +15,11 @@ from gskill.lint.rules import DEFAULT_HOST, Severity, check_host, known_rules, s
 from gskill.lint.skill import disabled_in, skill_findings, within_limits
 from gskill.skills.findings import Finding
 from gskill.skills.frontmatter import body
+
+if TYPE_CHECKING:
+    from gskill.config.settings import Config
+    from gskill.runs.plan import Plan
+    from gskill.runs.session import Session
 
 _SKILLS_PER_PROCESS = 25  # fewer do not repay starting it
 
@@ -57,15 +62,6 @@ class Linter:
 
 
 @dataclass(frozen=True)
-class Checklist:
-    """Who answers the checklist. `confirm` is asked before money is spent."""
-
-    config: Path | None
-    overrides: Mapping[str, object]
-    confirm: Callable[[str], None]
-
-
-@dataclass(frozen=True)
 class LintResult:
     skills: int
     findings: list[LintMessage]
@@ -81,8 +77,7 @@ def lint(
     evals: bool = False,
     disable: Sequence[str] = (),
     urls: bool = False,
-    checklist: Checklist | None = None,
-    progress: Progress | None = None,
+    checklist: "Session | None" = None,
 ) -> LintResult:
     check_host(host)
     linter = Linter(host, evals, known_rules(disable))
@@ -91,7 +86,7 @@ def lint(
     if urls:
         rows.update(_url_rows(linter, folders))
     if checklist:
-        rows.update(_checklist_rows(linter, folders, checklist, progress or Progress()))
+        rows.update(_checklist_rows(linter, folders, checklist))
     return LintResult(len(folders), sorted(rows))
 
 
@@ -133,25 +128,30 @@ def _url_rows(linter: Linter, folders: list[Path]) -> Iterator[LintMessage]:
             yield replace(row, message=message)
 
 
-def _checklist_rows(
-    linter: Linter, folders: list[Path], checklist: Checklist, progress: Progress
-) -> Iterator[LintMessage]:
-    from gskill.config.file import load_optional_config
-    from gskill.engine.budget import Budget
-    from gskill.engine.meter import BudgetMeter
-    from gskill.journal.journal import Journal
-    from gskill.lint.checklist import QUESTIONS, checklist_findings
-    from gskill.llm.catalog import may_cost_money
-    from gskill.llm.models import open_model
+def checklist_plan(paths: Sequence[Path], config: "Config") -> "Plan":
+    from gskill.core.model import Usage
+    from gskill.lint.checklist import QUESTIONS
+    from gskill.runs.plan import Plan, cost_of
 
-    config = load_optional_config(checklist.config, checklist.overrides)
-    if config.model is None:
+    if (model := config.model) is None:
         raise InputError("--checklist needs a model. Pass --model, such as --model local.")
-    if may_cost_money(config.model):
-        calls = len(folders) * len(QUESTIONS)
-        checklist.confirm(f"Send {calls} requests, each with a {SKILL_MD}, to {config.model.name}?")
-    wallet = BudgetMeter(Journal(), Budget(max_cost=config.budget.max_cost))
-    with open_model(config.model, progress) as model:
+    sizes = [len(skill.text(SKILL_MD)) // 4 for _, skill in _readable(find_skills(paths))]
+    cost = cost_of((model, Usage(size + 200, 100), len(QUESTIONS)) for size in sizes)
+    lines = [f"Checklist: {len(sizes) * len(QUESTIONS)} requests to {model.label}"]
+    return Plan("lint", config, lines, [(model, f"each {SKILL_MD}")], cost)
+
+
+def _checklist_rows(
+    linter: Linter, folders: list[Path], session: "Session"
+) -> Iterator[LintMessage]:
+    from gskill.config.models import required_model
+    from gskill.engine.asking import DispatchedModel
+    from gskill.lint.checklist import checklist_findings
+
+    settings = required_model(session.config)
+    with session.journal("lint") as journal, session.dispatching(journal) as dispatcher:
+        model = DispatchedModel(session.model(settings), dispatcher, str(settings.identity))
         for done, (folder, skill) in enumerate(_readable(folders), 1):
-            yield from linter.rows(folder, skill, checklist_findings(skill, model, wallet))
-            progress.advance("Checklist", done, len(folders))
+            findings = checklist_findings(skill, model, session.meter(journal))
+            yield from linter.rows(folder, skill, findings)
+            session.progress.advance("Checklist", done, len(folders))

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from gskill.config.file import Overrides, load_config
+from gskill.config.models import second_model
 from gskill.config.settings import Config
 from gskill.core.errors import GskillError
 from gskill.core.model import Request
@@ -13,7 +14,6 @@ from gskill.core.progress import Progress
 from gskill.core.sandbox import Environment
 from gskill.engine.budget import Budget
 from gskill.engine.meter import BudgetMeter
-from gskill.evolve.experiment import beside_solver
 from gskill.journal.journal import Journal
 from gskill.llm.catalog import may_cost_money, prices_of
 from gskill.llm.models import obstacles, open_model
@@ -44,9 +44,9 @@ def diagnose(
     findings += _repository(config, progress)
     if not config.model:
         findings.append(Diagnosis("model", "warning", "None is chosen. Set `model` in the config."))
-    for check in ("model", "reflection_model", "judge_model"):
+    for check in ("model", "reflection_model", "judge_model", "versus"):
         if model := getattr(config, check):
-            model = beside_solver(model, config.model) if config.model else model
+            model = second_model(config, model) if config.model else model
             try:
                 findings += _model(check, model, progress, may_spend)
             except GskillError as error:

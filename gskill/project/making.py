@@ -10,16 +10,13 @@ from gskill.config.settings import Config
 from gskill.core.checks import TestsCheck
 from gskill.core.digest import digest_json
 from gskill.core.errors import InputError
-from gskill.core.progress import Progress
-from gskill.engine.budget import Budget
-from gskill.engine.meter import BudgetMeter
-from gskill.evolve.plan import model_problems
-from gskill.journal.journal import Journal
-from gskill.llm.catalog import may_cost_money, prices_of
-from gskill.llm.models import open_model
+from gskill.core.model import Usage
+from gskill.llm.catalog import prices_of
 from gskill.project.tasks import Document, describe, thread_pool, workers_of
 from gskill.repository.project import Project, Repository
+from gskill.runs.plan import Plan, cost_of
 from gskill.runs.sandboxes import open_project
+from gskill.runs.session import Session
 from gskill.tasks.author import BugWriter
 from gskill.tasks.bug import LazyCandidate
 from gskill.tasks.bugs_json import without_answers
@@ -30,21 +27,26 @@ from gskill.tasks.synthesis import synthetic_leads
 from gskill.tasks.trials.plain import CodeUnderTest
 from gskill.tasks.trials.trials import BugTester
 
-Confirm = Callable[[str], None]
-
 # What a task takes: an issue, sometimes a second try, and its share of the model's bugs.
-_TOKENS_PER_TASK = (1200, 400)
+_A_TASK = Usage(1200, 400)
 
 
-def synthesize(config: Config, count: int, confirm: Confirm, progress: Progress) -> Document:
+def tasks_plan(config: Config, count: int) -> Plan:
+    models = [config.model] if config.model else []
+    sent = [(model, "source code and test output") for model in models]
+    cost = cost_of((model, _A_TASK, count) for model in models)
+    return Plan("tasks", config, [f"Tasks: up to {count}"], sent, cost, "if none is there yet")
+
+
+def synthesize(session: Session, count: int) -> Document:
     """Bring the bugs injected into this tree with this seed up to `count`."""
-    return _make(config, "synth", count, confirm, progress, None)
+    return _make(session, "synth", count, None)
 
 
-def mine(config: Config, count: int, confirm: Confirm, progress: Progress) -> Document:
-    root = Repository.at(config.folder, config.repository).root
+def mine(session: Session, count: int) -> Document:
+    root = Repository.at(session.config.folder, session.config.repository).root
     history = read_history(root)
-    return _make(config, "mine", count, confirm, progress, lambda s: mined_leads(root, history, s))
+    return _make(session, "mine", count, lambda subject: mined_leads(root, history, subject))
 
 
 def subject_of(project: Project) -> CodeUnderTest:
@@ -63,15 +65,13 @@ def subject_of(project: Project) -> CodeUnderTest:
 
 
 def _make(
-    config: Config,
+    session: Session,
     command: str,
     count: int,
-    confirm: Confirm,
-    progress: Progress,
     past_leads: Callable[[CodeUnderTest], Iterable[LazyCandidate]] | None,
 ) -> Document:
+    config, progress = session.config, session.progress
     file, workers = TaskFile(config.folder), workers_of(config)
-    wallet = BudgetMeter(Journal(), Budget(max_cost=config.budget.max_cost))
     searches = file.read().searches
     with open_project(config, progress) as project, ExitStack() as stack:
         subject = subject_of(project)
@@ -81,7 +81,7 @@ def _make(
         if kept := Counter(searches.get(search, {}).values())[KEPT]:
             progress.say(f"{kept} tasks from this tree and seed are there already.")
         if kept < count:
-            author = stack.enter_context(_author(config, count - kept, wallet, confirm, progress))
+            author = stack.enter_context(_writer(session))
             pool = stack.enter_context(thread_pool(workers))
             trials = BugTester(subject)
             if past_leads:
@@ -92,42 +92,29 @@ def _make(
                 if not trials.has_coverage:
                     progress.say("Coverage could not be measured, so any line may be tried.")
                 leads = synthetic_leads(trials, config.seed, author)
-            harvest = TaskCollector(
+            collector = TaskCollector(
                 trials, file, search, count, config.seed, author, not past_leads
             )
-            harvest.run(leads, pool, workers, progress)
-    return _summary(file, search) | {"cost": _cost(config, wallet)}
+            collector.run(leads, pool, workers, progress)
+    known = not config.model or prices_of(config.model)
+    return _summary(file, search) | {"cost": session.spent.dollars if known else None}
 
 
 @contextmanager
-def _author(
-    config: Config, tasks: int, wallet: BudgetMeter, confirm: Confirm, progress: Progress
-) -> Iterator[BugWriter | None]:
-    settings = config.model
-    if settings is None:
-        yield None
-        return
-    for problem in model_problems(config, [settings]):
-        raise InputError(problem)
-    if may_cost_money(settings):
-        prices = prices_of(settings)
-        cost = f"about ${tasks * prices.of(*_TOKENS_PER_TASK):.2f}" if prices else "an unknown sum"
-        confirm(
-            f"For {tasks} tasks, source code and test output go to "
-            f"{settings.api_base or settings.name}, which costs {cost}. Go on?"
+def _writer(session: Session) -> Iterator[BugWriter | None]:
+    """Its calls come from many threads. The task file keeps what they give."""
+    config = session.config
+    with session.journal("tasks") as journal:
+        meter = session.meter(journal)
+        writer = (
+            BugWriter(session.model(config.model), meter, config.seed) if config.model else None
         )
-    with open_model(settings, progress) as model:
-        author = BugWriter(model, wallet, config.seed)
         try:
-            yield author
+            yield writer
         finally:
-            wallet.stopping.set()
-    if author.out_of_budget:
-        progress.say("The budget ran out, so the later tasks were made without the model.")
-
-
-def _cost(config: Config, wallet: BudgetMeter) -> float | None:
-    return None if config.model and prices_of(config.model) is None else wallet.dollars
+            meter.stopping.set()
+    if writer and writer.out_of_budget:
+        session.progress.say("The budget ran out, so the later tasks were made without the model.")
 
 
 def _summary(file: TaskFile, search: str) -> Document:

@@ -1,6 +1,5 @@
 """A skill's checks before and after a revision: what broke, what was fixed, what still fails."""
 
-import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from gskill.core.sandbox import Environment
 from gskill.core.skill import Skill
 from gskill.core.text import clip
 from gskill.engine.attempts import RolloutRunner, Scoring
+from gskill.engine.details import details_of
 from gskill.engine.dispatch import Dispatcher
 from gskill.engine.jobs import JobScheduler
 from gskill.repair.revising.package import TEST_FILE
@@ -166,7 +166,7 @@ class RevisionChecker:
         (rollout,) = self._scheduler.finish(self._attempts.make(wanted, reuse=True))
         if not rollout.details:
             return CheckOutcome(False, "It could not be run.")
-        checks = json.loads(self._blobs.get(rollout.details))["record"]["checks"]
+        checks = details_of(self._blobs, rollout.details)["record"]["checks"]
         return CheckOutcome(rollout.score == 1, "\n".join(check["evidence"] for check in checks))
 
 

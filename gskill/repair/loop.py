@@ -6,37 +6,15 @@ from typing import Any
 
 from gskill.core.errors import BudgetExhausted
 from gskill.core.evidence import ProposalBrief, RejectedEdit
-from gskill.core.model import Meter, Model, Reply, Request
 from gskill.core.proposal import Rejection
 from gskill.core.skill import Skill
 from gskill.core.text import clip, one_line
 from gskill.core.tree import unified_diff
-from gskill.engine.asking import asking
 from gskill.engine.candidates import Candidates
-from gskill.engine.dispatch import Dispatcher
-from gskill.engine.jobs import JobScheduler
 from gskill.repair.checker import CheckedRevision, RevisionChecker
 from gskill.repair.revising.proposer import Reviser, Revision
 from gskill.repair.revising.requirements import Requirement
 from gskill.scripts.commands.mismatches import mismatches
-
-
-@dataclass(frozen=True)
-class DispatchedModel:
-    """Each call is paid work of its own, so a repair that is run again pays only for the rest."""
-
-    model: Model
-    dispatcher: Dispatcher
-    settings: str
-
-    def ask(self, request: Request, meter: Meter) -> Reply:
-        def answer(meter: Meter) -> tuple[str, bool]:
-            reply = self.model.ask(request, meter)
-            return reply.text, reply.cut_off
-
-        job = asking(self.dispatcher, [vars(request), self.settings], answer)
-        text, cut_off = JobScheduler(self.dispatcher, width=1).finish(job) or ("", False)
-        return Reply(text, cut_off=cut_off)
 
 
 @dataclass(frozen=True)

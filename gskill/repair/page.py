@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from gskill.core.text import one_line
-from gskill.journal.journal import Event, Journal
+from gskill.journal import events
+from gskill.journal.events import Event
+from gskill.journal.journal import Journal
 from gskill.report import parts
 from gskill.report.page import (
     AttemptGrid,
@@ -38,12 +40,12 @@ class RepairReport(RunReport):
     def __init__(self, folder: Path, journal: Journal) -> None:
         super().__init__(folder)
         self._journal = journal
-        results = journal.of_kind("repair")
+        results = journal.of_kind(events.RepairEvent)
         # A folder can be used again, and then an older result is not this sitting's.
         self._result = results[-1] if results and not self.running else None
 
     def as_json(self) -> dict[str, Any]:
-        result = self._result or {"status": None, "changed": []}
+        result: Event = self._result or {"status": None, "changed": []}
         fields = {name: value for name, value in result.items() if name not in ("event", "at")}
         return {**super().as_json(), "finished": self._result is not None, **fields}
 

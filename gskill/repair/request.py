@@ -1,33 +1,35 @@
 """What a user asks of `gskill repair`. It is checked in full before anything is spent."""
 
+import itertools
 import os
-from contextlib import ExitStack, closing
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
+from typing import Any
 
+from gskill.config.models import required_model
 from gskill.config.settings import Config
 from gskill.core.digest import digest_json
 from gskill.core.errors import InputError
+from gskill.core.model import Usage
 from gskill.core.progress import Progress
 from gskill.core.sandbox import Environment
 from gskill.core.skill import Skill
 from gskill.core.text import one_line
 from gskill.disk.files import read_document
-from gskill.engine.budget import Budget
-from gskill.evaluate.evaluation import layers_of
-from gskill.evolve.experiment import required_model
-from gskill.evolve.plan import endpoint_of, model_problems
-from gskill.journal.journal import EVENTS_FILE, Event, open_journal
-from gskill.llm.catalog import may_cost_money, prices_of
-from gskill.llm.models import open_model
+from gskill.engine.attempts import Scoring
+from gskill.journal import events
+from gskill.journal.events import is_a
 from gskill.llm.settings import SCRIPTED, ModelSettings
 from gskill.repair.revising.proposer import RepairOptions
-from gskill.repair.run import RepairResult, begin, repair_skill
+from gskill.repair.run import RepairResult, repair_skill
 from gskill.repair.script_checks import ScriptCheck
-from gskill.report.words import count, dollars
-from gskill.runs.cases import environment_for_cases
-from gskill.runs.sandboxes import sandboxes_for
+from gskill.report.words import count
+from gskill.runs.cases import CaseSetup, environment_for_cases, resources_for
+from gskill.runs.layers import layers_of
+from gskill.runs.plan import Plan, cost_of
+from gskill.runs.session import Session
 from gskill.sandbox.select import works
 from gskill.scripts.parsing import is_script, language_of
 from gskill.skills.frontmatter import skill_name
@@ -68,10 +70,6 @@ class RepairRequest:
     def model(self) -> ModelSettings:
         return required_model(self.config)
 
-    @property
-    def paid(self) -> bool:
-        return may_cost_money(self.model)
-
     @cached_property
     def suite(self) -> list[ScriptCheck]:
         """The commands of the skill's eval files. Prompts would need an agent."""
@@ -82,59 +80,50 @@ class RepairRequest:
             for case in cases
             if (task := layers_of(case.task).get("script"))
             for check in task.checks
-            if check.kind == "command" and "TESTRES_DIR" not in check.command
+            if check.kind == "command"
             for name in [case.name if case.name and not task.checks[1:] else check.wording]
         ]
 
-    def plan(self) -> str:
-        """Raises what stands in the way."""
-        model = self.model
-        for obstacle in model_problems(self.config, [model]):
-            raise InputError(obstacle)
-        name = skill_name(self.skill) or self.folder.name
+    def plan(self) -> Plan:
+        model, name = self.model, skill_name(self.skill) or self.folder.name
         own = f"{count(len(self._scripts), 'script')}, {count(len(self.suite), 'eval command')}"
-        lines = [f"Skill: {name} ({own})", f"Model: {model.label}"]
-        if not model.builtin:
-            endpoint = endpoint_of(model)
-            lines.append(f"Sent to {endpoint}: the request, the skill, and what its checks print")
-        if self.paid:
-            size = min(_MOST_SHOWN, sum(len(file.data) for file in self.skill.files.values()))
-            prices, tokens = prices_of(model), _PROMPT_TOKENS + _SHOWINGS * size // 4
-            cost = prices and f"about {dollars(prices.of(tokens, _REPLY_TOKENS))} an attempt"
-            lines.append(
-                f"Likely cost: {cost or 'unknown'}; {RepairOptions.retries + 1} attempts at most"
-            )
-        return "\n".join(lines)
+        size = min(_MOST_SHOWN, sum(len(file.data) for file in self.skill.files.values()))
+        return Plan(
+            "repair",
+            self.config,
+            [f"Skill: {name} ({own})", f"Model: {model.label}"],
+            [(model, "the request, the skill, and what its checks print")],
+            cost_of([(model, Usage(_PROMPT_TOKENS + _SHOWINGS * size // 4, _REPLY_TOKENS), 1)]),
+            f"an attempt; {RepairOptions.retries + 1} attempts at most",
+            isolation=True if self._scripts or self.suite else None,
+        )
 
-    def run(self, run_folder: Path, progress: Progress) -> RepairResult:
-        config, model = self.config, self.model
-        used = run_folder.is_dir() and any(run_folder.iterdir())
-        if used and not (run_folder / EVENTS_FILE).exists():
-            raise InputError(f"{run_folder} holds other files. Name a new or empty folder.")
-        with ExitStack() as stack:
-            sandboxes, environment = None, Environment()
-            if self._scripts or self.suite:
-                environment = self._environment()
-                # What a model wrote is run, so `auto` never falls back on a plain process.
-                sandboxes = sandboxes_for(config, environment, needs_isolation=True)
-                progress.say(f"Sandbox: {stack.enter_context(closing(sandboxes)).description}")
-            journal = stack.enter_context(open_journal(run_folder))
-            about = {"model": model.label, "stand_in": model.name == SCRIPTED}
-            begin(journal, **about, sandbox=sandboxes and sandboxes.name)
-            journal.listeners.append(_Narrator(progress))
+    def run(self, session: Session) -> RepairResult:
+        config, model, scoring, environment = self.config, self.model, None, None
+        if self._scripts or self.suite:
+            environment = self._environment()
+            tasks = [probe.task for probe in self.suite]
+            setup = CaseSetup(config, self.skill, tasks, resources_for(self.skill, tasks))
+            (scoring,) = session.scorings(partial(_scorings, setup, environment))
+        about: dict[str, Any] = {"model": model.label, "stand_in": model.name == SCRIPTED}
+        about["sandbox"] = scoring and scoring.sandboxes and scoring.sandboxes.name
+        with (
+            session.journal("repair", **about) as journal,
+            session.dispatching(journal) as dispatcher,
+        ):
+            journal.listeners.append(partial(_narrate, session.progress, itertools.count(1)))
             return repair_skill(
                 self.skill,
                 self.request,
-                model=stack.enter_context(open_model(model, progress)),
+                dispatcher,
+                model=session.model(model),
                 small=model.is_small,
-                sandboxes=sandboxes,
+                scoring=scoring,
                 environment=environment,
                 proposal=self.proposal,
                 method=RepairOptions(verifier=self.verifier, seed=config.seed),
                 suite=self.suite,
                 policy=config.skill.policy,
-                journal=journal,
-                budget=Budget(max_cost=config.budget.max_cost, max_time=config.budget.max_time),
                 model_identity=digest_json(model.identity),
             )
 
@@ -153,19 +142,17 @@ class RepairRequest:
         return environment_for_cases(config, in_image=bool(repository.image))
 
 
-class _Narrator:
-    def __init__(self, progress: Progress) -> None:
-        self._progress = progress
-        self._calls = 0
+def _scorings(setup: CaseSetup, environment: Environment, session: Session) -> list[Scoring]:
+    # What a model wrote is run, so `auto` never falls back on a plain process.
+    setup = replace(setup, keeps_records=True, isolates=True)
+    scoring = setup.scoring(session, None, environment)
+    kind = session.sandboxes(environment, isolation=True).name
+    resources = setup.resources.digest if setup.resources.files else ""
+    return [replace(scoring, settings=setup.home.set_aside.digest + kind + resources)]
 
-    def __call__(self, event: Event) -> None:
-        if event["event"] == "proposal":
-            self._calls += 1
-            if self._calls % 5 == 1:
-                self._progress.say(f"Judging and revising: {count(self._calls, 'call')} so far")
-            if "error" in event:
-                self._progress.say(f"A model call failed: {event['error']}")
-        elif event["event"] == "candidate":
-            self._progress.say("Checking a revision")
-        elif event["event"] == "retry":
-            self._progress.say(f"Trying again in {event['seconds']:.2g}s. {event['reason']}")
+
+def _narrate(progress: Progress, calls: Iterator[int], event: events.Event) -> None:
+    if is_a(event, events.ProposalEvent) and (made := next(calls)) % 5 == 1:
+        progress.say(f"Judging and revising: {count(made, 'call')} so far")
+    elif is_a(event, events.CandidateEvent):
+        progress.say("Checking a revision")

@@ -1,27 +1,24 @@
 """Carry out a repair, on the engine that searches use, and journal its result."""
 
-import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from importlib.metadata import version
 from typing import Any
 
-from gskill.checks.grader import Grader
-from gskill.core.errors import BudgetExhausted, InputError
+from gskill.core.errors import BudgetExhausted
 from gskill.core.model import Model, Usage
-from gskill.core.sandbox import Environment, Sandboxes
+from gskill.core.sandbox import Environment
 from gskill.core.skill import Skill
 from gskill.core.tree import store_files, unified_diff
+from gskill.engine.asking import DispatchedModel
 from gskill.engine.attempts import Scoring
 from gskill.engine.budget import Budget
 from gskill.engine.candidates import Candidates
+from gskill.engine.dispatch import Dispatcher
 from gskill.engine.meter import BudgetMeter
-from gskill.engine.rollout import AgentEvaluator
-from gskill.engine.session import dispatching
-from gskill.evaluate.evaluation import forget_unfinished
-from gskill.journal.journal import FORMAT, Event, Journal
+from gskill.journal import events
+from gskill.journal.events import Event
 from gskill.repair.checker import RevisionChecker
-from gskill.repair.loop import DispatchedModel, RepairLoop
+from gskill.repair.loop import RepairLoop
 from gskill.repair.revising.asking import RepairQuestions
 from gskill.repair.revising.proposer import RepairOptions, RepairProposer
 from gskill.repair.revising.verifier import derive_checks
@@ -31,8 +28,6 @@ from gskill.scripts.commands.mismatches import mismatches
 from gskill.scripts.parsing import is_script
 from gskill.skills.frontmatter import skill_name
 from gskill.skills.validate import EditPolicy, Validator
-
-KIND = "repair"
 
 
 @dataclass(frozen=True)
@@ -52,49 +47,42 @@ class RepairResult:
 def repair_skill(
     skill: Skill,
     request: str,
+    dispatcher: Dispatcher,
     *,
     model: Model,
     small: bool = False,
-    sandboxes: Sandboxes | None = None,
+    scoring: Scoring | None = None,
     environment: Environment | None = None,
     proposal: Skill | None = None,
     method: RepairOptions | None = None,
     suite: Sequence[ScriptCheck] = (),
     policy: EditPolicy | None = None,
-    journal: Journal | None = None,
-    budget: Budget | None = None,
     model_identity: str = "",
 ) -> RepairResult:
-    """`suite` holds the commands of the skill's eval files. With no sandboxes, nothing is run."""
-    journal, method, budget = journal or Journal(), method or RepairOptions(), budget or Budget()
+    """`suite` holds the commands of the skill's eval files. With no scoring, nothing is run."""
+    journal, method = dispatcher.journal, method or RepairOptions()
     policy = repair_policy(policy or EditPolicy(), skill, proposal)
-    begin(journal)
-    scoring = None
-    if sandboxes:
-        evaluator = AgentEvaluator(None, None, sandboxes, Grader(home=skill), keeps_records=True)
-        scoring = Scoring(evaluator, skill.set_aside.digest + sandboxes.name)
-    abort = sandboxes.close if sandboxes else lambda: None
-    with dispatching(journal, budget, 1, 1, abort) as dispatcher:
-        dispatched = DispatchedModel(model, dispatcher, model_identity)
-        proposer = RepairProposer(dispatched, request, policy, small, method)
-        # The dispatcher meters each call itself, so this wallet is never drawn on.
-        reviser = proposer.reviser(skill, BudgetMeter(journal, budget), method.seed)
-        hints = _hints(reviser.asker, skill, request) if method.verifier and sandboxes else []
-        probes = [*suite, *own_test_probes(skill), *hints]
-        trials = RevisionChecker(skill, probes, environment or Environment(), dispatcher, scoring)
-        candidates = Candidates(skill, Validator(skill, policy), journal)
-        repair = RepairLoop(skill, reviser, candidates, trials)
-        repair.run(proposal, method.retries)
+    dispatched = DispatchedModel(model, dispatcher, model_identity)
+    proposer = RepairProposer(dispatched, request, policy, small, method)
+    # The dispatcher meters each call itself, so this meter is never drawn on.
+    reviser = proposer.reviser(skill, BudgetMeter(journal, Budget()), method.seed)
+    hints = _hints(reviser.asker, skill, request) if method.verifier and scoring else []
+    probes = [*suite, *own_test_probes(skill), *hints]
+    trials = RevisionChecker(skill, probes, environment or Environment(), dispatcher, scoring)
+    candidates = Candidates(skill, Validator(skill, policy), journal)
+    repair = RepairLoop(skill, reviser, candidates, trials)
+    repair.run(proposal, method.retries)
     result = repair.kept.trial.skill if repair.kept else skill
     stored = {"start": skill, "proposal": proposal, "skill": result}
-    position = journal.append(
-        KIND,
-        name=skill_name(skill) or skill.folder_name or "",
-        request=request,
+    calls = (Usage(**event["usage"]) for event in journal.of_kind(events.ProposalEvent))
+    told: dict[str, Any] = {
+        "name": skill_name(skill) or skill.folder_name or "",
+        "request": request,
         **{name: tree and store_files(tree.files, journal.blobs) for name, tree in stored.items()},
         **_findings(repair, result),
-        usage=vars(sum((Usage(**e["usage"]) for e in journal.of_kind("proposal")), Usage())),
-    )
+        "usage": vars(sum(calls, Usage())),
+    }
+    position = journal.append(events.RepairEvent, **told)
     return RepairResult(result, journal.events[position])
 
 
@@ -104,15 +92,6 @@ def repair_policy(policy: EditPolicy, skill: Skill, proposal: Skill | None = Non
     scripts = (path for path, file in files.items() if is_script(path, file))
     literal = ("/" + "".join(f"\\{c}" if c in "\\*?[] " else c for c in path) for path in scripts)
     return replace(policy, editable=(*policy.editable, *literal))
-
-
-def begin(journal: Journal, **about: Any) -> None:
-    if not journal.events:
-        run = {"id": uuid.uuid4().hex, "gskill": version("gskill")}
-        journal.append("start", format=FORMAT, kind=KIND, **run, **about)
-    if journal.events[0].get("kind") != KIND:
-        raise InputError("That folder holds a run that is not a repair. Name another --run-dir.")
-    forget_unfinished(journal)
 
 
 def _hints(asker: RepairQuestions, skill: Skill, request: str) -> list[ScriptCheck]:

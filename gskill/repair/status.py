@@ -38,7 +38,7 @@ def _of_a_revision(kept: KeptRevision) -> tuple[str, str, bool]:
 def _why_it_failed(repair: RepairLoop) -> str:
     answers = repair.reviser.asker.answers.values()
     if repair.stopped:
-        return f"{repair.stopped} Raise the limit, and give the same --run-dir to go on."
+        return f"{repair.stopped} Go on with `gskill resume` and a higher limit."
     if repair.attempts:
         return f"No revision was fit to keep. The last: {one_line(repair.attempts[-1]['reason'])}"
     unread = sum(answer is None for answer in answers)

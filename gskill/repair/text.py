@@ -1,7 +1,7 @@
 """A repair's result, for the terminal."""
 
 from gskill.core.text import one_line
-from gskill.journal.journal import Event
+from gskill.journal.events import Event
 
 
 def describe_repair(event: Event) -> str:

@@ -14,6 +14,7 @@ from gskill.core.model import Usage
 from gskill.core.skill import Skill
 from gskill.core.text import clip
 from gskill.core.tree import Tree, unified_diff
+from gskill.journal import events
 from gskill.journal.journal import EVENTS_FILE, Journal, is_being_written
 from gskill.report.markdown import markdown
 from gskill.report.page import Code, Figure, GridCell, Page
@@ -73,7 +74,7 @@ def cost_figure(usage: Usage) -> Figure:
 
 
 def attempts_in(journal: Journal, row_of: Callable[[str], str]) -> Iterator[GridCell]:
-    for event in journal.of_kind("rollout"):
+    for event in journal.of_kind(events.RolloutEvent):
         yield GridCell(
             row=row_of(event["skill"]),
             task=event["task"],

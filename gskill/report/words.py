@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 
 from gskill.core.effort import Unit
+from gskill.core.stats import ScoreComparison
+from gskill.journal import events
+from gskill.journal.events import is_a
 
 
 def count(number: int, noun: str) -> str:
@@ -58,3 +61,20 @@ def signed_percent(share: float) -> str:
 
 def measure_of(unit: Unit) -> str:
     return {"dollars": "cost", "tokens": "tokens", "seconds": "time"}[unit]
+
+
+def difference(scores: ScoreComparison) -> str:
+    low, high = scores.interval
+    return (
+        f"{points(scores.after - scores.before)} points (95% interval {points(low)} to "
+        f"{points(high)}; exact paired p = {scores.p_value:.2g})"
+    )
+
+
+def trouble_in(event: events.Event) -> str | None:
+    if is_a(event, events.RetryEvent):
+        return f"Trying again in {duration(event['seconds'])}. {event['reason']}"
+    if "key" in event and "error" in event and not event.get("details"):
+        work = "rollout" if is_a(event, events.RolloutEvent) else "model call"
+        return f"A {work} failed: {event['error']}"
+    return None

@@ -1,8 +1,9 @@
-"""Who attempts and grades a suite's cases, for `eval`, `forge` and `evolve` alike."""
+"""Who attempts and grades a suite's cases, for `eval`, `forge`, `repair` and `evolve` alike."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from pathlib import Path
 from typing import get_args
 
 from gskill.agents.answer import AnswerAgent
@@ -10,84 +11,103 @@ from gskill.agents.decoys import decoys_for
 from gskill.agents.registry import agent_for
 from gskill.agents.router import RouterAgent
 from gskill.agents.settings import AgentSettings, InstalledName
+from gskill.agents.workplace import tests_of
 from gskill.checks.grader import Grader, needs_sandbox
-from gskill.checks.judge import ModelJudge
+from gskill.checks.judge import DEFAULT_THRESHOLD, ModelJudge
+from gskill.config.models import second_model
 from gskill.config.settings import Config
-from gskill.core.cases import CommandCheck, FileCheck, TranscriptCheck
+from gskill.core.cases import CommandCheck, FileCheck, PytestCheck, RubricCheck, TranscriptCheck
 from gskill.core.digest import digest_json
-from gskill.core.model import Model
 from gskill.core.rollout import Agent
-from gskill.core.sandbox import Environment, Sandboxes
+from gskill.core.sandbox import Environment
 from gskill.core.skill import Skill
 from gskill.core.task import Task
+from gskill.core.tree import Tree, is_safe_path
 from gskill.engine.attempts import Scoring
 from gskill.engine.rollout import AgentEvaluator
-from gskill.evolve.experiment import beside_solver, required_model
-from gskill.evolve.proposers.scripts import scripts_are_editable
 from gskill.llm.settings import ModelSettings
+from gskill.runs.session import Session
 from gskill.sandbox.interpreter import find_interpreter
 from gskill.sandbox.pytest_only import pytest_environment
+from gskill.skills.folder import read_skill_tree
+from gskill.skills.frontmatter import skill_name
 
 # A host that has not loaded a skill by then is not going to, and the rest would be paid in vain.
 _TRIGGER_STEPS = 8
+_USUAL_SPACE = "~/.skill-regression-space"
 
 
 @dataclass(frozen=True)
 class CaseSetup:
     config: Config
-    tasks: Sequence[Task]  # each a single layer of a case
+    home: Skill  # the skill that the cases came with
+    tasks: Sequence[Task] = ()  # each a single layer of a case
+    resources: Tree = field(default_factory=Tree)  # what {TESTRES_DIR} holds
+    others: Sequence[Skill] | None = None  # decoys of the user's own
+    remarks: Mapping[str, str] = field(default_factory=dict)
+    threshold: float = DEFAULT_THRESHOLD
+    keeps_records: bool = False
+    isolates: bool = False  # even if no agent runs commands
+
+    @cached_property
+    def on_bugs(self) -> bool:
+        return any(map(tests_of, self.tasks))
 
     @cached_property
     def needs_tools(self) -> bool:
-        return any(map(_needs_tools, self._prompts))
+        return any(_needs_tools(t) for t in self.tasks if t.prompt is not None and not t.is_trigger)
 
     @cached_property
     def settings(self) -> AgentSettings:
         """Unless one is named: the cheapest agent that can do what the cases check."""
         settings = self.config.agent
-        if "name" in settings.model_fields_set:
-            return settings
-        name = settings.name if self.needs_tools else "one-call"
-        return settings.model_copy(update={"name": name})
+        if "name" in settings.model_fields_set or self.on_bugs or self.needs_tools:
+            return settings.model_copy(update={"name": settings.name})
+        return settings.model_copy(update={"name": "one-call"})
 
-    @property
-    def model(self) -> ModelSettings:
-        return required_model(self.config)
+    @cached_property
+    def decoys(self) -> tuple[Skill, ...]:
+        return decoys_for(self.home) if self.others is None else decoys_for(self.home, self.others)
 
     @property
     def judge(self) -> ModelSettings:
-        return beside_solver(self.config.judge_model, self.model)
+        return second_model(self.config, self.config.judge_model)
 
-    def scoring(
-        self,
-        home: Skill,
-        models: Mapping[ModelSettings, Model],
-        sandboxes: Sandboxes,
-        remarks: Mapping[str, str] | None = None,
-    ) -> Scoring:
-        """`home` is the skill that the cases came with."""
-        model, judging = self.model, models.get(self.judge)
-        grader = Grader(ModelJudge(judging, small=self.judge.is_small) if judging else None, home)
-        evaluator = AgentEvaluator(
-            self.solver(model),
-            models[model],
-            sandboxes,
-            grader,
-            self.router(model),
-            decoys_for(home),
-            remarks or {},
-        )
-        shaping = [home.digest, home.set_aside.digest, self.settings.identity]
-        settings = digest_json([shaping, model.identity, self.judge.identity])
-        steady = model.deterministic and self.judge.deterministic
-        return Scoring(evaluator, settings, steady and self.settings.name == "one-call")
+    @property
+    def is_judged(self) -> bool:
+        """Cases that are yet to be written may be."""
+        return not self.tasks or any(_has(task, RubricCheck) for task in self.tasks)
 
     @property
     def on_a_host(self) -> bool:
         return self.settings.name in get_args(InstalledName)
 
+    def scoring(
+        self, session: Session, model: ModelSettings | None, environment: Environment | None
+    ) -> Scoring:
+        """With no model it runs only the skill's scripts."""
+        sandboxes = session.sandboxes(environment, self.isolates or self.runs_commands())
+        grader = Grader(None, self.home, self.resources)
+        own = AgentEvaluator(None, None, sandboxes, grader, None, self.decoys, self.remarks)
+        own = replace(own, keeps_records=self.keeps_records)
+        if model is None:
+            return Scoring(own, "", sandboxes=sandboxes)
+        if self.is_judged:
+            judge = ModelJudge(session.model(self.judge), self.threshold, self.judge.is_small)
+            own = replace(own, grader=replace(grader, judge=judge))
+        agent, router = self.solver(model), self.router(model)
+        own = replace(own, agent=agent, router=router, model=session.model(model))
+        shaping = [self.home.digest, self.home.set_aside.digest, self.settings.identity]
+        steady = model.deterministic and self.judge.deterministic
+        settings = digest_json([shaping, model.identity, self.judge.identity])
+        return Scoring(own, settings, steady and self.settings.name == "one-call", sandboxes)
+
+    def narrowed(self, scoring: Scoring, model: ModelSettings | None) -> Scoring:
+        """Keyed by no more than each task depends on, so that a rerun pays only for a change."""
+        return replace(scoring, task_settings=partial(self._settings_of, model))
+
     def solver(self, model: ModelSettings) -> Agent:
-        if self.settings.name == "one-call":
+        if self.settings.name == "one-call" and not self.on_bugs:
             return AnswerAgent(model.is_small)
         return agent_for(self.settings, model)
 
@@ -97,26 +117,41 @@ class CaseSetup:
         steps = min(self.settings.max_steps, _TRIGGER_STEPS)
         return agent_for(self.settings.model_copy(update={"max_steps": steps}), model)
 
-    def runs_commands(self, tasks: Iterable[Task] | None = None) -> bool:
+    def runs_commands(self) -> bool:
         """Whether a model's own commands will be run, which takes real isolation."""
-        return any(
-            self.on_a_host if task.is_trigger else self.settings.name != "one-call"
-            for task in (self.tasks if tasks is None else tasks)
-            if task.prompt is not None
-        )
+        prompted = [task for task in self.tasks if task.prompt is not None]
+        has_tools = self.settings.name != "one-call"
+        tried = (self.on_a_host if task.is_trigger else has_tools for task in prompted)
+        return any(tried) if self.tasks else has_tools
 
-    def uses_sandboxes(self, tasks: Sequence[Task]) -> bool:
-        checks = (check for task in tasks for check in task.checks)
-        return self.runs_commands(tasks) or any(map(needs_sandbox, checks))
+    def uses_sandboxes(self) -> bool:
+        checks = (check for task in self.tasks for check in task.checks)
+        return self.runs_commands() or any(map(needs_sandbox, checks))
 
-    def evolves_in_sandboxes(self, skill: Skill) -> bool:
-        """A search runs each script that it changes, whatever the cases need."""
-        editable = scripts_are_editable(skill, self.config.skill.policy)
-        return editable or self.uses_sandboxes(self.tasks)
+    def _settings_of(self, model: ModelSettings | None, task: Task) -> str:
+        trees = [self.home, self.home.set_aside] * _has(task, CommandCheck, PytestCheck)
+        trees += [self.resources] * uses_resources([task]) + [*self.decoys] * task.is_trigger
+        judge = model and _has(task, RubricCheck) and self.judge.identity
+        agent = model and [self.settings.identity, model.identity]
+        return digest_json([agent, judge, [tree.digest for tree in trees]])
 
-    @property
-    def _prompts(self) -> list[Task]:
-        return [task for task in self.tasks if task.prompt is not None and not task.is_trigger]
+
+def uses_resources(tasks: Iterable[Task]) -> bool:
+    checks = (check for task in tasks for check in task.checks)
+    return any(isinstance(c, CommandCheck) and "TESTRES_DIR" in c.command for c in checks)
+
+
+def resources_folder(skill: Skill, space: Path | None = None) -> Path:
+    """Where {TESTRES_DIR} is copied from."""
+    root, own = (space or Path(_USUAL_SPACE).expanduser()) / "testres", skill.folder_name or "skill"
+    names = [n for n in (skill_name(skill) or "", own) if is_safe_path(n) and "/" not in n]
+    return next((root / name for name in names if (root / name).is_dir()), root / own)
+
+
+def resources_for(skill: Skill, tasks: Iterable[Task], space: Path | None = None) -> Tree:
+    folder = resources_folder(skill, space)
+    wanted = uses_resources(tasks) and folder.is_dir()
+    return read_skill_tree(folder, lambda name: False) if wanted else Tree()
 
 
 def environment_for_cases(config: Config, in_image: bool = False) -> Environment:
@@ -134,7 +169,10 @@ def placed(task: Task, environment: Environment) -> Task:
     return replace(task, workspace=replace(task.workspace, environment=environment))
 
 
+def _has(task: Task, *kinds: type) -> bool:
+    return any(isinstance(check, kinds) for check in task.checks)
+
+
 def _needs_tools(task: Task) -> bool:
     binary = any(b"\0" in file.data[:8000] for file in task.workspace.tree.files.values())
-    of_tools = FileCheck | TranscriptCheck | CommandCheck
-    return binary or any(isinstance(check, of_tools) for check in task.checks)
+    return binary or _has(task, FileCheck, TranscriptCheck, CommandCheck)

@@ -8,9 +8,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from gskill.core.digest import digest_json
+from gskill.core.errors import InputError
 from gskill.core.task import Task
 from gskill.core.tree import manifest
 from gskill.disk.files import state_folder, write_atomically
+from gskill.journal import events
+from gskill.journal.events import is_a
+from gskill.journal.journal import EVENTS_FILE, Journal, is_run_folder, open_journal, read_journal
 
 _FORMAT = 1
 
@@ -18,6 +22,36 @@ _FORMAT = 1
 def new_run_folder(project: Path) -> Path:
     name = f"{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:4]}"
     return state_folder(project) / "runs" / name
+
+
+def check_run_folder(folder: Path, kind: str) -> None:
+    """Before anything is spent. Only a search's own folder may have other files beside it."""
+    if is_run_folder(folder):
+        found = read_journal(folder).events[0].get("kind", "evolve")
+        if found == kind == "evolve":
+            raise InputError(
+                f"{folder} already holds a run. Use `gskill resume`, or another folder."
+            )
+        if found != kind:
+            raise InputError(f"{folder} holds a run of `gskill {found}`. Name another --run-dir.")
+    elif kind not in ("evolve", "compare") and {*folder.glob("*")} - {folder / EVENTS_FILE}:
+        raise InputError(f"{folder} holds other files. Name a new or empty folder.")
+
+
+def mark_ended(folder: Path) -> None:
+    if is_run_folder(folder):
+        with open_journal(folder) as journal:
+            journal.append(events.EndEvent)
+
+
+def is_complete(journal: Journal) -> bool:
+    """Whether the last command came to its end, with no work cut short or lost on the way."""
+    kinds = [event["event"] for event in journal.events]
+    since = (
+        journal.events[len(kinds) - kinds[::-1].index("command") :] if "command" in kinds else []
+    )
+    lost = any("error" in event or is_a(event, events.HaltEvent) for event in since)
+    return kinds[-1] == "end" and not lost
 
 
 def record_look(project: Path, run_id: str, tasks: Sequence[Task]) -> None:

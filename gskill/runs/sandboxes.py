@@ -7,10 +7,9 @@ from pathlib import Path
 from gskill.config.settings import Config
 from gskill.core.errors import InputError
 from gskill.core.progress import Progress
-from gskill.core.sandbox import Environment, Sandboxes
+from gskill.core.sandbox import Environment
 from gskill.repository.project import Project, Repository
 from gskill.sandbox.base import BaseSandboxes
-from gskill.sandbox.process import ProcessSandboxes
 from gskill.sandbox.select import choose_sandboxes
 
 
@@ -42,16 +41,3 @@ def sandboxes_for(
     return choose_sandboxes(
         kind, environment, limits=config.repository.limits, needs_isolation=needs_isolation
     )
-
-
-@contextmanager
-def opened(
-    config: Config, environment: Environment | None, isolation: bool, progress: Progress
-) -> Iterator[Sandboxes]:
-    """With no environment no sandbox is ever opened, so nothing need be installed."""
-    if environment is None:
-        yield ProcessSandboxes()
-        return
-    with closing(sandboxes_for(config, environment, needs_isolation=isolation)) as sandboxes:
-        progress.say(f"Sandbox: {sandboxes.description}")
-        yield sandboxes

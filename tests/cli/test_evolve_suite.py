@@ -2,6 +2,7 @@ import json
 from pathlib import Path
 
 from gskill.core import retry
+from gskill.journal import events
 from gskill.journal.journal import read_journal
 from tests.support.cli import gskill
 from tests.support.evals import RULE, _at_home, blocks, case, radio, text_of  # noqa: F401
@@ -56,7 +57,7 @@ def test_a_gain_that_breaks_a_passing_case_is_turned_away(tmp_path):
     folder = without_the_rule(radio(tmp_path / "radio", own))
     with model_server(playing()) as server:
         done = run(server, "evolve", "--skill", folder, "--optimizer", "greedy", "--candidates", 2)
-    gates = read_journal(Path(done.json["run_dir"])).of_kind("gate")
+    gates = read_journal(Path(done.json["run_dir"])).of_kind(events.GateEvent)
     assert done.json["verdict"] == "no_improvement"
     assert gates and {name for gate in gates for name in gate["broken"]} <= {"c28", "c29", "c30"}
 

@@ -3,8 +3,8 @@ from unittest import mock
 
 import pytest
 
-from gskill.cli.options import model_overrides
 from gskill.config.file import load_config
+from gskill.config.flags import overrides_from
 from gskill.core.errors import InputError
 from gskill.disk.files import bundled
 
@@ -89,4 +89,9 @@ def test_the_shipped_configs_load(path):
 
 @pytest.mark.parametrize(("given", "meant"), [("b", "p/b"), ("q/b", "q/b"), ("local", "local")])
 def test_provider_covers_a_second_model_that_needs_one(given, meant):
-    assert model_overrides("a", "p", None, None, given)["reflection_model.name"] == meant
+    assert (
+        overrides_from({"model": "a", "provider": "p", "reflection_model": given})[
+            "reflection_model.name"
+        ]
+        == meant
+    )

@@ -11,6 +11,7 @@ from gskill.evolve.optimizers.registry import optimizer_named
 from gskill.evolve.proposers.function import FunctionProposer
 from gskill.evolve.report.summary import SearchSummary
 from gskill.evolve.search.driver import Search, run_search
+from gskill.journal import events
 from gskill.journal.journal import open_journal
 from tests.support import toy
 
@@ -51,7 +52,7 @@ def test_a_cap_on_dollars_holds_when_the_estimate_is_wrong(workers, tmp_path):
     evaluate = costing(lambda task: 0.001 if task["split"] == "train" else 0.1)
     stopped = search(evaluate, Budget(200, max_cost=0.6), tmp_path, workers)
     assert stopped.usage.cost <= 0.6
-    assert stopped.journal.of_kind("halt") and stopped.verdict != "improved"
+    assert stopped.journal.of_kind(events.HaltEvent) and stopped.verdict != "improved"
     again = search(evaluate, Budget(200, max_cost=0.6), tmp_path, workers)
     assert len(again.journal.events) == len(stopped.journal.events)
     assert search(evaluate, Budget(600, max_cost=50), tmp_path, workers).verdict == "improved"

@@ -5,17 +5,19 @@ import pytest
 
 from gskill.core.errors import InputError
 from gskill.core.model import Usage
+from gskill.journal import events
 from gskill.journal.journal import FORMAT, is_being_written, open_journal, read_journal
 
 
 @pytest.fixture
 def folder(tmp_path):
     with open_journal(tmp_path) as journal:
-        journal.append("start", format=FORMAT)
+        journal.append(events.StartEvent, format=FORMAT)
         journal.append(
-            "rollout", text="a line\nbreak, a separator \u2028 and é, half a character \udc80"
+            events.RolloutEvent,
+            text="a line\nbreak, a separator \u2028 and é, half a character \udc80",
         )
-        journal.note("gate", passed=True)
+        journal.note(events.GateEvent, passed=True)
     return tmp_path
 
 
@@ -29,7 +31,7 @@ def test_a_file_cut_at_any_byte_keeps_its_whole_events_and_can_be_added_to(folde
     for size in range(data.index(b"\n") + 1, len(data), 3):
         path.write_bytes(data[:size])
         with open_journal(folder) as journal:
-            journal.append("next")
+            journal.append(events.NextEvent)
         whole = ["start", "rollout", "gate"][: data[:size].count(b"\n")]
         assert kinds(read_journal(folder)) == [*whole, "next"]
 
@@ -72,9 +74,9 @@ def test_model_calls_are_each_on_disk_and_only_a_total_in_memory(folder):
     with open_journal(folder) as journal:
         journal.listeners.append(heard.append)
         for cost in (0.25, 0.5):
-            journal.append("spend", usage=vars(Usage(10, 1, cost)), dollars=cost)
+            journal.append(events.SpendEvent, usage=vars(Usage(10, 1, cost)), dollars=cost)
         assert journal.usage == Usage(20, 2, 0.75)
-        journal.append("spend", usage=vars(Usage(5, 0, None)), dollars=1.0)
+        journal.append(events.SpendEvent, usage=vars(Usage(5, 0, None)), dollars=1.0)
     assert [event["usage"]["cost"] for event in heard] == [0.25, 0.5, None]
     for each in (journal, read_journal(folder)):
         assert (each.usage, each.dollars, each.calls) == (Usage(25, 2, None), 1.75, 3)
@@ -99,9 +101,9 @@ def test_asking_whether_a_run_is_going_never_turns_its_writer_away(folder):
 
 def test_a_replayed_decision_is_not_written_twice(folder):
     with open_journal(folder) as journal:
-        journal.note("gate", passed=True)
+        journal.note(events.GateEvent, passed=True)
         assert kinds(journal).count("gate") == 1
-        journal.note("gate", passed=True)
+        journal.note(events.GateEvent, passed=True)
         assert kinds(journal).count("gate") == 2
 
 

@@ -97,6 +97,35 @@ def test_the_grown_suite_keeps_its_cases_and_their_splits():
     assert new == old
 
 
+def test_the_forging_opens_reports_and_is_not_paid_for_again():
+    status = gskill("status", "forge", "--json").json
+    assert (status["kind"], status["tokens"]) == ("forge", 24 * 120)
+    assert gskill("report", "forge").code == 0
+    assert "--run-dir forge" in gskill("resume", "forge").complaint
+    folder = evals.radio(Path("radio"))
+    again = paying_nothing("forge", "--from-skill", folder, "--cases", 2, "--run-dir", "forge")
+    assert len(again["kept"]) == 22
+
+
+@pytest.mark.parametrize(
+    ("run", "line", "new", "named"),
+    [
+        ("search", '"event":"rollout"', '"scose"', "Line 3 .* `score` is missing"),
+        ("search", '"event":"gate"', None, "missing, that of the gate"),
+        ("search", '"task":"in-window"', None, "missing, that of an attempt at in-window"),
+        ("suite-search", '"event":"spend"', None, "missing, that of a model call"),
+    ],
+)
+def test_a_damaged_or_missing_line_is_named(run, line, new, named):
+    path = Path(run, "journal.jsonl")
+    lines = path.read_text().splitlines(keepends=True)
+    at = next(number for number, text in enumerate(lines) if line in text)
+    lines[at] = lines[at].replace('"score"', new) if new else ""
+    path.write_text("".join(lines))
+    done = gskill("status", run)
+    assert done.code == 2 and re.search(named, done.complaint)
+
+
 def test_what_a_later_release_adds_to_this_format_is_passed_over():
     before, path = gskill("status", "search", "--json").json, Path("search/journal.jsonl")
     first, *rest = (json.loads(line) | {"new": 1} for line in path.read_text().splitlines())

@@ -7,10 +7,10 @@ from urllib.request import Request
 
 import pytest
 
-from gskill.core.errors import InputError
 from gskill.core.model import Reply
-from gskill.lint.run import Checklist, lint
+from gskill.lint.run import lint
 from gskill.lint.urls import _GuardedRedirects, may_request
+from tests.support.cli import gskill
 from tests.support.model_server import model_server
 from tests.support.skills import make_skill, skill_md
 from tests.support.suites import write
@@ -83,10 +83,9 @@ def test_an_opinion_needs_a_real_quote():
 def test_the_checklist_asks_the_chosen_model(tmp_path, monkeypatch):
     monkeypatch.chdir(write(tmp_path / "demo", {"SKILL.md": skill_md("Delete the branch.")}))
     monkeypatch.setenv("OPENAI_API_KEY", "made-up")
-    with pytest.raises(InputError, match="needs a model"):
-        lint([tmp_path], checklist=Checklist(None, {}, pytest.fail))
+    assert "needs a model" in gskill("lint", "--checklist").complaint
     with model_server([answer(True, "Delete the branch"), answer(False)]) as server:
-        model = {"model.name": "openai/fake", "model.api_base": server.url}
-        report = lint([tmp_path], checklist=Checklist(None, model, lambda _: None))
-    assert [row.rule for row in report.findings] == ["skill-no-evals", "skill-checklist"]
+        model = ["--model", "openai/fake", "--api-base", server.url]
+        report = gskill("lint", "--checklist", *model, "--yes", "--json").json
+    assert [row["rule"] for row in report["findings"]] == ["skill-no-evals", "skill-checklist"]
     assert len(server.requests) == 5

@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benchmarks.repair.arms import repair_in_memory
 from gskill.core.cases import CommandCheck, TextPattern
 from gskill.core.evidence import ProposalBrief
 from gskill.core.skill import Skill
 from gskill.repair.revising.proposer import RepairOptions, RepairProposer
 from gskill.repair.revising.requirements import stated_in
-from gskill.repair.run import repair_skill
 from gskill.repair.script_checks import probe_of
 from gskill.scripts.index import index_of
 from gskill.skills.edits import apply_edits, parse_edits
@@ -25,7 +25,7 @@ RULE, COMMAND = 7, 12  # lines of SKILL.md
 
 
 def repaired(model, skill=None, request=REQUEST, **options):
-    return repair_skill(skill or package(), request, model=model, **options)
+    return repair_in_memory(skill or package(), request, model=model, **options)
 
 
 def checks(result):

@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from gskill.evolve.api import begin_or_match
+from gskill.journal import events
 from gskill.journal.journal import FORMAT, open_journal
 from tests.support import evals, toy
 from tests.support.cli import gskill
@@ -105,9 +106,9 @@ def test_a_comparison_names_a_winner_only_beyond_chance(tmp_path):
 
 def test_a_repair(tmp_path):
     with open_journal(run := tmp_path / "run") as journal:
-        journal.append("start", format=FORMAT, kind="repair", model="toy", stand_in=False)
+        journal.append(events.StartEvent, format=FORMAT, kind="repair", model="toy", stand_in=False)
         assert "Running" in page_of(run)
-        journal.append("repair", **REPAIR)
+        journal.append(events.RepairEvent, **REPAIR)
     for report in (page_of(run), gskill("report", run, "--format", "md").out):
         for words in (
             "none broke",

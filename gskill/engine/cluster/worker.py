@@ -21,7 +21,7 @@ from gskill.engine.cluster.transfer import Unpacker
 from gskill.engine.meter import Stopped
 
 # Opens a worker's own models and sandboxes, and gives a few words on them.
-Recipe = Callable[[], AbstractContextManager[tuple[Scoring, str]]]
+Recipe = Callable[[], AbstractContextManager[tuple[Sequence[Scoring], str]]]
 
 _SECONDS_BETWEEN_LOOKS = 0.25
 
@@ -94,14 +94,15 @@ class _WorkerRun:
         self._token, self._topic, self._worker = token, topic, get_worker()
         self._files = Unpacker()
         self._stack = ExitStack()
-        self._scoring, self.description = self._stack.enter_context(recipe())
+        scorings, self.description = self._stack.enter_context(recipe())
+        self._scorings = {scoring.settings: scoring for scoring in scorings}
         _posts[token] = self
         threading.Thread(target=self._close_with_lease, name="gskill-lease", daemon=True).start()
 
     def attempt(
         self, ticket: str, settings: str, skill: list[str], task: list[str], repeat: int
     ) -> object:
-        if settings != self._scoring.settings:
+        if settings not in self._scorings:
             raise GskillError("A worker set up another agent or model than the driver did.")
         name = uuid.uuid4().hex
         self.replies[name] = SimpleQueue()
@@ -109,7 +110,7 @@ class _WorkerRun:
         try:
             self._files.gather([*skill, *task], line.fetch)
             given = [self._files.unpack(parts[0], line.fetch) for parts in (skill, task)]
-            return self._scoring.evaluate(given[0], given[1], repeat, line)
+            return self._scorings[settings].evaluate(given[0], given[1], repeat, line)
         finally:
             del self.replies[name]
 

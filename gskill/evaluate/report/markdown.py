@@ -8,6 +8,7 @@ from gskill.evaluate.evaluation import NO_MODEL, WITH_SKILL
 from gskill.evaluate.report import text
 from gskill.evaluate.report.results import CaseRun, EvalResults, LayerResult
 from gskill.evaluate.report.scores import triage
+from gskill.journal import events
 from gskill.report.markdown import bullets, fenced, inline, table
 from gskill.report.words import percent
 
@@ -63,7 +64,7 @@ def _details(results: EvalResults, part: LayerResult) -> Iterator[str]:
     yield bullets(
         [
             f"Blind comparison of run {event['run']}: {event['reason']}"
-            for event in results.of_kind("preference")
+            for event in results.of_kind(events.PreferenceEvent)
             if (event["case"], event["model"], part.layer) == (part.id, part.model, "prompt")
         ]
     )

@@ -1,17 +1,20 @@
 """An evaluation's journal, read back: its cases, their trials, and the status of each."""
 
-import json
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from gskill.checks.judge import DEFAULT_THRESHOLD, at_threshold
 from gskill.checks.scripted import GRADER_FAILED, ungraded
 from gskill.core.checks import CheckResult
 from gskill.core.model import Usage
 from gskill.core.stats import TIE
+from gskill.engine.details import details_of
 from gskill.evaluate.evaluation import NO_MODEL, WITH_SKILL, current_sitting
-from gskill.journal.journal import Event, Journal
+from gskill.journal import events
+from gskill.journal.events import Event, is_a
+from gskill.journal.journal import Journal
 
 Status = Literal["pass", "fail", "ungraded", "skipped"]
 _WORST_FIRST: tuple[Status, ...] = ("fail", "ungraded", "pass", "skipped")
@@ -145,7 +148,7 @@ class EvalResults:
         self.models: list[str] = self.plan["models"]
         self.baseline: str | None = self.plan["baseline"]
         trials: dict[tuple[str, str, str], list[Event]] = defaultdict(list)
-        for event in self.of_kind("trial"):
+        for event in self.of_kind(events.TrialEvent):
             trials[event["case"], event["layer"], event["model"]].append(event)
         self._parts: dict[str, list[LayerResult]] = {case["id"]: [] for case in self.cases}
         for case in self.cases:
@@ -155,8 +158,8 @@ class EvalResults:
                     made = tuple(self._trial(e, checks) for e in trials[case["id"], layer, model])
                     self._parts[case["id"]].append(LayerResult(case, layer, model, made))
 
-    def of_kind(self, kind: str) -> list[Event]:
-        return [event for event in self._events if event["event"] == kind]
+    def of_kind(self, kind: type[events.E]) -> list[events.E]:
+        return [event for event in self._events if is_a(event, kind)]
 
     def parts(self, layer: str | None = None, model: str | None = None) -> list[LayerResult]:
         return [
@@ -184,17 +187,18 @@ class EvalResults:
 
     @property
     def cut_short(self) -> str:
-        return next((str(event["reason"]) for event in self.of_kind("cut_short")), "")
+        return next((str(event["reason"]) for event in self.of_kind(events.CutShortEvent)), "")
 
     def _trial(self, event: Event, checks: int) -> CaseRun:
         if not event["details"]:
             lost = (ungraded(GRADER_FAILED, f"The run failed: {event['failure']}"),) * checks
             return CaseRun(event["arm"], event["run"], lost, event)
-        record = json.loads(self.journal.blobs.get(event["details"]))["record"]
+        record = details_of(self.journal.blobs, event["details"])["record"]
+        threshold = self.plan.get("threshold", DEFAULT_THRESHOLD)
         return CaseRun(
             event["arm"],
             event["run"],
-            tuple(CheckResult(**check) for check in record["checks"]),
+            tuple(at_threshold(CheckResult(**check), threshold) for check in record["checks"]),
             event,
             record["answer"],
             record["transcript"],

@@ -9,6 +9,7 @@ from typing import Literal
 from gskill.core.stats import ALPHA, TIE, ScoreComparison, compare, sign_flip_p_value
 from gskill.evaluate.evaluation import NO_MODEL, OLD_SKILL, WITH_SKILL
 from gskill.evaluate.report.results import CaseRun, EvalResults, LayerResult
+from gskill.journal import events
 
 Triage = Literal[
     "always_passes", "always_fails", "skill_adds_value", "skill_hurts", "flaky", "ungraded"
@@ -190,9 +191,11 @@ def unread_references(results: EvalResults, model: str) -> list[str] | None:
 def preferences(results: EvalResults, model: str) -> dict[str, int] | None:
     """Cases won, tied and lost in the blind comparison, by the mean of their runs."""
     votes: dict[str, list[float]] = {}
-    for event in results.of_kind("preference"):
+    for event in results.of_kind(events.PreferenceEvent):
         if event["model"] == model:
-            votes.setdefault(event["case"], []).extend({event["score"]} - {None})
+            votes.setdefault(event["case"], []).extend(
+                [] if event["score"] is None else [event["score"]]
+            )
     if not votes:
         return None
     means = [fmean(scores) for scores in votes.values() if scores]

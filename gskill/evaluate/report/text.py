@@ -9,8 +9,7 @@ from gskill.evaluate.report import scores as figures
 from gskill.evaluate.report.results import EvalResults, LayerResult
 from gskill.evaluate.report.scores import ArmScores, EvalScores, Spread
 from gskill.evaluate.report.verdict import model_suggestions, price, suggestions, verdict_for
-from gskill.evolve.report.text import difference
-from gskill.report.words import count, dollars, duration, percent, some, table
+from gskill.report.words import count, difference, dollars, duration, percent, some, table
 
 ARM_NAMES = {WITH_SKILL: "with the skill", WITHOUT_SKILL: "without it", OLD_SKILL: "before"}
 _MOST_CASES_SHOWN = 10

@@ -9,6 +9,7 @@ from gskill.core.text import one_line
 from gskill.evaluate.evaluation import NO_MODEL, OLD_SKILL, WITH_SKILL, WITHOUT_SKILL
 from gskill.evaluate.report.results import EvalResults, LayerResult
 from gskill.evaluate.report.scores import EvalScores, dropped, triage, unread_references
+from gskill.journal import events
 from gskill.report.words import count, dollars, percent, points, some
 
 GOOD_ENOUGH = 0.8
@@ -165,7 +166,9 @@ def _failing(parts: Sequence[LayerResult]) -> list[str]:
 
 
 def model_suggestions(results: EvalResults) -> list[str]:
-    return [str(text) for event in results.of_kind("advice") for text in event["suggestions"]]
+    return [
+        str(text) for event in results.of_kind(events.AdviceEvent) for text in event["suggestions"]
+    ]
 
 
 def exit_code(results: EvalResults) -> int:

@@ -29,6 +29,11 @@ OPTIMIZERS: dict[str, SearchFunction] = {
 def optimizer_named(name: str) -> SearchFunction:
     if name not in OPTIMIZERS:
         raise InputError(f"There is no optimizer {name!r}. Choose from {', '.join(OPTIMIZERS)}.")
-    if name == "gepa" and importlib.util.find_spec("gepa") is None:
-        raise InputError("The optimizer gepa needs gskill's extra `gepa`: pip install '.[gepa]'.")
+    for missing in missing_for_optimizer(name):
+        raise InputError(missing)
     return OPTIMIZERS[name]
+
+
+def missing_for_optimizer(name: str) -> list[str]:
+    lacking = name == "gepa" and importlib.util.find_spec("gepa") is None
+    return ["The optimizer gepa needs gskill's extra `gepa`: pip install '.[gepa]'."] * lacking

@@ -45,7 +45,7 @@ def measured_trial(summary: SearchSummary) -> OptimizerRun:
     """Its curve is of held-out scores, because the test split is scored only at the end."""
     steps = [(0, summary.val.before)] if summary.val else []
     for gate in summary.gates:
-        if gate["passed"] and (scores := compare(map(tuple, gate["pairs"]))):
+        if gate["passed"] and (scores := compare(gate["pairs"])):
             steps.append((gate["rollouts"], scores.after))
     improved = summary.verdict == "improved"
     return OptimizerRun(summary.test_matches(), steps, len(summary.rollouts), improved)

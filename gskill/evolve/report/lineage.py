@@ -9,7 +9,8 @@ from gskill.core.tree import load_tree
 from gskill.evolve.report.live import line_for
 from gskill.evolve.report.summary import SearchSummary
 from gskill.evolve.search.sealed import BARE
-from gskill.journal.journal import Event
+from gskill.journal import events
+from gskill.journal.events import Event, is_a
 from gskill.report.page import Block, Fold, Items, Tone
 from gskill.report.parts import diff_between
 from gskill.report.words import count
@@ -25,13 +26,15 @@ class CandidateHistory:
         self._prefix = prefix
         self._summary = summary
         self._tree = lru_cache(_TREES_KEPT)(partial(load_tree, blobs=summary.journal.blobs))
-        self._births = {event["skill"]: event for event in summary.journal.of_kind("candidate")}
+        self._births = {
+            event["skill"]: event for event in summary.journal.of_kind(events.CandidateEvent)
+        }
         self._numbers = {digest: number for number, digest in enumerate(self._births, 1)}
         self._history: dict[str, list[Event]] = defaultdict(list)
         for event in summary.journal.events:
             if event["event"] in ("lesson", "dropped", "gate"):
                 self._history[event.get("challenger") or event["skill"]].append(event)
-        sealed = summary.journal.of_kind("unseal")
+        sealed = summary.journal.of_kind(events.UnsealEvent)
         self.control: str | None = sealed[-1]["skills"].get("control") if sealed else None
 
     def name(self, digest: str) -> str:
@@ -93,7 +96,7 @@ class CandidateHistory:
 
 
 def _fate(history: list[Event]) -> str:
-    if gates := [event["passed"] for event in history if event["event"] == "gate"]:
+    if gates := [event["passed"] for event in history if is_a(event, events.GateEvent)]:
         return "new best" if any(gates) else "failed the gate"
     fate: str = history[-1].get("fate", "dropped") if history else ""
     return "kept" if fate == "audited" else fate

@@ -9,8 +9,10 @@ from gskill.core.stats import NEARLY_ALL, compare
 from gskill.core.text import one_line
 from gskill.evolve.report.money import gate_saving
 from gskill.evolve.report.summary import matches_at
-from gskill.journal.journal import Event, Journal
-from gskill.report.words import count, dollars, duration, percent
+from gskill.journal import events
+from gskill.journal.events import Event, is_a
+from gskill.journal.journal import Journal
+from gskill.report.words import count, dollars, duration, percent, trouble_in
 
 _FEWEST_TO_JUDGE = 8
 _FATES = {"kept": "Kept", "set apart": "Set apart, as it also does harm", "pruned": "Pruned"}
@@ -35,29 +37,28 @@ class SearchStatus:
             self.see(event)
 
     def see(self, event: Event) -> None:
-        match event["event"]:
-            case "rollout":
-                self.done += 1
-                self._finished_at.append(event["at"])
-                self._pause = ""
-            case "retry":
-                self._pause = one_line(event["reason"], 160)
-            case "spend":
-                self._pause = ""
-            case "allowance":
-                self.allowed, self.caps = event["rollouts"], event["budget"]
-            case "rejection":
-                self.rejections[event["reason"]] += 1
-            case "dropped":
-                self.rejections["on training tasks"] += 1
-            case "opening":
-                tasks = count(event["tasks"], "training task")
-                self.best = f"the starting skill, {percent(event['score'])} on {tasks}"
-            case "gate":
-                self._see_gate(event)
+        if is_a(event, events.RolloutEvent):
+            self.done += 1
+            self._finished_at.append(event["at"])
+            self._pause = ""
+        elif is_a(event, events.RetryEvent):
+            self._pause = one_line(event["reason"], 160)
+        elif is_a(event, events.SpendEvent):
+            self._pause = ""
+        elif is_a(event, events.AllowanceEvent):
+            self.allowed, self.caps = event["rollouts"], event["budget"]
+        elif is_a(event, events.RejectionEvent):
+            self.rejections[event["reason"]] += 1
+        elif is_a(event, events.DroppedEvent):
+            self.rejections["on training tasks"] += 1
+        elif is_a(event, events.OpeningEvent):
+            tasks = count(event["tasks"], "training task")
+            self.best = f"the starting skill, {percent(event['score'])} on {tasks}"
+        elif is_a(event, events.GateEvent):
+            self._see_gate(event)
 
-    def _see_gate(self, gate: Event) -> None:
-        scores = compare(map(tuple, gate["pairs"]))
+    def _see_gate(self, gate: events.GateEvent) -> None:
+        scores = compare(gate["pairs"])
         if scores and gate["passed"]:
             self._unbeaten = False
             rate = f"{percent(scores.after)} on {count(scores.tasks, 'held-out task')}"
@@ -123,7 +124,7 @@ def recent_decisions(journal: Journal) -> list[str]:
     """The last few lines that the live view showed, oldest first, each with its time."""
     lines: list[str] = []
     for event in reversed(journal.events):
-        if line := line_for(event):
+        if line := line_for(event) or trouble_in(event):
             lines.insert(0, f"[{duration(event['at'])}] {line}")
         if len(lines) == _RECENT:
             break
@@ -131,32 +132,23 @@ def recent_decisions(journal: Journal) -> list[str]:
 
 
 def line_for(event: Event) -> str | None:
-    match event["event"]:
-        case "opening":
-            return _opening(event["score"], event["tasks"], event.get("objective", "score"))
-        case "drafted":
-            return "\n".join(f"On trial: {one_line(text, 160)}" for text in event["lines"])
-        case "lines":
-            kept, tried = sum(line["kept"] for line in event["lines"]), len(event["lines"])
-            return (
-                f"After {count(event['pairs'], 'pair')} of attempts, {kept} of {tried} lines stay."
-            )
-        case "lesson" if event["fate"] in _FATES:
-            text = one_line(" ".join(text for _, text in event["lines"]), 160)
-            return f"{_FATES[event['fate']]} ({event['task']}): {text or 'a deletion'}"
-        case "dropped":
-            return f"Dropped an edit for {event['task']}. {event['reason']}"
-        case "rejection":
-            return f"Rejected an edit ({event['reason']}): {event['detail']}"
-        case "gate":
-            return _gate(event)
-        case "retry":
-            return f"Trying again in {duration(event['seconds'])}. {event['reason']}"
-        case "rollout" | "proposal" if "error" in event:
-            return f"A {event['event']} failed: {event['error']}"
-        case "unseal":
-            return "Scoring the sealed test tasks."
-    return None
+    if is_a(event, events.OpeningEvent):
+        return _opening(event["score"], event["tasks"], event.get("objective", "score"))
+    if is_a(event, events.DraftedEvent):
+        return "\n".join(f"On trial: {one_line(text, 160)}" for text in event["lines"])
+    if is_a(event, events.LinesEvent):
+        kept, tried = sum(line["kept"] for line in event["lines"]), len(event["lines"])
+        return f"After {count(event['pairs'], 'pair')} of attempts, {kept} of {tried} lines stay."
+    if is_a(event, events.LessonEvent) and event["fate"] in _FATES:
+        text = one_line(" ".join(text for _, text in event["lines"]), 160)
+        return f"{_FATES[event['fate']]} ({event['task']}): {text or 'a deletion'}"
+    if is_a(event, events.DroppedEvent):
+        return f"Dropped an edit for {event['task']}. {event['reason']}"
+    if is_a(event, events.RejectionEvent):
+        return f"Rejected an edit ({event['reason']}): {event['detail']}"
+    if is_a(event, events.GateEvent):
+        return _gate(event)
+    return "Scoring the sealed test tasks." if is_a(event, events.UnsealEvent) else None
 
 
 def _opening(score: float, tasks: int, objective: str) -> str:
@@ -170,8 +162,8 @@ def _opening(score: float, tasks: int, objective: str) -> str:
     return line
 
 
-def _gate(event: Event) -> str:
-    scores = compare(map(tuple, event["pairs"]))
+def _gate(event: events.GateEvent) -> str:
+    scores = compare(event["pairs"])
     if scores is None:
         return "Gate: no held-out task could be scored, so the best stays."
     rates = f"{percent(scores.after)} against {percent(scores.before)}"

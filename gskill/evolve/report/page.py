@@ -14,6 +14,7 @@ from gskill.evolve.report.listing import skill_blocks
 from gskill.evolve.report.live import SearchStatus, recent_decisions
 from gskill.evolve.report.rules import dropped_lines, on_trial, rules_of
 from gskill.evolve.report.summary import SearchSummary
+from gskill.journal import events
 from gskill.report import parts
 from gskill.report.page import (
     AttemptGrid,
@@ -111,7 +112,9 @@ class SearchReport(RunReport):
             ]
         notes += ["This is a second look at the test split."] * (summary.looks > 1)
         notes += text.caveats(summary)
-        notes += [f"Cut short: {halt['reason']}" for halt in summary.journal.of_kind("halt")[:1]]
+        notes += [
+            f"Cut short: {halt['reason']}" for halt in summary.journal.of_kind(events.HaltEvent)[:1]
+        ]
         word = summary.verdict.replace("_", " ").capitalize()
         tone = TONES[summary.verdict]
         return Headline(word, tone, self._reason(), lifts, notes, self._command())
@@ -165,7 +168,7 @@ class SearchReport(RunReport):
             )
         if summary.verdict == "inconclusive":
             return NextCommand("To deploy it all the same", command_line("export", folder))
-        if summary.passed_gate or not resumable or summary.journal.of_kind("saturated"):
+        if summary.passed_gate or not resumable or summary.journal.of_kind(events.SaturatedEvent):
             return None
         doubled = [
             word
@@ -190,7 +193,7 @@ class SearchReport(RunReport):
         yield Figure("Time", duration(summary.journal.seconds), note)
         yield Figure("Rollouts", f"{standing.done:,}", f"of at most {standing.allowed:,}")
         passed = sum(gate["passed"] for gate in summary.gates)
-        made = len(summary.journal.of_kind("candidate"))
+        made = len(summary.journal.of_kind(events.CandidateEvent))
         yield Figure("Candidates", f"{made:,}", f"{passed} passed the gate")
         before, after = summary.effort(summary.start_digest), summary.effort(summary.best_digest)
         if tasks := summary.pays_back_after:
@@ -206,7 +209,7 @@ class SearchReport(RunReport):
             yield money.UNSEEN_BENEFITS
 
     def _trial(self) -> Iterator[Block]:
-        for trial in self.summary.journal.of_kind("lines")[-1:]:
+        for trial in self.summary.journal.of_kind(events.LinesEvent)[-1:]:
             rows = [["Line", "From", "Chosen", "Measured on training tasks"]]
             for line in sorted(trial["lines"], key=lambda line: line["share"]):
                 marks = "reflector" if line["proposed"] else "you", "yes" if line["kept"] else "no"
@@ -218,7 +221,7 @@ class SearchReport(RunReport):
         if summary.objective.counts_cost:
             return  # the score is meant to stay where it was
         for gate in summary.gates:
-            if scores := compare(map(tuple, gate["pairs"])):
+            if scores := compare(gate["pairs"]):
                 label = (
                     f"{lineage.name(gate['challenger'])}: {percent(scores.after)} against "
                     f"{percent(scores.before)} on {count(scores.tasks, 'held-out task')}"

@@ -6,7 +6,7 @@ from itertools import groupby
 from gskill.core.stats import compare
 from gskill.evolve.report.money import gate_saving
 from gskill.evolve.report.summary import SearchSummary, matches_at
-from gskill.journal.journal import Event
+from gskill.journal import events
 from gskill.report.words import amount, count, measure_of, percent, signed_percent, some
 from gskill.skills.rules import line_changes
 
@@ -35,15 +35,15 @@ def rules_of(summary: SearchSummary) -> list[LearnedRule]:
     for gate in reversed([gate for gate in summary.gates if gate["passed"]]):
         lines = line_changes(start, summary.skill(gate["challenger"])).added
         evidence |= dict.fromkeys(lines, _from_gate(gate))
-    for event in journal.of_kind("consolidated"):
+    for event in journal.of_kind(events.ConsolidatedEvent):
         lines = line_changes(summary.skill(event["parent"]), summary.skill(event["skill"])).added
         kept = count(len(event["tasks"]), "training task")
         evidence |= dict.fromkeys(
             lines, f"Merges earlier rules; the {kept} they fixed stayed fixed."
         )
-    for event in journal.of_kind("lesson"):
-        if event["fate"] != "pruned":
-            evidence |= {(path, text): _from_lesson(event) for path, text in event["lines"]}
+    for edit in journal.of_kind(events.LessonEvent):
+        if edit["fate"] != "pruned":
+            evidence |= {(path, text): _from_lesson(edit) for path, text in edit["lines"]}
     evidence |= {key: on_trial(line, summary) for key, line in _trials(summary, True).items()}
     added = line_changes(start, summary.skill(summary.best_digest)).added
     return [
@@ -69,7 +69,7 @@ def dropped_lines(summary: SearchSummary) -> list[DroppedLine]:
     return dropped
 
 
-def on_trial(line: Event, summary: SearchSummary) -> str:
+def on_trial(line: events.Json, summary: SearchSummary) -> str:
     (won, tries), (won_without, _) = line["with_it"], line["without_it"]
     if not tries:
         return "The budget ended before it was tried."
@@ -83,20 +83,20 @@ def on_trial(line: Event, summary: SearchSummary) -> str:
     )
 
 
-def _trials(summary: SearchSummary, kept: bool) -> dict[tuple[str, str], Event]:
+def _trials(summary: SearchSummary, kept: bool) -> dict[tuple[str, str], events.Json]:
     """By path and line of text, from the trials whose choice passed the gate."""
     winners = {gate["challenger"] for gate in summary.gates if gate["passed"]}
     return {
         (line["path"], text.rstrip()): line
-        for trial in summary.journal.of_kind("lines")
+        for trial in summary.journal.of_kind(events.LinesEvent)
         for line in trial["lines"]
         if trial["skill"] in winners and line["kept"] == kept
         for text in line["text"].split("\n")
     }
 
 
-def _from_gate(gate: Event) -> str:
-    scores = compare(map(tuple, gate["pairs"]))
+def _from_gate(gate: events.GateEvent) -> str:
+    scores = compare(gate["pairs"])
     assert scores
     saving = gate_saving(matches_at(gate))
     return (
@@ -106,7 +106,7 @@ def _from_gate(gate: Event) -> str:
     )
 
 
-def _from_lesson(lesson: Event) -> str:
+def _from_lesson(lesson: events.LessonEvent) -> str:
     (won, tries), (won_without, tries_without) = lesson["with_it"], lesson["without_it"]
     parts = [
         f"Fixed {lesson['task']} ({won:.3g} of {tries:g} with it, "

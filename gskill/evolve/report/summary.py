@@ -16,18 +16,21 @@ from gskill.core.skill import Skill
 from gskill.core.stats import Pair, ScoreComparison, compare
 from gskill.core.tree import load_tree
 from gskill.engine.attempts import effort_in, rollout_from
-from gskill.journal.journal import Event, Journal
+from gskill.journal import events
+from gskill.journal.journal import Journal
 
 
-def matches_at(gate: Event) -> list[PairedResult]:
-    costs = gate.get("costs") or [()] * len(gate["pairs"])
+def matches_at(gate: events.GateEvent) -> list[PairedResult]:
+    costs = gate.get("costs") or [(0.0, 0.0)] * len(gate["pairs"])
     return [PairedResult(*pair, *both) for pair, both in zip(gate["pairs"], costs, strict=True)]
 
 
 def objective_name(journal: Journal) -> str:
     """`auto` only until the opening has chosen."""
     name: str = journal.events[0].get("objective", "score")
-    chosen = (event["objective"] for event in journal.of_kind("opening") if "objective" in event)
+    chosen = (
+        event["objective"] for event in journal.of_kind(events.OpeningEvent) if "objective" in event
+    )
     return next(chosen, name)
 
 
@@ -41,16 +44,19 @@ class SearchSummary:
             raise InputError(
                 f"That run was made by `gskill {kind}`, and is no search. See `gskill report`."
             )
-        self.rollouts = journal.of_kind("rollout")
-        self.gates = journal.of_kind("gate")
+        self.rollouts = journal.of_kind(events.RolloutEvent)
+        self.gates = journal.of_kind(events.GateEvent)
         self.start_digest: str = self.header["skill"]
         winners = [gate["challenger"] for gate in self.gates if gate["passed"]]
         self.best_digest: str = winners[-1] if winners else self.start_digest
-        finishes, allowances = journal.of_kind("finish"), journal.of_kind("allowance")
+        finishes, allowances = (
+            journal.of_kind(events.FinishEvent),
+            journal.of_kind(events.AllowanceEvent),
+        )
         self.allowance = allowances[-1] if allowances else None
         current = finishes and self.allowance and finishes[-1]["leg"] == self.allowance["leg"]
         self.finish = finishes[-1] if current else None
-        self._scores: dict[str, dict[str, list[Event]]] = {}
+        self._scores: dict[str, dict[str, list[events.RolloutEvent]]] = {}
         for event in self.rollouts:
             if event["score"] is not None:
                 by_task = self._scores.setdefault(event["skill"], {})
@@ -84,7 +90,7 @@ class SearchSummary:
         """All that the run spent, in the objective's unit."""
         growth = self.header.get("suite", {}).get("growth") or {}
         if self.unit == "seconds":
-            work = (*self.rollouts, *self.journal.of_kind("proposal"))
+            work = (*self.rollouts, *self.journal.of_kind(events.ProposalEvent))
             return float(sum(event["seconds"] for event in work) + growth.get("seconds", 0))
         dollars = self.journal.dollars + growth.get("dollars", 0)
         return float(self.usage.tokens if self.unit == "tokens" else dollars)
@@ -125,11 +131,13 @@ class SearchSummary:
     @property
     def looks(self) -> int:
         """How many different skills this run has taken to the test split."""
-        return len({event["skills"]["best"] for event in self.journal.of_kind("unseal")})
+        return len({event["skills"]["best"] for event in self.journal.of_kind(events.UnsealEvent)})
 
     @property
     def structural_rejections(self) -> dict[str, int]:
-        return dict(Counter(event["reason"] for event in self.journal.of_kind("rejection")))
+        return dict(
+            Counter(event["reason"] for event in self.journal.of_kind(events.RejectionEvent))
+        )
 
     @property
     def usage(self) -> Usage:
@@ -168,7 +176,7 @@ class SearchSummary:
             "finished": self.finish is not None,
             "rollouts": len(self.rollouts),
             "unscored_rollouts": sum(event["score"] is None for event in self.rollouts),
-            "proposals": len(self.journal.of_kind("proposal")),
+            "proposals": len(self.journal.of_kind(events.ProposalEvent)),
             "structural_rejections": self.structural_rejections,
             "baseline": self._arm(self.start_digest, "before"),
             "best": self._arm(self.best_digest, "after"),
@@ -240,7 +248,9 @@ class SearchSummary:
         old, new = self._scores.get(before, {}), self._scores.get(after, {})
         return [
             PairedResult(
-                task, fmean(e["score"] for e in old[task]), fmean(e["score"] for e in new[task])
+                task,
+                fmean(e["score"] or 0 for e in old[task]),
+                fmean(e["score"] or 0 for e in new[task]),
             )
             for task in tasks
             if task in old and task in new

@@ -3,18 +3,19 @@
 import textwrap
 from collections.abc import Sequence
 
-from gskill.core.stats import ALPHA, FEWEST_FOR_A_VERDICT, ScoreComparison
+from gskill.core.stats import ALPHA, FEWEST_FOR_A_VERDICT
 from gskill.evolve.report.money import UNSEEN_BENEFITS, gate_saving, saving_lines, versus_lines
 from gskill.evolve.report.rules import DroppedLine, LearnedRule, dropped_lines, rules_of
 from gskill.evolve.report.summary import SearchSummary
+from gskill.journal import events
 from gskill.report.words import (
     amount,
     count,
+    difference,
     dollars,
     duration,
     measure_of,
     percent,
-    points,
     some,
     table,
 )
@@ -74,9 +75,9 @@ def why_nothing(summary: SearchSummary, flags: bool = True) -> str:
         return _short_budget(summary, cause["allowed"], cause["needed"], flags)
     if summary.gates:
         return ""
-    if not journal.of_kind("proposal"):
+    if not journal.of_kind(events.ProposalEvent):
         return "No edit was tried, since the search asked for none."
-    if journal.of_kind("lines"):
+    if journal.of_kind(events.LinesEvent):
         return "No line that was tried paid, and none of the starting skill's was worth dropping."
     return "No edit was fit to take to the held-out gate."
 
@@ -92,7 +93,7 @@ def _short_budget(summary: SearchSummary, allowed: int, needed: int, flags: bool
     ):
         enough = _MARGIN * needed * spent / done if done else 2 * (caps.get(cap) or 0)
         options += [form.format(enough)] * (enough > (caps.get(cap) or enough))
-    edits = "too few edits" if summary.journal.of_kind("proposal") else "no edit"
+    edits = "too few edits" if summary.journal.of_kind(events.ProposalEvent) else "no edit"
     return (
         f"The budget paid for {edits}: it bought about {count(allowed, 'rollout')}, and the "
         f"opening, the gate and the verdict need most of those. A few edits take about {needed}"
@@ -156,14 +157,6 @@ def caveats(summary: SearchSummary) -> list[str]:
     return lines
 
 
-def difference(scores: ScoreComparison) -> str:
-    low, high = scores.interval
-    return (
-        f"{points(scores.after - scores.before)} points (95% interval {points(low)} to "
-        f"{points(high)}; exact paired p = {scores.p_value:.2g})"
-    )
-
-
 def spending(summary: SearchSummary) -> list[str]:
     totals, journal = summary.as_json(), summary.journal
     spent = [count(totals["rollouts"], "rollout"), count(totals["proposals"], "proposal")]
@@ -181,7 +174,7 @@ def spending(summary: SearchSummary) -> list[str]:
         lines.append(f"Rejected before any rollout: {reasons}.")
     if unscored := [event for event in summary.rollouts if event["score"] is None]:
         lines.append(f"Not scored: {count(len(unscored), 'rollout')}, e.g. {unscored[-1]['error']}")
-    if halts := journal.of_kind("halt"):
+    if halts := journal.of_kind(events.HaltEvent):
         lines.append(f"Cut short: {halts[0]['reason']}")
     if model := summary.header.get("model"):
         lines.append(f"Model: {model}")

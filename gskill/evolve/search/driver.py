@@ -20,12 +20,13 @@ from gskill.engine import budget as shares
 from gskill.engine.attempts import RolloutRunner, Scoring
 from gskill.engine.budget import MAX_OUTAGE, Budget
 from gskill.engine.candidates import Candidates
-from gskill.engine.dispatch import Dispatcher
+from gskill.engine.dispatch import Dispatcher, dispatching
 from gskill.engine.jobs import Job, JobScheduler
-from gskill.engine.session import dispatching
+from gskill.engine.meter import BudgetMeter
 from gskill.evolve.search.run import SearchRun
 from gskill.evolve.search.script_audit import ScriptAudit
 from gskill.evolve.search.sealed import SealedTest
+from gskill.journal import events
 from gskill.journal.journal import FORMAT, Journal
 from gskill.skills.answers import HeldOutAnswers
 from gskill.skills.leaks import LeakAudit
@@ -72,7 +73,7 @@ def begin(
 ) -> None:
     """Write a new run's first event. `about` is whatever its workflow needs to resume it."""
     journal.append(
-        "start",
+        events.SearchStartEvent,
         format=FORMAT,
         skill=store_files(start.files, journal.blobs),
         evals=store_files(start.set_aside.files, journal.blobs),
@@ -91,9 +92,8 @@ def unit_for(objective: str, priced: bool) -> Unit:
 
 
 def run_search(search: Search, journal: Journal, abort: Callable[[], None] = lambda: None) -> None:
-    with dispatching(
-        journal, search.budget, len(list(search.splits)), search.workers, abort, search.max_outage
-    ) as dispatcher:
+    meter, tasks = BudgetMeter(journal, search.budget, search.max_outage), len(list(search.splits))
+    with dispatching(journal, meter, tasks, search.workers, abort) as dispatcher:
         _SearchDriver(search, dispatcher).run()
 
 
@@ -179,8 +179,13 @@ class _SearchDriver:
         self._take_objective()
         if not (scored := [rollout for rollout in run.opening if rollout.score is not None]):
             return
-        chosen = {"objective": run.objective.name} if self._is_sized else {}
-        run.note("opening", tasks=len(scored), score=fmean(r.score or 0 for r in scored), **chosen)
+        chosen: events.Json = {"objective": run.objective.name} if self._is_sized else {}
+        run.note(
+            events.OpeningEvent,
+            tasks=len(scored),
+            score=fmean(r.score or 0 for r in scored),
+            **chosen,
+        )
         if run.objective.counts_cost and all(rollout.cost is None for rollout in scored):
             raise InputError(
                 "The model's replies do not say how many tokens they used, so cost cannot be "
@@ -195,13 +200,15 @@ class _SearchDriver:
         if not (proposed or counts_cost) and scores and fmean(scores) >= NEARLY_ALL:
             run.saturated = True
         if run.saturated:
-            run.note("saturated", leg=run.leg, attempts=len(scores), score=fmean(scores))
+            run.note(events.SaturatedEvent, leg=run.leg, attempts=len(scores), score=fmean(scores))
             return True
         needed = shares.rollouts_for_a_few_edits(splits, self._arms, counts_cost)
         short = run.rollouts_left <= allowed / 2 and (allowed < needed or not proposed)
         if not short or run.wrapping_up or run.gates:
             return False
-        run.note("short_budget", leg=run.leg, allowed=allowed, needed=max(needed, 2 * allowed))
+        run.note(
+            events.ShortBudgetEvent, leg=run.leg, allowed=allowed, needed=max(needed, 2 * allowed)
+        )
         return True
 
     def _test_size(self) -> int:

@@ -25,6 +25,7 @@ from gskill.engine.jobs import Job, JobScheduler
 from gskill.engine.meter import UsageMeter
 from gskill.evolve.search.gate import Gate
 from gskill.evolve.search.guard import RegressionGuard, Regressions, rollouts_to_guard
+from gskill.journal import events
 from gskill.skills.rules import line_changes
 
 _RECENT_LOADS = 12
@@ -205,13 +206,14 @@ class SearchRun:
         def decide(wins: bool, matches: list[PairedResult]) -> bool:
             passed = wins and self._best == incumbent and not found.broken
             self._best = challenger if passed else self._best
-            skills = {"incumbent": incumbent.digest, "challenger": challenger.digest}
-            guarded = {name: ids for name, ids in vars(found).items() if ids}
+            more: events.Json = {name: ids for name, ids in vars(found).items() if ids}
+            if self.objective.counts_cost:
+                more["costs"] = [match[3:] for match in matches]
             self.note(
-                "gate",
-                **skills,
-                **guarded,
-                **({"costs": [m[3:] for m in matches]} if self.objective.counts_cost else {}),
+                events.GateEvent,
+                incumbent=incumbent.digest,
+                challenger=challenger.digest,
+                **more,
                 pairs=[match[:3] for match in matches],
                 passed=passed,
                 rollouts=self.rollouts_spent,

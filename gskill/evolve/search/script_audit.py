@@ -8,6 +8,7 @@ from gskill.core.proposal import Reason, Rejection
 from gskill.core.sandbox import Sandboxes, Workspace
 from gskill.core.skill import Skill
 from gskill.core.text import one_line
+from gskill.journal import events
 from gskill.journal.journal import Journal
 from gskill.repair.revising.page_edits import new_mismatches
 from gskill.repair.script_checks import run_checks, start_check
@@ -64,7 +65,7 @@ class ScriptAudit:
             return "Give it a #! line, or write it in Python, JavaScript or shell."
         scripts = index_of(skill).reach(path)
         key = digest_json([path, {p: skill.files[p].digest for p in sorted(scripts)}])
-        for event in self.journal.of_kind("script_start"):
+        for event in self.journal.of_kind(events.ScriptStartEvent):
             if event["scripts"] == key:
                 return str(event["failure"])
         in_workspace = CommandCheck(
@@ -73,5 +74,5 @@ class ScriptAudit:
         (result,) = run_checks(skill, [in_workspace], self.sandboxes, self.workspace)
         failure = "" if result.status == "pass" else result.evidence
         failure = one_line(failure if len(failure) < 600 else "..." + failure[-600:], 700)
-        self.journal.append("script_start", path=path, scripts=key, failure=failure)
+        self.journal.append(events.ScriptStartEvent, path=path, scripts=key, failure=failure)
         return failure

@@ -12,6 +12,7 @@ from gskill.engine.attempts import RolloutRunner
 from gskill.engine.budget import Budget
 from gskill.engine.dispatch import Dispatcher
 from gskill.engine.jobs import Job, JobScheduler
+from gskill.journal import events
 
 BARE = Skill()
 
@@ -42,7 +43,7 @@ class SealedTest:
         digests |= {"versus": BARE.digest} if versus else {}
         scored: list[Task] = []
         if size is not None:
-            journal.note("unseal", leg=leg, skills=digests)
+            journal.note(events.UnsealEvent, leg=leg, skills=digests)
             skills = list(dict.fromkeys(arms.values()))
             # Beyond this leg's share, what an earlier leg has scored still counts.
             free = [t for t in self._tasks[size:] if not self._price(t, skills, objective)]
@@ -50,7 +51,9 @@ class SealedTest:
             self._run([self._score(t, skills, turn, objective, scored) for turn, t in tasks])
         if versus:  # last, so that a dear model cannot use up what the verdict needs
             self._run([self._score_bare(task) for task in scored if not task.is_trigger])
-        journal.note("finish", leg=leg, skills=digests, tasks=sorted(t.id for t in scored))
+        journal.note(
+            events.FinishEvent, leg=leg, skills=digests, tasks=sorted(t.id for t in scored)
+        )
 
     def _run(self, jobs: Sequence[Job[None]]) -> None:
         with suppress(BudgetExhausted):

@@ -106,7 +106,10 @@ def recipe_of(evaluate):
     def recipe():
         sandboxes = ProcessSandboxes()
         try:
-            yield Scoring(lambda _, task, __, meter: evaluate(task.value, meter, sandboxes)), "toys"
+            yield (
+                [Scoring(lambda _, task, __, meter: evaluate(task.value, meter, sandboxes))],
+                "toys",
+            )
         finally:
             sandboxes.close()
 

@@ -10,6 +10,7 @@ from gskill.evolve.optimizers.failures.combine import LineageMerger
 from gskill.evolve.optimizers.failures.experiments import OutOfRollouts, TrainingExperiments
 from gskill.evolve.optimizers.failures.lineage import KeptEdit, Lineage
 from gskill.evolve.optimizers.failures.odds import ScoreTally
+from gskill.journal import events
 
 _MOST_PAIRS = 7
 # A useless rule costs little and a lost one costs much, so the doubt goes to the rule.
@@ -85,7 +86,9 @@ class RulePruner:
             if lineage.skill == whole:
                 lineage.skill = short
                 names = [self._run.train[task] for task in tasks]
-                self._run.note("consolidated", skill=short.digest, parent=whole.digest, tasks=names)
+                self._run.note(
+                    events.ConsolidatedEvent, skill=short.digest, parent=whole.digest, tasks=names
+                )
 
     def _without(self, skill: Skill, lesson: KeptEdit) -> Skill | None:
         return self._combiner.merged(lesson.after, skill, lesson.before, "prune")

@@ -10,6 +10,7 @@ from gskill.core.stats import TIE
 from gskill.engine.jobs import Job
 from gskill.evolve.optimizers.failures.experiments import TrainingExperiments
 from gskill.evolve.optimizers.failures.lineage import KeptEdit, Lineage, Population
+from gskill.journal import events
 from gskill.skills.merge import merge
 from gskill.skills.rules import line_changes
 
@@ -64,7 +65,7 @@ class LineageMerger:
     def note(self, lesson: KeptEdit, fate: str) -> None:
         names = self._run.train
         self._run.note(
-            "lesson",
+            events.LessonEvent,
             fate=fate,
             skill=lesson.after.digest,
             lines=line_changes(lesson.before, lesson.after).added,

@@ -17,6 +17,7 @@ from gskill.evolve.optimizers.failures.focus import TaskPicker
 from gskill.evolve.optimizers.failures.likeness import FailureSimilarity
 from gskill.evolve.optimizers.failures.lineage import KeptEdit, Lineage
 from gskill.evolve.optimizers.failures.odds import ScoreTally
+from gskill.journal import events
 from gskill.skills.rules import line_changes
 
 _GROUP = 3
@@ -227,4 +228,6 @@ class Learner:
 
     def _reject(self, task: int, parent: Skill, child: Skill, reason: str) -> None:
         self._rejected[task].append(RejectedEdit(str(line_changes(parent, child)), reason))
-        self._run.note("dropped", skill=child.digest, task=self._run.train[task], reason=reason)
+        self._run.note(
+            events.DroppedEvent, skill=child.digest, task=self._run.train[task], reason=reason
+        )

@@ -25,6 +25,7 @@ from gskill.evolve.optimizers.lines.sizing import (
     time_for_a_draft,
 )
 from gskill.evolve.search.run import SearchRun
+from gskill.journal import events
 
 _SHOWN = 12
 _RECENT = 4 * _SHOWN
@@ -109,7 +110,7 @@ class _LineTrial:
         edited = run.scheduler.finish(run.proposing(parent, shown, rejected))
         added = self._draft.take_in(lines, edited) if edited else []
         if added:
-            run.note("drafted", lines=[line.text for line in added])
+            run.note(events.DraftedEvent, lines=[line.text for line in added])
         return bool(added)
 
     def _to_show(self) -> list[Rollout]:
@@ -174,7 +175,7 @@ class _LineTrial:
         chosen = [x for x in loss if all(loss.get(old, 1) > loss[x] for old in x.rivals)]
         skill, present = self._draft.with_only(chosen)
         told = [self._told(reading, reading.line in present) for reading in readings]
-        run.note("lines", skill=skill.digest, pairs=len(self._records.pairs), lines=told)
+        run.note(events.LinesEvent, skill=skill.digest, pairs=len(self._records.pairs), lines=told)
         return None if skill == run.best else run.admit(skill, [run.best], "trial")
 
     def _told(self, reading: LineEstimate, kept: bool) -> dict[str, object]:

@@ -1,0 +1,123 @@
+"""Which models a command uses: named by a flag, by the config, or by `gskill eval --setup`."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from gskill.config.file import Overrides, load_config, load_dotenv, load_optional_config, overridden
+from gskill.config.settings import Config, is_builtin
+from gskill.config.variables import BASE_URL, KEY, MODEL, USUAL_ADDRESS, SetupVariables
+from gskill.core.errors import InputError
+from gskill.llm.catalog import provider_of
+from gskill.llm.settings import ModelSettings
+
+_OF_ANY_MODEL = ("api_base", "max_tokens")
+
+
+class NoModel(InputError):
+    """On a terminal, `eval` answers this with its guided set-up."""
+
+
+def config_with_model(
+    path: Path | None,
+    overrides: Overrides,
+    *,
+    needs_file: bool = False,
+    leading: SetupVariables | None = None,
+) -> Config:
+    """The SR_* variables name the model where nothing else does. `leading` ones beat the file."""
+    folder, variables = path.parent if path else Path.cwd(), leading or SetupVariables()
+    load_dotenv(folder)
+    found, flags = variables.of(folder), dict(overrides)
+    values = {name: value for name, (value, _) in found.items()}
+    theirs = _litellm_name(values) if MODEL in found else None
+    is_default = not theirs or variables.is_saved(found[MODEL][1]) or os.environ.get("GSKILL_MODEL")
+    if leading and not is_default:
+        flags["model.name"] = flags.get("model.name") or theirs
+    given = {key: flags.pop(f"model.{key}", None) for key in _OF_ANY_MODEL}
+    config = (load_config if needs_file else load_optional_config)(path, flags)
+    model = config.model or (changed(None, config, name=theirs) if theirs else None)
+    if model is None:
+        return config
+    homeless = not (model.api_base or model.api_key_env or given["api_base"])
+    is_theirs = model.name == theirs or (model.name.startswith("openai/") and homeless)
+    if config.model is None or (leading and is_theirs):
+        model = _at_their_server(model, config, values)
+    model = changed(model, config, **given)
+    if not leading:  # `eval` may need no model, so it lists this among its plan's obstacles
+        for obstacle in key_obstacles(config, [model], variables):
+            raise InputError(obstacle)
+    return config.model_copy(update={"model": model})
+
+
+def required_model(config: Config) -> ModelSettings:
+    if config.model is None:
+        raise NoModel(
+            "No model is named. Pass --model (`local` is free), set `model` in the config, or run "
+            "`gskill eval --setup`."
+        )
+    return config.model
+
+
+def second_model(config: Config, own: ModelSettings | None) -> ModelSettings:
+    """Of the agent's provider and with no address of its own, it is at the agent's address."""
+    solver = required_model(config)
+    if own is None:
+        return solver
+    elsewhere = own.builtin or own.api_base or own.api_key_env
+    if elsewhere or own.name.split("/")[0] != solver.name.split("/")[0]:
+        return own
+    return own.model_copy(update={"api_base": solver.api_base, "api_key_env": solver.api_key_env})
+
+
+def changed(model: ModelSettings | None, config: Config, **fields: object) -> ModelSettings:
+    """Under another name it keeps its address and key only if the provider is the same."""
+    if str(name := fields.get("name")).lower().endswith(".gguf"):
+        fields["name"] = Path(str(name)).expanduser().absolute()
+    values = {"model": model.model_dump(mode="json", exclude_unset=True)} if model else {}
+    overrides = {f"model.{key}": value for key, value in fields.items()}
+    return required_model(overridden(values, overrides, config.folder))
+
+
+def endpoint_of(model: ModelSettings) -> str:
+    return model.api_base or f"the {provider_of(model)} API"
+
+
+def key_obstacles(
+    config: Config, models: Iterable[ModelSettings], variables: SetupVariables
+) -> Iterator[str]:
+    for model in models:
+        if model.api_key_env == KEY and not variables.may_send_key(config.folder, model.api_base):
+            yield (
+                f"Your saved key is for another address than {endpoint_of(model)}. Set {KEY} for "
+                "this one, or run `gskill eval --setup` again."
+            )
+
+
+def lend_saved_key(config: Config, models: list[ModelSettings]) -> None:
+    """For a stored config, which names the key's variable but does not hold the key."""
+    variables = SetupVariables()
+    if any(model.api_key_env == KEY for model in models):
+        for obstacle in key_obstacles(config, models, variables):
+            raise InputError(obstacle)
+        os.environ.setdefault(KEY, variables.of(config.folder).get(KEY, [""])[0])
+
+
+def _litellm_name(values: dict[str, str]) -> str:
+    name = values[MODEL]
+    as_it_is = is_builtin(name) or ("/" in name and BASE_URL not in values)
+    return name if as_it_is else f"openai/{name}"
+
+
+def _at_their_server(model: ModelSettings, config: Config, values: dict[str, str]) -> ModelSettings:
+    if model.builtin or not values.keys() & {BASE_URL, KEY}:
+        return model
+    if KEY in values:
+        os.environ[KEY] = values[KEY]  # where the gateway looks for it
+    # Spelled out, or OPENAI_BASE_URL in a checked-out .env would say where the key goes.
+    usual = USUAL_ADDRESS if model.name.startswith("openai/") else None
+    address = values.get(BASE_URL) or model.api_base or usual
+    try:
+        return changed(model, config, api_base=address, api_key_env=KEY if KEY in values else None)
+    except InputError:
+        raise InputError(f"{BASE_URL} must be an address such as https://host/v1.") from None

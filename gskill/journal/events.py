@@ -1,0 +1,252 @@
+"""Every kind of event in a run's journal. GateEvent is written as "gate", and so on.
+
+Within a format, kinds and fields are only ever added, so a new field is NotRequired.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+from functools import cache
+from typing import Any, NotRequired, TypeGuard, TypeVar
+
+from typing_extensions import TypedDict  # the one that pydantic can check on Python 3.11
+
+Event = Mapping[str, Any]  # of a kind that is not yet known
+Json = dict[str, Any]
+E = TypeVar("E", bound=Event)
+
+
+@cache
+def name_of(kind: Any) -> str:
+    name = kind.__name__.removesuffix("Event").removeprefix("Search")
+    return re.sub("(?<=.)(?=[A-Z])", "_", name).lower()
+
+
+def is_a(event: Event, kind: type[E]) -> TypeGuard[E]:
+    return bool(event["event"] == name_of(kind))
+
+
+class _Stamped(TypedDict):
+    at: NotRequired[float]  # seconds of running time; the journal adds it
+
+
+class StartEvent(_Stamped):
+    """The rest of it is whatever its command needs."""
+
+    format: int
+    kind: NotRequired[str]  # a search has none
+
+
+class SearchStartEvent(StartEvent):
+    skill: str
+    evals: str
+    folder_name: str | None
+    splits: dict[str, list[str]]
+    width: int
+    objective: NotRequired[str]
+    unit: NotRequired[str]
+
+
+class CommandEvent(_Stamped):
+    name: str
+    options: Json
+    folder: str
+
+
+class _Work(_Stamped):
+    key: str
+    tick: int
+    usage: Json
+    seconds: float
+    error: NotRequired[str]
+
+
+class RolloutEvent(_Work):
+    skill: str
+    task: str
+    repeat: int
+    score: float | None
+    verdict: str
+    details: NotRequired[str]
+    steps: NotRequired[int]
+    skill_loaded: NotRequired[bool | None]
+    effort: NotRequired[Json]
+
+
+class ProposalEvent(_Work):
+    reply: NotRequired[str]
+
+
+class HaltEvent(_Work):
+    reason: str
+
+
+class SpendEvent(_Stamped):
+    usage: Json
+    dollars: float
+
+
+class RetryEvent(_Stamped):
+    seconds: float
+    reason: str
+
+
+class WrapUpEvent(_Stamped):
+    leg: int
+    tick: int
+
+
+class AllowanceEvent(WrapUpEvent):
+    budget: Json
+    rollouts: int
+    proposals: int
+
+
+class CandidateEvent(_Stamped):
+    skill: str
+    parents: list[str]
+    origin: str
+    rationale: str
+
+
+class RejectionEvent(_Stamped):
+    parent: str
+    origin: str
+    reason: str
+    detail: str
+
+
+class ScriptStartEvent(_Stamped):
+    path: str
+    scripts: str
+    failure: str
+
+
+class OpeningEvent(_Stamped):
+    tasks: int
+    score: float
+    objective: NotRequired[str]
+
+
+class LessonEvent(_Stamped):
+    fate: str
+    skill: str
+    lines: list[tuple[str, str]]
+    task: str
+    with_it: list[float]
+    without_it: list[float]
+    also_fixed: list[str]
+    others_tried: int
+    unbroken: int
+    broke: list[str]
+
+
+class DroppedEvent(_Stamped):
+    skill: str
+    task: str
+    reason: str
+
+
+class ConsolidatedEvent(_Stamped):
+    skill: str
+    parent: str
+    tasks: list[str]
+
+
+class DraftedEvent(_Stamped):
+    lines: list[str]
+
+
+class LinesEvent(_Stamped):
+    skill: str
+    pairs: int
+    lines: list[Json]
+
+
+class GateEvent(_Stamped):
+    incumbent: str
+    challenger: str
+    broken: NotRequired[list[str]]
+    unchecked: NotRequired[list[str]]
+    costs: NotRequired[Sequence[tuple[float, float]]]
+    pairs: Sequence[tuple[str, float, float]]
+    passed: bool
+    rollouts: int
+
+
+class SaturatedEvent(_Stamped):
+    leg: int
+    attempts: int
+    score: float
+
+
+class ShortBudgetEvent(_Stamped):
+    leg: int
+    allowed: int
+    needed: int
+
+
+class UnsealEvent(_Stamped):
+    leg: int
+    skills: dict[str, str]
+
+
+class FinishEvent(UnsealEvent):
+    tasks: list[str]
+
+
+class EvaluationEvent(_Stamped):
+    """With more that its reports show."""
+
+    request: Json
+    skill: Json
+    cases: list[Json]
+    models: list[str]
+    baseline: str | None
+
+
+class _OfARun(_Stamped):
+    case: str
+    model: str
+    run: int
+
+
+class TrialEvent(_OfARun):
+    layer: str
+    arm: str
+    details: str
+    failure: str
+    carried: NotRequired[bool]
+
+
+class PreferenceEvent(_OfARun):
+    score: float | None
+    reason: str
+
+
+class AdviceEvent(_Stamped):
+    suggestions: list[str]
+
+
+class CutShortEvent(_Stamped):
+    reason: str
+
+
+class RepairEvent(_Stamped):
+    """With the findings that its report lists."""
+
+    name: str
+    start: str
+    skill: str
+    status: str
+    reason: str
+    changed: list[str]
+    checks: list[Json]
+    notes: list[str]
+
+
+class EndEvent(_Stamped):
+    """The command that the last CommandEvent names came to its end."""
+
+
+KINDS = {name_of(kind): kind for name, kind in [*globals().items()] if name[1:].endswith("Event")}
+KINDS["start"] = StartEvent

@@ -1,0 +1,94 @@
+"""What a command will do, cost and send, worked out with no network, sandbox or key."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib.util import find_spec
+from typing import Any
+
+from gskill.agents.registry import agent_obstacles
+from gskill.agents.settings import AgentSettings
+from gskill.config.models import endpoint_of
+from gskill.config.settings import Config
+from gskill.core.model import Usage
+from gskill.llm.catalog import may_cost_money, prices_of
+from gskill.llm.models import obstacles
+from gskill.llm.settings import LOCAL, ModelSettings
+from gskill.llm.weights import weights_path
+from gskill.report.words import dollars
+from gskill.sandbox.select import missing_for
+
+JUDGEMENT = Usage(input_tokens=1200, output_tokens=100)
+
+
+@dataclass(frozen=True)
+class Plan:
+    kind: str  # of the run
+    config: Config
+    lines: Sequence[str]
+    sent: Sequence[tuple[ModelSettings, str]]  # every model that is used, and what it is told
+    likely_cost: float | None
+    cost_note: str = ""
+    agent: AgentSettings | None = None
+    isolation: bool | None = None  # whether sandboxes must isolate; None if none is opened
+    notes: Sequence[str] = ()
+    problems: Sequence[str] = ()
+    details: Mapping[str, Any] = field(default_factory=dict)  # more for its JSON
+
+    @property
+    def models(self) -> list[ModelSettings]:
+        return list(dict.fromkeys(model for model, _ in self.sent))
+
+    @property
+    def paid(self) -> bool:
+        return any(map(may_cost_money, self.models))
+
+    @property
+    def warnings(self) -> list[str]:
+        embedded = any(model.name == LOCAL and not model.gguf for model in self.models)
+        download = "The first run downloads the embedded model (3.4 GB, kept as 1 GB)."
+        return [*self.notes, *[download] * (embedded and not weights_path().exists())]
+
+    def obstacles(self, scheduler: str | None) -> list[str]:
+        """A real run stops at the first. Sandboxes are left to fail with their own causes."""
+        found = [*self.problems, *(text for model in self.models for text in obstacles(model))]
+        found += agent_obstacles(self.agent) if self.agent and self.models else []
+        found += [
+            f"--max-cost needs prices for {model.name}. Give `prices: {{input: ..., output: ...}}` "
+            "(dollars per million tokens) with that model in the config."
+            for model in self.models
+            if self.config.budget.max_cost is not None and prices_of(model) is None
+        ]
+        if scheduler is not None and not scheduler.strip():
+            found.append("--scheduler is empty. Give an address such as tcp://HOST:8786.")
+        if scheduler and not find_spec("distributed"):
+            found.append("--scheduler needs gskill's extra `cluster`: pip install '.[cluster]'.")
+        return found
+
+    def as_json(self, scheduler: str | None) -> dict[str, Any]:
+        missing = self.obstacles(scheduler)
+        if self.isolation is not None:
+            missing += missing_for(self.config.sandbox, needs_isolation=self.isolation)
+        told = {"sends": self._sends(), "warnings": self.warnings, "missing": missing}
+        return {**self.details, "likely_cost": self.likely_cost, "paid": self.paid, **told}
+
+    def __str__(self) -> str:
+        cost = "nothing" if not self.paid else "unknown, because a model has no known price"
+        if self.likely_cost:
+            cost = f"about {dollars(self.likely_cost)} {self.cost_note}".rstrip()
+        sends = (f"Sent to {item['endpoint']}: {item['what']}" for item in self._sends())
+        warnings = (f"Warning: {text}" for text in self.warnings)
+        return "\n".join([*self.lines, f"Likely cost: {cost}", *sends, *warnings])
+
+    def _sends(self) -> list[dict[str, str]]:
+        sent = dict.fromkeys((endpoint_of(m), what) for m, what in self.sent if not m.builtin)
+        return [{"endpoint": endpoint, "what": what} for endpoint, what in sent]
+
+
+def cost_of(calls: Iterable[tuple[ModelSettings, Usage, float]]) -> float | None:
+    """Each is a model, what it uses, and how many times. None if one has no known price."""
+    total = 0.0
+    for model, usage, times in (call for call in calls if call[2]):
+        if (prices := prices_of(model)) is None:
+            return None
+        total += times * prices.of(usage.input_tokens, usage.output_tokens)
+    return total
