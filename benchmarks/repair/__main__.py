@@ -3,7 +3,7 @@
     python -m benchmarks.repair --model NAME [--packages A,B] [--states S,T] [--arms A,B] [--runs N]
     python -m benchmarks.repair --model NAME --tasks FOLDER --output FOLDER
 
-docs/repair-benchmark.md describes the packages, the arms and the figures.
+CONTRIBUTING.md describes the packages and the arms, and docs/benchmarks.md has the figures.
 """
 
 import argparse
