@@ -116,7 +116,7 @@ def test_a_newer_format_is_refused_by_every_command(command):
 
 
 def test_the_manual_names_every_recorded_event_and_field():
-    manual = (DOCS / "runs.md").read_text()
+    manual = (DOCS / "journal.md").read_text()
     for path in RECORDED.glob("*/journal.jsonl"):
         for event in map(json.loads, path.read_text().splitlines()):
             listed = event if event["event"] not in ("evaluation", "repair") else ()
