@@ -1,5 +1,6 @@
 """What every command that spends does around its work: plan, ask, and say what it cost."""
 
+import json
 import shlex
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -33,6 +34,7 @@ class RunFlags:
     def of(cls, context: Context, name: str = "") -> "RunFlags":
         given = {flag: value for flag, value in context.params.items() if value not in (None, ())}
         options = {flag: value for flag, value in given.items() if flag not in NOT_RECORDED}
+        options = json.loads(json.dumps(options, default=str))  # paths, as they were typed
         command = {"name": name, "options": options, "folder": str(Path.cwd())} if name else None
         return cls(**{f: given[f] for f in cls.__annotations__ if f in given}, command=command)
 

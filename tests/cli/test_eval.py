@@ -316,7 +316,7 @@ def test_an_answer_that_is_too_slow_fails_its_case_and_is_not_retried(tmp_path):
 def test_a_bad_key_stops_the_run_and_scores_nothing(tmp_path):
     with model_server([error(401, "Incorrect API key")]) as server:
         done = evaluate(server, radio(tmp_path / "radio", SIX))
-    assert (done.code, len(server.requests)) == (3, 1) and "--run-dir" in done.complaint
+    assert (done.code, len(server.requests)) == (3, 1) and "gskill resume" in done.complaint
 
 
 def test_remarks_reach_the_next_run(tmp_path, server):

@@ -79,9 +79,10 @@ def test_a_failure_says_what_it_cost_and_resume_pays_only_for_the_rest(command, 
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_a_cap_on_dollars_holds_and_resume_can_raise_it(command, server):
-    run(command, "--max-cost", 0.0015)
+    cap = 0.0007 if command == "lint" else 0.0015
+    run(command, "--max-cost", cap)
     paid = len(server.requests)
-    assert spent() <= 0.0015
+    assert spent() <= cap
     gskill("resume", "run", "--max-cost", 5)
     assert len(server.requests) > paid
 
@@ -131,17 +132,7 @@ def test_one_case_gets_one_score_from_every_command(server, tmp_path, monkeypatc
 def test_eval_pays_again_only_for_what_a_change_bears_on(server):
     rated = {"id": "a", "trigger": "Call station a", "expected_agent_response": "It signs off."}
     radio(Path("few"), TEST_md=evals.blocks(rated))
-    command = [
-        "eval",
-        "few",
-        "--runs",
-        1,
-        "--no-ai-suggestions",
-        "--run-dir",
-        "run",
-        "-y",
-        "--json",
-    ]
+    command = ["eval", "few", *COMMANDS["eval"][2:], "--run-dir", "run", "-y", "--json"]
     assert evals.statuses(gskill(*command)) == {"a": "pass"}
     paid = len(server.requests)
     stricter = gskill(*command, "--threshold", 9)

@@ -12,12 +12,10 @@ from gskill.journal.journal import FORMAT, is_being_written, open_journal, read_
 @pytest.fixture
 def folder(tmp_path):
     with open_journal(tmp_path) as journal:
-        journal.append(events.StartEvent, format=FORMAT)
-        journal.append(
-            events.RolloutEvent,
-            text="a line\nbreak, a separator \u2028 and é, half a character \udc80",
-        )
-        journal.note(events.GateEvent, passed=True)
+        journal.append(events.StartEvent, format=FORMAT, kind="eval")
+        odd = "a line\nbreak, a separator \u2028 and é, half a character \udc80"
+        journal.append(events.CutShortEvent, reason=odd)
+        journal.note(events.DraftedEvent, lines=[])
     return tmp_path
 
 
@@ -31,14 +29,14 @@ def test_a_file_cut_at_any_byte_keeps_its_whole_events_and_can_be_added_to(folde
     for size in range(data.index(b"\n") + 1, len(data), 3):
         path.write_bytes(data[:size])
         with open_journal(folder) as journal:
-            journal.append(events.NextEvent)
-        whole = ["start", "rollout", "gate"][: data[:size].count(b"\n")]
-        assert kinds(read_journal(folder)) == [*whole, "next"]
+            journal.append(events.EndEvent)
+        whole = ["start", "cut_short", "drafted"][: data[:size].count(b"\n")]
+        assert kinds(read_journal(folder)) == [*whole, "end"]
 
 
 def test_damage_in_the_middle_is_named_and_nothing_is_trimmed(folder):
     path = folder / "journal.jsonl"
-    path.write_bytes(damaged := path.read_bytes().replace(b'"rollout"', b"rollout"))
+    path.write_bytes(damaged := path.read_bytes().replace(b'"cut_short"', b"cut_short"))
     with pytest.raises(InputError, match="Line 2"), open_journal(folder):
         pass
     assert path.read_bytes() == damaged
@@ -64,9 +62,9 @@ def test_another_format_is_refused_and_left_as_it_is(first_line, complaint, tmp_
 
 
 def test_a_journal_that_an_editor_saved_reads_the_same(folder):
-    events, path = read_journal(folder).events, folder / "journal.jsonl"
+    before, path = read_journal(folder).events, folder / "journal.jsonl"
     path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n"))
-    assert read_journal(folder).events == events
+    assert read_journal(folder).events == before
 
 
 def test_model_calls_are_each_on_disk_and_only_a_total_in_memory(folder):
@@ -101,10 +99,10 @@ def test_asking_whether_a_run_is_going_never_turns_its_writer_away(folder):
 
 def test_a_replayed_decision_is_not_written_twice(folder):
     with open_journal(folder) as journal:
-        journal.note(events.GateEvent, passed=True)
-        assert kinds(journal).count("gate") == 1
-        journal.note(events.GateEvent, passed=True)
-        assert kinds(journal).count("gate") == 2
+        journal.note(events.DraftedEvent, lines=[])
+        assert kinds(journal).count("drafted") == 1
+        journal.note(events.DraftedEvent, lines=[])
+        assert kinds(journal).count("drafted") == 2
 
 
 def test_a_damaged_blob_is_never_served(folder):
