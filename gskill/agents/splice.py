@@ -5,6 +5,9 @@ from collections.abc import Sequence
 
 import libcst as cst
 
+from gskill.syntax.errors import Unparsed
+from gskill.syntax.python import parse_cst
+
 Statement = cst.SimpleStatementLine | cst.BaseCompoundStatement
 _NOWHERE = cst.Module(body=[])
 
@@ -38,8 +41,8 @@ def defined_names(source: bytes | str) -> set[str]:
 
 def _parse(source: bytes | str) -> cst.Module | None:
     try:
-        return cst.parse_module(source)
-    except (cst.ParserSyntaxError, SyntaxError, UnicodeError, RecursionError):
+        return parse_cst(source)
+    except Unparsed:
         return None
 
 

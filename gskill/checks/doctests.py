@@ -2,14 +2,12 @@
 
 import ast
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import PurePosixPath
 
 from gskill.checks.results import home_of
 from gskill.core.tree import Changes, File, Tree
-from gskill.scripts.parsing import Unparsed, parse_ast
-
-_DEFINITIONS = (ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)
+from gskill.syntax.python import ast_or_none, definitions
 
 
 def is_doctest(test: str) -> bool:
@@ -39,22 +37,15 @@ def _module_name(path: str) -> str:
 
 def _examples(file: File | None, path: str) -> dict[str, list[list[str]]] | None:
     """By qualified name, each example's lines: from its prompt to the next blank line."""
-    try:
-        module = parse_ast(file.data if file else b"")
-    except Unparsed:
+    if not (module := ast_or_none(file.data if file else b"")):
         return None
     found: dict[str, list[list[str]]] = {}
-    for name, docstring in _docstrings(module, _module_name(path)):
+    documented = {module: _module_name(path)} | {
+        node: ".".join([_module_name(path), *owners, node.name])
+        for owners, node in definitions(module, nested=True)
+    }
+    for node, name in documented.items():
+        docstring = ast.get_docstring(node) or ""
         for example in re.findall(r"^ *>>>.*(?:\n *\S.*)*", docstring, re.MULTILINE):
             found.setdefault(name, []).append([line.strip() for line in example.splitlines()])
     return found
-
-
-def _docstrings(node: ast.AST, name: str) -> Iterator[tuple[str, str]]:
-    if isinstance(node, (ast.Module, *_DEFINITIONS)):
-        yield name, ast.get_docstring(node) or ""
-    for child in ast.iter_child_nodes(node):
-        if isinstance(child, _DEFINITIONS):
-            yield from _docstrings(child, f"{name}.{child.name}")
-        elif not isinstance(child, ast.expr):
-            yield from _docstrings(child, name)

@@ -10,7 +10,8 @@ from gskill.core.cases import Practice, PracticeCheck
 from gskill.core.checks import CheckResult
 from gskill.core.tree import Tree
 from gskill.scripts.outline import Call, Outline, outline_of
-from gskill.scripts.parsing import Unparsed, language_of
+from gskill.syntax.errors import Unparsed
+from gskill.syntax.languages import language_of
 
 _WAITS = re.compile(
     r"subprocess\.(run|call|check_call|check_output)|requests\.(get|post|put|patch|delete|request)"

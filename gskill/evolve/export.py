@@ -4,8 +4,8 @@ from pathlib import Path
 
 from gskill.core.errors import CheckFailed, InputError
 from gskill.evolve.report.summary import SearchSummary
-from gskill.scripts.parsing import is_script
 from gskill.skills.export import export_skill
+from gskill.syntax.languages import is_script
 
 _VERDICTS = ("no_improvement", "inconclusive", "improved")
 

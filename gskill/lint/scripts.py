@@ -8,16 +8,12 @@ import subprocess
 from collections.abc import Iterator
 
 from gskill.core.skill import Skill
-from gskill.scripts.parsing import (
-    MAX_SCRIPT_BYTES,
-    Unparsed,
-    bad_syntax,
-    check_python,
-    language_of,
-    parse_tree,
-)
 from gskill.skills.findings import Finding
 from gskill.skills.references import is_markdown
+from gskill.syntax.errors import MAX_SCRIPT_BYTES, Unparsed, bad_syntax
+from gskill.syntax.languages import language_of
+from gskill.syntax.python import symbols
+from gskill.syntax.trees import parse_tree
 
 _INTERPRETER = re.compile(rb"\b(python[\d.]*|py|uv run|(ba|z)?sh|node|bun|deno|tsx|ruby|source) ")
 
@@ -51,7 +47,7 @@ def _check_syntax(path: str, data: bytes) -> None:
     """Not TypeScript's, whose grammar here lags behind the language."""
     language = language_of(path, data) if len(data) <= MAX_SCRIPT_BYTES else None
     if language == "python":
-        check_python(data)
+        symbols(data)
     elif language == "javascript":
         parse_tree(language, data)
     elif language == "shell":

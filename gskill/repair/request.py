@@ -29,9 +29,9 @@ from gskill.report.words import count, dollars
 from gskill.runs.cases import environment_for_cases
 from gskill.runs.sandboxes import sandboxes_for
 from gskill.sandbox.select import works
-from gskill.scripts.parsing import is_script, language_of
 from gskill.skills.frontmatter import skill_name
 from gskill.suites.load import find_suites, load_suite
+from gskill.syntax.languages import is_script, language_of
 
 _LONGEST_REQUEST = 40_000
 # One attempt shows the package about three times over, in some twelve calls.

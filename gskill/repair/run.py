@@ -28,9 +28,9 @@ from gskill.repair.revising.verifier import derive_checks
 from gskill.repair.script_checks import ScriptCheck, own_test_probes, probe_of
 from gskill.repair.status import status_of
 from gskill.scripts.commands.mismatches import mismatches
-from gskill.scripts.parsing import is_script
 from gskill.skills.frontmatter import skill_name
 from gskill.skills.validate import EditPolicy, Validator
+from gskill.syntax.languages import is_script
 
 KIND = "repair"
 

@@ -8,8 +8,9 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 
 from gskill.core.tree import Tree
-from gskill.scripts.parsing import Language, Unparsed, is_script, language_of, line_at
 from gskill.scripts.pieces.types import Kind, ParsedScript, ScriptPiece, qualified
+from gskill.syntax.errors import Unparsed
+from gskill.syntax.languages import is_script, language_of
 
 _LONGEST_RUN = 1500  # bytes of loose statements that make one node
 _SUFFIXES = ("", ".py", "/__init__.py", ".js", ".mjs", ".cjs", ".ts", "/index.js", "/index.ts")
@@ -42,7 +43,7 @@ class ScriptNode:
 @dataclass(frozen=True, eq=False)
 class Script:
     path: str
-    language: Language
+    language: str
     data: bytes
     reading: ParsedScript
 
@@ -80,7 +81,7 @@ class Script:
             first.owner,
             start,
             end,
-            line_at(self.data, start),
+            self.data.count(b"\n", 0, start) + 1,
             self.margin_at(start) + re.sub(r"\r\n?", "\n", text),
             tuple(dict.fromkeys(name for piece in run for name in piece.uses)),
         )

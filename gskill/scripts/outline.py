@@ -3,12 +3,10 @@
 import ast
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
-from gskill.scripts.parsing import Language, Unparsed, parse_ast, parse_tree, text_of, walk
-
-if TYPE_CHECKING:
-    from tree_sitter import Node
+from gskill.syntax.errors import Unparsed
+from gskill.syntax.python import parse_ast
+from gskill.syntax.trees import Node, ancestors, field, line_of, parse_tree, text_of, walk
 
 _LOOPS = {"for_statement", "for_in_statement", "while_statement", "c_style_for_statement"}
 _TESTED = {"if_statement", "elif_clause", "negated_command", "list"}
@@ -35,15 +33,15 @@ class Outline:
     swallowed: tuple[int, ...]  # lines of handlers that catch everything and do nothing
 
 
-def outline_of(language: Language, data: bytes) -> Outline:
+def outline_of(language: str, data: bytes) -> Outline:
     if language == "python":
         return _python(data)
     root = parse_tree(language, data)
     if language == "shell":
         return Outline(tuple(_shell_calls(root)), ())
-    bodies = (n.child_by_field_name("body") for n in walk(root) if n.type == "catch_clause")
+    bodies = (field(n, "body") for n in walk(root) if n.type == "catch_clause")
     empty = [body for body in bodies if body and not body.named_children]
-    return Outline(tuple(_javascript_calls(root)), tuple(map(_line, empty)))
+    return Outline(tuple(_javascript_calls(root)), tuple(map(line_of, empty)))
 
 
 def _python(data: bytes) -> Outline:
@@ -95,28 +93,28 @@ def _python_calls(
         )
 
 
-def _javascript_calls(root: "Node") -> Iterator[Call]:
+def _javascript_calls(root: Node) -> Iterator[Call]:
     for node in walk(root):
-        function, listed = (node.child_by_field_name(part) for part in ("function", "arguments"))
+        function, listed = (field(node, part) for part in ("function", "arguments"))
         if node.type != "call_expression" or not function or not listed:
             continue
         objects = [argument for argument in listed.named_children if argument.type == "object"]
         entries = [entry for each in objects for entry in each.named_children]
-        above = list(_ancestors(node))
+        above = list(ancestors(node))
         yield Call(
             text_of(function),
             tuple(map(text_of, listed.named_children)),
-            frozenset(text_of(entry.child_by_field_name("key") or entry) for entry in entries),
-            _line(node),
-            any(a.type == "try_statement" and a.child_by_field_name("handler") for a in above),
+            frozenset(text_of(field(entry, "key") or entry) for entry in entries),
+            line_of(node),
+            any(a.type == "try_statement" and field(a, "handler") for a in above),
             any(ancestor.type in _LOOPS for ancestor in above),
         )
 
 
-def _shell_calls(root: "Node") -> Iterator[Call]:
+def _shell_calls(root: Node) -> Iterator[Call]:
     for node in walk(root):
         if node.type == "command":
-            name = text_of(node.child_by_field_name("name"))
+            name = text_of(node, "name")
             words = node.children_by_field_name("argument")
         elif node.type == "file_redirect" and text_of(node.children[0]) == ">":
             name, words = ">", node.children_by_field_name("destination")
@@ -125,14 +123,5 @@ def _shell_calls(root: "Node") -> Iterator[Call]:
         arguments = tuple(text_of(word).strip("\"'") for word in words)
         flags = frozenset(word.partition("=")[0] for word in arguments if word.startswith("-"))
         tested = node.parent is not None and node.parent.type in _TESTED
-        in_loop = any(ancestor.type in _LOOPS for ancestor in _ancestors(node))
-        yield Call(name, arguments, flags, _line(node), tested, in_loop)
-
-
-def _ancestors(node: "Node") -> Iterator["Node"]:
-    while parent := node.parent:
-        yield (node := parent)
-
-
-def _line(node: "Node") -> int:
-    return node.start_point[0] + 1
+        in_loop = any(ancestor.type in _LOOPS for ancestor in ancestors(node))
+        yield Call(name, arguments, flags, line_of(node), tested, in_loop)

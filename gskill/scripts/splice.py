@@ -10,8 +10,8 @@ from gskill.core.proposal import Reason, Rejection
 from gskill.core.text import one_line, with_line_ends_of
 from gskill.core.tree import File, Tree
 from gskill.scripts.index import Script, ScriptIndex, ScriptNode, index_of, read_script, unnumbered
-from gskill.scripts.parsing import Unparsed
 from gskill.scripts.pieces.types import ScriptPiece
+from gskill.syntax.errors import Unparsed
 
 T = TypeVar("T", bound=Tree)
 

@@ -6,12 +6,12 @@ from fnmatch import fnmatch
 from random import Random
 
 from gskill.core.checks import TestSuite
-from gskill.core.python_syntax import python_ast
 from gskill.core.sandbox import Environment, Workspace
 from gskill.core.task import Splits
 from gskill.core.tree import Tree
 from gskill.disk.files import bundled
 from gskill.disk.trees import read_tree
+from gskill.syntax.python import parse_ast
 from gskill.tasks.bugs_json import load_bugs
 
 # Of each convention's bugs, those for train and val. The rest are sealed, as a verdict needs many.
@@ -42,6 +42,6 @@ def _test_ids(tree: Tree) -> list[str]:
         f"{path}::{node.name}"
         for path, file in tree.files.items()
         if fnmatch(path, "tests/test_*.py")
-        for node in python_ast(file.data).body
+        for node in parse_ast(file.data).body
         if isinstance(node, ast.FunctionDef) and node.name.startswith("test")
     ]

@@ -2,14 +2,15 @@
 
 import ast
 import difflib
-import warnings
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from gskill.core.python_syntax import python_ast
 from gskill.core.tree import Changes, Tree
-from gskill.tasks.mutation.syntax import SyntaxNode, language_of, parse
+from gskill.syntax.languages import source_language
+from gskill.syntax.python import ast_or_none, definitions, first_line
+from gskill.tasks.mutation.parsing import parse
+from gskill.tasks.mutation.syntax import SyntaxNode
 
 
 @dataclass(frozen=True)
@@ -70,25 +71,15 @@ def differences(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[tuple[
 
 @lru_cache(maxsize=256)
 def functions(path: str, source: bytes) -> tuple[Function, ...]:
-    if language_of(path) != "python":
+    if source_language(path) != "python":
         root = parse(path, source)
         return tuple(_other_functions(root, "")) if root else ()
-    try:  # ast, which is many times faster than libcst
-        with warnings.catch_warnings(action="ignore"):
-            return tuple(_python_functions(python_ast(source), ""))
-    except (SyntaxError, ValueError, RecursionError):
-        return ()
-
-
-def _python_functions(node: ast.AST, prefix: str) -> Iterator[Function]:
-    for child in ast.iter_child_nodes(node):
-        if isinstance(child, ast.FunctionDef | ast.AsyncFunctionDef):
-            first = min(part.lineno for part in (child, *child.decorator_list))
-            yield Function(prefix + child.name, first, child.end_lineno or first)
-        elif isinstance(child, ast.ClassDef):
-            yield from _python_functions(child, f"{prefix}{child.name}.")
-        elif not isinstance(child, ast.expr):
-            yield from _python_functions(child, prefix)
+    module = ast_or_none(source)  # ast, which is many times faster than libcst
+    return tuple(
+        Function(".".join([*owners, node.name]), first_line(node), node.end_lineno or node.lineno)
+        for owners, node in (definitions(module) if module else ())
+        if not isinstance(node, ast.ClassDef)
+    )
 
 
 def _other_functions(node: SyntaxNode, prefix: str) -> Iterator[Function]:

@@ -9,10 +9,10 @@ from functools import partial
 
 from gskill.core.digest import digest_json
 from gskill.core.tree import File
+from gskill.syntax.languages import source_language
 from gskill.tasks.author import MODEL_WRITTEN, BugWriter
 from gskill.tasks.bug import BugCandidate, LazyCandidate, LineSpan
 from gskill.tasks.mutation.mutants import Mutant, mutants_of
-from gskill.tasks.mutation.syntax import language_of
 from gskill.tasks.sites import Function, function_at, site_at
 from gskill.tasks.trials.trials import BugTester
 
@@ -73,7 +73,7 @@ def _is_handwritten(path: str, files: Mapping[str, File]) -> bool:
     generated = b"DO NOT EDIT" in data[:1000] or b"@generated" in data[:1000]
     minified = len(data) > 300 * (data.count(b"\n") + 1)
     unfit = generated or minified or files[path].link or len(data) > _LARGEST_FILE
-    return bool(language_of(path)) and not unfit
+    return bool(source_language(path)) and not unfit
 
 
 def _if_it_parses(mutant: Mutant | None) -> BugCandidate | None:

@@ -14,9 +14,9 @@ from gskill.core.text import clip, one_line
 from gskill.core.transcript import Step
 from gskill.core.tree import unified_diff
 from gskill.repair.revising.proposer import RepairProposer
-from gskill.scripts.parsing import is_script
 from gskill.skills.edits import apply_edits, format_edits, parse_edits, proposal_between
 from gskill.skills.validate import EditPolicy
+from gskill.syntax.languages import is_script
 
 _HELPERS = ("scripts/helper.py", "scripts/helper.sh", "scripts/helper.js")
 _LOOKS_ONLY = re.compile(r"(ls|cat|cd|pwd|echo|head|tail|nl|sed -n|Read|Edit|Write|Skill)\b[^;&|]*")

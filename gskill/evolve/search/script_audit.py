@@ -12,8 +12,8 @@ from gskill.journal.journal import Journal
 from gskill.repair.revising.page_edits import new_mismatches
 from gskill.repair.script_checks import run_checks, start_check
 from gskill.scripts.index import index_of
-from gskill.scripts.parsing import is_script
 from gskill.scripts.splice import check_names, check_signatures, parsed
+from gskill.syntax.languages import is_script
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,10 @@ from gskill.repair.revising.page_edits import weakening
 from gskill.repair.revising.requirements import Requirement
 from gskill.scripts.commands.documented import documented_commands
 from gskill.scripts.index import index_of
-from gskill.scripts.parsing import is_script
 from gskill.scripts.splice import check_names, check_signatures, parsed, splice
 from gskill.skills.merge import hunks
 from gskill.skills.validate import Validator
+from gskill.syntax.languages import is_script
 
 
 def admitted(original: RepairableSkill, proposal: Skill, request: str) -> tuple[Skill, list[str]]:

@@ -13,7 +13,7 @@ from gskill.scripts.commands.documented import SAMPLE_PAGE, DocumentedCommand, d
 from gskill.scripts.commands.words import ShellWord
 from gskill.scripts.options.interface import MANY, CommandInterface, Option
 from gskill.scripts.options.read import interface_of
-from gskill.scripts.parsing import is_script
+from gskill.syntax.languages import is_script
 
 Kind = Literal["script", "subcommand", "flag", "argument"]
 

@@ -18,7 +18,6 @@ from gskill.scripts.options.interface import (
 )
 from gskill.scripts.options.python_source import (
     UNKNOWN,
-    Function,
     PythonSource,
     is_main_guard,
     keywords_of,
@@ -27,6 +26,7 @@ from gskill.scripts.options.python_source import (
     name_of,
     parameters_of,
 )
+from gskill.syntax.python import Function
 
 _MAX_STEPS = 50_000
 _BUILDS = ("add_argument", "add_parser", "add_subparsers")

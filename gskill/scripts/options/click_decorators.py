@@ -13,12 +13,12 @@ from gskill.scripts.options.interface import (
 )
 from gskill.scripts.options.python_source import (
     UNKNOWN,
-    Function,
     PythonSource,
     keywords_of,
     literal,
     name_of,
 )
+from gskill.syntax.python import Function
 
 _ADD_NOTHING = {"pass_context", "pass_obj"}
 _BUILT_IN = {

@@ -1,7 +1,6 @@
 """The commands that a script declares with commander's chains of calls."""
 
 import re
-from typing import TYPE_CHECKING
 
 from gskill.scripts.options.interface import (
     HELP,
@@ -11,11 +10,8 @@ from gskill.scripts.options.interface import (
     Option,
     Positional,
 )
-from gskill.scripts.options.program import ParsedProgram, arguments_of, field, string_of
-from gskill.scripts.parsing import text_of
-
-if TYPE_CHECKING:
-    from tree_sitter import Node
+from gskill.scripts.options.program import ParsedProgram, arguments_of, string_of
+from gskill.syntax.trees import Node, field, text_of
 
 _ADD_NOTHING = {
     *("name", "description", "summary", "usage", "action", "addHelpText", "hook", "configureHelp"),
@@ -50,26 +46,24 @@ class _CommanderReader:
         self._known: dict[Node, CommandInterface | None] = {}
         self._parents: dict[CommandInterface, CommandInterface] = {}
 
-    def command_of(self, node: "Node | None") -> CommandInterface | None:
+    def command_of(self, node: Node | None) -> CommandInterface | None:
         """The command that the expression gives. Each call takes effect once."""
         if node and node not in self._known:
             self._known[node] = None
             self._known[node] = self._evaluate(node)
         return self._known[node] if node else None
 
-    def _evaluate(self, node: "Node") -> CommandInterface | None:
+    def _evaluate(self, node: Node) -> CommandInterface | None:
         text = text_of(node)
         if node.type.endswith("identifier"):
             value = self._program.value_of(text)
             imported = value is None or text_of(value).startswith("require(")
             return self._shared if text == "program" and imported else self.command_of(value)
         if node.type == "new_expression":
-            return (
-                _new_command() if text_of(field(node, "constructor")).endswith("Command") else None
-            )
+            return _new_command() if text_of(node, "constructor").endswith("Command") else None
         callee = field(node, "function")
         command = self.command_of(field(callee, "object"))
-        method = text_of(field(callee, "property"))
+        method = text_of(callee, "property")
         if command is None or method in ("opts", "optsWithGlobals", "getOptionValue"):
             return None
         if method in _ADD_NOTHING:

@@ -1,16 +1,12 @@
 """The command line of a JavaScript or TypeScript script: parseArgs, commander, or argv by hand."""
 
 import re
-from typing import TYPE_CHECKING
 
 from gskill.scripts.options.by_hand import REFUSAL, flags_by_hand
 from gskill.scripts.options.commander import commander_interface
 from gskill.scripts.options.interface import CannotTell, CommandInterface, Option, Positional
-from gskill.scripts.options.program import ParsedProgram, arguments_of, field, string_of
-from gskill.scripts.parsing import Language, text_of
-
-if TYPE_CHECKING:
-    from tree_sitter import Node
+from gskill.scripts.options.program import ParsedProgram, arguments_of, string_of
+from gskill.syntax.trees import Node, field, text_of
 
 _ARGV = {"process.argv", "Bun.argv", "Deno.args"}
 _OTHER_PARSERS = re.compile(r"""["'](yargs|minimist|meow|cac|arg|sade|mri|citty|zx)["'/]""")
@@ -23,7 +19,7 @@ _LOOKS = {
 _WRAPPERS = {"parenthesized_expression", "as_expression", "non_null_expression"}
 
 
-def javascript_interface(language: Language, data: bytes) -> CommandInterface:
+def javascript_interface(language: str, data: bytes) -> CommandInterface:
     program, source = ParsedProgram(language, data), data.decode(errors="replace")
     if _OTHER_PARSERS.search(source):
         raise CannotTell
@@ -57,7 +53,7 @@ def _uses_of_argv(program: ParsedProgram) -> set[str]:
     return uses - {""}
 
 
-def _use_of(program: ParsedProgram, node: "Node") -> tuple[str, list["Node"]]:
+def _use_of(program: ParsedProgram, node: Node) -> tuple[str, list[Node]]:
     """What is done with the list at `node`, or else the nodes that it goes on to."""
     parent = node.parent
     assert parent
@@ -67,7 +63,7 @@ def _use_of(program: ParsedProgram, node: "Node") -> tuple[str, list["Node"]]:
         return ("", [copy]) if copy and alone else ("passed on", [])
     match parent.type:
         case "member_expression":
-            method = text_of(field(parent, "property"))
+            method = text_of(parent, "property")
             if method in _GIVES_A_LIST and parent.parent:
                 return ("" if method == "slice" else "searched"), [parent.parent]
             return (method if method in _LOOKS else "passed on"), []
@@ -82,15 +78,15 @@ def _use_of(program: ParsedProgram, node: "Node") -> tuple[str, list["Node"]]:
                 return "", program.readers_of(text_of(target))
             rests = re.findall(r"\.\.\.(\w+)", text_of(target))
             return "searched", [reader for name in rests for reader in program.readers_of(name)]
-        case "pair" if text_of(field(parent, "key")) == "args":
+        case "pair" if text_of(parent, "key") == "args":
             return "parsed", []
         case "arguments" if parent.parent:
             return _use_in_call(program, parent.parent, parent.named_children.index(node))
     return "passed on", []
 
 
-def _use_in_call(program: ParsedProgram, call: "Node", position: int) -> tuple[str, list["Node"]]:
-    callee = text_of(field(call, "function"))
+def _use_in_call(program: ParsedProgram, call: Node, position: int) -> tuple[str, list[Node]]:
+    callee = text_of(call, "function")
     if callee.endswith((".parse", ".parseAsync")):
         return "parsed", []
     parameters = program.functions.get(callee, [])
@@ -99,7 +95,7 @@ def _use_in_call(program: ParsedProgram, call: "Node", position: int) -> tuple[s
     return "passed on", []
 
 
-def _role_of(fragment: "Node") -> str:
+def _role_of(fragment: Node) -> str:
     holder = fragment.parent.parent if fragment.parent else None
     if holder and holder.type == "member_expression":  # as in "-".repeat(40)
         return "prose"
@@ -107,7 +103,7 @@ def _role_of(fragment: "Node") -> str:
     return "prefix" if text_of(called).endswith(".startsWith") else ""
 
 
-def _parse_args(program: ParsedProgram, calls: list["Node"]) -> CommandInterface:
+def _parse_args(program: ParsedProgram, calls: list[Node]) -> CommandInterface:
     """Node's own util.parseArgs."""
     given = arguments_of(calls[0])
     if len(calls) != 1 or len(given) != 1:
@@ -138,8 +134,8 @@ def _add_subcommands(program: ParsedProgram, interface: CommandInterface) -> Non
     firsts = {"process.argv[2]", *(f"{name}[0]" for name in lists)}
     names = {name for name in program.values if text_of(program.value_of(name)) in firsts}
     for node in program.of_type("variable_declarator"):
-        first = re.match(r"\[\s*(\w+)", text_of(field(node, "name")))
-        if first and text_of(field(node, "value")) in lists:
+        first = re.match(r"\[\s*(\w+)", text_of(node, "name"))
+        if first and text_of(node, "value") in lists:
             names.add(first[1])
     readers = [n for n in program.of_type("subscript_expression") if text_of(n) in firsts]
     readers += [reader for name in names for reader in program.readers_of(name)]
@@ -153,7 +149,7 @@ def _add_subcommands(program: ParsedProgram, interface: CommandInterface) -> Non
             words += [string_of(field(b, "value")) for b in branches if b.type == "switch_case"]
             defaults = [text_of(b) for b in branches if b.type == "switch_default"]
             refuses |= any(REFUSAL.search(text) and "if " not in text for text in defaults)
-        elif parent.type == "binary_expression" and text_of(field(parent, "operator")) in (
+        elif parent.type == "binary_expression" and text_of(parent, "operator") in (
             "==",
             "===",
         ):
@@ -175,8 +171,8 @@ def _add_count(program: ParsedProgram, interface: CommandInterface) -> None:
     """From `if (args.length < N) process.exit(1)` at the top, if no branch comes before it."""
     branches = ("if_statement", "switch_statement", "for_statement", "for_in_statement")
     guard = next((n for n in program.root.named_children if n.type in branches), None)
-    body = text_of(field(guard, "consequence"))
-    test = re.fullmatch(r"\((.+)\.length (?:<|!==?) (\d)\)", text_of(field(guard, "condition")))
+    body = text_of(guard, "consequence")
+    test = re.fullmatch(r"\((.+)\.length (?:<|!==?) (\d)\)", text_of(guard, "condition"))
     if not test or not re.search(r"process\.exit\([1-9]\);?\s*\}?$", body) or "if " in body:
         return
     skipped = dict.fromkeys(_lists(program), 0) | {"process.argv": 2}

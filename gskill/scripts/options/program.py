@@ -2,13 +2,9 @@
 
 import re
 from collections import defaultdict
-from typing import TYPE_CHECKING
 
 from gskill.scripts.options.interface import CannotTell
-from gskill.scripts.parsing import Language, parse_tree, text_of, walk
-
-if TYPE_CHECKING:
-    from tree_sitter import Node
+from gskill.syntax.trees import Node, field, parse_tree, text_of, walk
 
 _DECLARES = {"formal_parameters", "array_pattern", "rest_pattern", "import_specifier"}
 _DECLARES_FIRST = {"variable_declarator", "assignment_pattern", "required_parameter"}
@@ -17,7 +13,7 @@ _DECLARES_FIRST = {"variable_declarator", "assignment_pattern", "required_parame
 class ParsedProgram:
     """Names are not told apart by scope, which can only make a reader less sure."""
 
-    def __init__(self, language: Language, data: bytes) -> None:
+    def __init__(self, language: str, data: bytes) -> None:
         self.root = parse_tree(language, data)
         self._by_type: dict[str, list[Node]] = defaultdict(list)
         for node in walk(self.root):
@@ -29,7 +25,7 @@ class ParsedProgram:
         for node in (*self.of_type("variable_declarator"), *self.of_type("assignment_expression")):
             value = field(node, "value") or field(node, "right")
             self.values[text_of(node.named_children[0])].append(value)
-        declared = {text_of(field(n, "name")): n for n in self.of_type("function_declaration")}
+        declared = {text_of(n, "name"): n for n in self.of_type("function_declaration")}
         held = {name: value for name in self.values if (value := self.value_of(name))}
         self.functions = {  # the names of each one's parameters
             name: [
@@ -39,22 +35,22 @@ class ParsedProgram:
             if (parameters := field(node, "parameters"))
         }
 
-    def of_type(self, kind: str) -> list["Node"]:
+    def of_type(self, kind: str) -> list[Node]:
         return self._by_type[kind]
 
-    def calls_of(self, name: str) -> list["Node"]:
+    def calls_of(self, name: str) -> list[Node]:
         calls = self.of_type("call_expression")
-        return [c for c in calls if text_of(field(c, "function")).rpartition(".")[2] == name]
+        return [c for c in calls if text_of(c, "function").rpartition(".")[2] == name]
 
-    def readers_of(self, name: str) -> list["Node"]:
+    def readers_of(self, name: str) -> list[Node]:
         return [node for node in self._named.get(name, ()) if not _is_declared(node)]
 
-    def value_of(self, name: str) -> "Node | None":
+    def value_of(self, name: str) -> Node | None:
         """What the variable is given, if it is given something once only."""
         values = self.values.get(name, [])
         return values[0] if len(values) == 1 else None
 
-    def entries_of(self, node: "Node | None") -> dict[str, "Node"]:
+    def entries_of(self, node: Node | None) -> dict[str, Node]:
         """Of an object literal, or of a variable that holds one and is used once."""
         if node and node.type.endswith("identifier") and len(self.readers_of(text_of(node))) == 1:
             node = self.value_of(text_of(node))
@@ -74,23 +70,19 @@ class ParsedProgram:
         return entries
 
 
-def _is_declared(node: "Node") -> bool:
+def _is_declared(node: Node) -> bool:
     parent = node.parent
     assert parent
     first = parent.type in _DECLARES_FIRST and parent.named_children[0] == node
     return first or parent.type in _DECLARES
 
 
-def field(node: "Node | None", name: str) -> "Node | None":
-    return node.child_by_field_name(name) if node else None
-
-
-def arguments_of(call: "Node") -> list["Node"]:
+def arguments_of(call: Node) -> list[Node]:
     given = field(call, "arguments")
     return [node for node in given.named_children if node.type != "comment"] if given else []
 
 
-def string_of(node: "Node | None") -> str | None:
+def string_of(node: Node | None) -> str | None:
     """None for anything but a plain string."""
     plain = node and node.type in ("string", "template_string") and "${" not in text_of(node)
     return text_of(node)[1:-1] if plain else None

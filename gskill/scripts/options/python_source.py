@@ -4,9 +4,8 @@ import ast
 from collections import defaultdict
 from typing import Any, TypeVar
 
-from gskill.scripts.parsing import parse_ast
+from gskill.syntax.python import Function, parse_ast
 
-Function = ast.FunctionDef | ast.AsyncFunctionDef
 UNKNOWN: Any = object()
 
 _Node = TypeVar("_Node", bound=ast.AST)

@@ -6,7 +6,8 @@ from functools import lru_cache
 
 from gskill.core.skill import Skill
 from gskill.scripts.options.interface import CannotTell, CommandInterface
-from gskill.scripts.parsing import MAX_SCRIPT_BYTES, Language, Unparsed, language_of
+from gskill.syntax.errors import MAX_SCRIPT_BYTES, Unparsed
+from gskill.syntax.languages import language_of
 
 _READS_ARGUMENTS = re.compile(rb"argv|argparse|click|typer|commander|parseArgs|Deno\.args")
 _IMPORT = re.compile(rb"^.*\b(?:import|require|from)\b.*", re.MULTILINE)
@@ -28,7 +29,7 @@ def interface_of(skill: Skill, path: str) -> CommandInterface | None:
 
 
 @lru_cache(maxsize=256)
-def _read(language: Language, data: bytes) -> CommandInterface | None:
+def _read(language: str, data: bytes) -> CommandInterface | None:
     # Each reader is imported only when a script needs it, which keeps lint quick.
     try:
         if language == "python":

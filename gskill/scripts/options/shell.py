@@ -2,18 +2,15 @@
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from gskill.scripts.options.by_hand import REFUSAL
 from gskill.scripts.options.interface import CannotTell, CommandInterface, Option, Positional
-from gskill.scripts.parsing import parse_tree, text_of, walk
-
-if TYPE_CHECKING:
-    from tree_sitter import Node
+from gskill.syntax.trees import Node, ancestors, parse_tree, text_of, walk
 
 _FIRST = re.compile(r"\"?\$(1|\{1(:?[-?][^}]*)?\})\"?")
 _VARIABLE = re.compile(r"\"?\$\{?(\w+)(:-)?\}?\"?")
 _FLAG = re.compile(r"(--?[A-Za-z][\w.-]*)(=\*?)?")
+_USERS = ("command", "for_statement", "variable_assignment")
 _ANY_FLAG = {"*", "-*", "--*", "-?*", "--?*"}
 _FAILS = re.compile(r"\b(exit|return) +[1-9]|\b(die|usage|fail|fatal|error)\b")
 _TOO_FEW = re.compile(
@@ -26,13 +23,11 @@ def shell_interface(data: bytes) -> CommandInterface:
         raise CannotTell
     root = parse_tree("shell", data)
     nodes = list(walk(root))
-    commands = [(text_of(n.child_by_field_name("name")), n) for n in nodes if n.type == "command"]
+    commands = [(text_of(n, "name"), n) for n in nodes if n.type == "command"]
     if any(name in ("getopt", "eval") or text_of(n).startswith("set --") for name, n in commands):
         raise CannotTell
     functions = {
-        text_of(node.child_by_field_name("name")): node
-        for node in nodes
-        if node.type == "function_definition"
+        text_of(node, "name"): node for node in nodes if node.type == "function_definition"
     }
     entries, passed_on = _where_arguments_go(root, functions)
     seen = [node for entry in entries for node in _own_nodes(entry)]
@@ -46,30 +41,20 @@ def shell_interface(data: bytes) -> CommandInterface:
     return interface
 
 
-def _own_nodes(scope: "Node") -> Iterator["Node"]:
+def _own_nodes(scope: Node) -> Iterator[Node]:
     """Without those of inner functions, where $1 is something else."""
-    pending = list(reversed(scope.named_children))
-    while pending:
-        if (node := pending.pop()).type != "function_definition":
-            yield node
-            pending += reversed(node.named_children)
+    return walk(scope, skip=("function_definition",))
 
 
-def _where_arguments_go(root: "Node", functions: dict[str, "Node"]) -> tuple[list["Node"], bool]:
+def _where_arguments_go(root: Node, functions: dict[str, Node]) -> tuple[list[Node], bool]:
     """The script and each function that it gives "$@", and whether anything else is given them."""
     entries, passed_on = [root], False
     for entry in entries:
         for node in _own_nodes(entry):
             if node.type != "special_variable_name" or text_of(node) not in ("@", "*"):
                 continue
-            user = node
-            while user.parent and user.type not in (
-                "command",
-                "for_statement",
-                "variable_assignment",
-            ):
-                user = user.parent
-            name = text_of(user.child_by_field_name("name"))
+            user = next((above for above in ancestors(node) if above.type in _USERS), root)
+            name = text_of(user, "name")
             if user.type == "command" and name in functions:
                 entries += [functions[name]] if functions[name] not in entries else []
             elif user.type != "for_statement":
@@ -77,7 +62,7 @@ def _where_arguments_go(root: "Node", functions: dict[str, "Node"]) -> tuple[lis
     return entries, passed_on
 
 
-def _branches(case: "Node") -> Iterator[tuple[list[str], str]]:
+def _branches(case: Node) -> Iterator[tuple[list[str], str]]:
     """The patterns and the text of each branch."""
     for item in (child for child in case.named_children if child.type == "case_item"):
         patterns, _, body = text_of(item).partition(")")
@@ -89,7 +74,7 @@ def _refuses(body: str) -> bool:
     return bool(REFUSAL.search(body) or _FAILS.search(body)) and not keeps
 
 
-def _add_flags(interface: CommandInterface, seen: list["Node"], cases: list["Node"]) -> None:
+def _add_flags(interface: CommandInterface, seen: list[Node], cases: list[Node]) -> None:
     """All are known only if the script refuses the others."""
     flags: dict[str, None] = {}
     verdicts = []
@@ -100,7 +85,8 @@ def _add_flags(interface: CommandInterface, seen: list["Node"], cases: list["Nod
         flags.update((found[1], None) for found in named if found)
         if {found and found[1] for found in named} - {"-h", "--help"}:
             rest = next((body for patterns, body in branches if _ANY_FLAG & {*patterns}), "")
-            verdicts.append(all(named) and _refuses(rest) and _is_in_a_loop(case))
+            in_loop = any(n.type in ("while_statement", "for_statement") for n in ancestors(case))
+            verdicts.append(all(named) and _refuses(rest) and in_loop)
     options = []
     for node in seen:
         text = text_of(node) if node.type in ("command", "test_command") else ""
@@ -119,21 +105,14 @@ def _add_flags(interface: CommandInterface, seen: list["Node"], cases: list["Nod
     interface.all_options = bool(verdicts) and all(verdicts)
 
 
-def _is_in_a_loop(node: "Node") -> bool:
-    while node.parent:
-        if (node := node.parent).type in ("while_statement", "for_statement"):
-            return True
-    return False
-
-
 def _add_subcommands(
-    interface: CommandInterface, entries: list["Node"], seen: list["Node"], cases: list["Node"]
+    interface: CommandInterface, entries: list[Node], seen: list[Node], cases: list[Node]
 ) -> None:
     """From the one `case` on the first word, if nothing else can have acted on that word."""
     shifts = [n for n in seen if n.type == "command_name" and text_of(n) == "shift"]
     assignments = [node for node in seen if node.type == "variable_assignment"]
     for case in cases:
-        subject = text_of(case.child_by_field_name("value"))
+        subject = text_of(case, "value")
         read, variable = case, _VARIABLE.fullmatch(subject)
         if not _FIRST.fullmatch(subject):
             given = [
@@ -163,18 +142,18 @@ def _add_subcommands(
             interface.all_subcommands = False
 
 
-def _holds(scope: "Node | None", node: "Node") -> bool:
+def _holds(scope: Node | None, node: Node) -> bool:
     return scope is not None and scope.start_byte <= node.start_byte < scope.end_byte
 
 
-def _is_main(entries: list["Node"]) -> bool:
+def _is_main(entries: list[Node]) -> bool:
     """Whether the script's last act is to give its arguments, untouched, to the first function."""
-    name = text_of(entries[1].child_by_field_name("name"))
+    name = text_of(entries[1], "name")
     top = [text_of(n) for n in _own_nodes(entries[0]) if n.type == "command"]
     return top[-1:] == [f'{name} "$@"'] and not any(text.startswith("shift") for text in top)
 
 
-def _add_count(interface: CommandInterface, root: "Node") -> None:
+def _add_count(interface: CommandInterface, root: Node) -> None:
     """From ${1:?} and from tests such as [ $# -lt 2 ], if no branch comes before them."""
     least = 0
     for node in root.named_children:

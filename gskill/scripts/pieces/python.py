@@ -3,8 +3,6 @@
 import builtins
 import codecs
 import re
-import symtable
-import warnings
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
@@ -12,15 +10,17 @@ import libcst as cst
 from libcst.helpers import get_full_name_for_node
 from libcst.metadata import MetadataWrapper, PositionProvider
 
-from gskill.scripts.parsing import parse_python
 from gskill.scripts.pieces.types import Kind, ParsedScript, ScriptPiece, qualified
+from gskill.syntax.python import parse_cst, symbols
 
 _ALWAYS_DEFINED = {*dir(builtins), "__file__", "__path__", "__builtins__", "__annotations__"}
 _STRING_OR_SPACE = re.compile(r"""("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|#[^\r\n]*|\s+""")
 
 
 def read_python(data: bytes) -> ParsedScript:
-    module = parse_python(data)
+    # Python goes first: it refuses more than libcst does, such as nesting that would crash it.
+    symbols(data)
+    module = parse_cst(data)
     reader = _PythonReader(module, data)
     pieces = tuple(reader.pieces(module.body, ""))
     imports: dict[str, tuple[str, str]] = {}
@@ -33,12 +33,8 @@ def read_python(data: bytes) -> ParsedScript:
 
 def undefined_names(data: bytes) -> set[str]:
     """Global names that are read and bound nowhere. Empty where that cannot be told."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            top = symtable.symtable(data, "script", "exec")  # type: ignore[arg-type, unused-ignore]
-    except SyntaxError:
-        return set()  # syntax that is newer than this Python
-    if re.search(rb"import\s*\*", data):
+    top = symbols(data)
+    if top is None or re.search(rb"import\s*\*", data):
         return set()
     read, bound, tables = set(), set(_ALWAYS_DEFINED), [top]
     while tables:

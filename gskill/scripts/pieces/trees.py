@@ -2,13 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
-from gskill.scripts.parsing import Language, parse_tree, text_of, walk
 from gskill.scripts.pieces.types import Kind, ParsedScript, ScriptPiece, qualified
-
-if TYPE_CHECKING:
-    from tree_sitter import Node
+from gskill.syntax.trees import Node, field, parse_tree, text_of, walk
 
 _DECLARED = ("function_declaration", "generator_function_declaration", "method_definition")
 _FUNCTIONS = (*_DECLARED, "arrow_function", "function_expression", "generator_function")
@@ -32,7 +28,7 @@ def read_shell(data: bytes) -> ParsedScript:
         if statement.type == "comment":
             continue
         below = list(walk(statement))
-        defined = [_field(n, "name") for n in below if n.type == "function_definition"]
+        defined = [text_of(n, "name") for n in below if n.type == "function_definition"]
         uses = tuple(dict.fromkeys(text_of(n) for n in below if n.type == "command_name"))
         is_function = statement.type == "function_definition"
         declares = tuple((name, f"{name}()") for name in defined[: 1 if is_function else None])
@@ -40,26 +36,26 @@ def read_shell(data: bytes) -> ParsedScript:
         name = defined[0] if is_function else ""
         pieces.append(ScriptPiece(kind, *_span(statement, data), name, "", declares, uses))
         for node in below:
-            sources = node.type == "command" and _field(node, "name") in ("source", ".")
-            if sources and (path := _SOURCED.search(_field(node, "argument"))):
+            sources = node.type == "command" and text_of(node, "name") in ("source", ".")
+            if sources and (path := _SOURCED.search(text_of(node, "argument"))):
                 includes.append(path[1])
     return ParsedScript(tuple(pieces), includes=tuple(includes))
 
 
-def read_javascript(language: Language, data: bytes) -> ParsedScript:
+def read_javascript(language: str, data: bytes) -> ParsedScript:
     root = parse_tree(language, data)
     imports = dict(pair for node in walk(root) for pair in _imported(node))
     return ParsedScript(tuple(_pieces(root, "", data)), imports)
 
 
-def _pieces(body: "Node", owner: str, data: bytes) -> Iterator[ScriptPiece]:
+def _pieces(body: Node, owner: str, data: bytes) -> Iterator[ScriptPiece]:
     for statement in body.named_children:
         if statement.type in _NO_CODE:
             continue
         inner = _unwrapped(statement)
         declares = tuple(_declared(statement, owner))
-        if inner.type in _CLASSES and (members := inner.child_by_field_name("body")):
-            name = _field(inner, "name")
+        if inner.type in _CLASSES and (members := field(inner, "body")):
+            name = text_of(inner, "name")
             end = members.start_byte + 1
             yield ScriptPiece("header", statement.start_byte, end, name, owner, declares)
             yield from _pieces(members, name, data)
@@ -70,39 +66,39 @@ def _pieces(body: "Node", owner: str, data: bytes) -> Iterator[ScriptPiece]:
             )
 
 
-def _span(node: "Node", data: bytes) -> tuple[int, int]:
+def _span(node: Node, data: bytes) -> tuple[int, int]:
     text = data[node.start_byte : node.end_byte]
     return node.start_byte, node.start_byte + len(text.rstrip())
 
 
-def _unwrapped(statement: "Node") -> "Node":
+def _unwrapped(statement: Node) -> Node:
     if statement.type == "export_statement":
-        inner = statement.child_by_field_name("declaration")
-        return inner or statement.child_by_field_name("value") or statement
+        inner = field(statement, "declaration")
+        return inner or field(statement, "value") or statement
     return statement
 
 
-def _bindings(node: "Node") -> list[tuple[str, "Node | None"]]:
+def _bindings(node: Node) -> list[tuple[str, Node | None]]:
     """The names that a statement gives to values."""
     if node.type in _FUNCTIONS:
-        return [(_field(node, "name") or "default", node)]
+        return [(text_of(node, "name") or "default", node)]
     if node.type in _VARIABLES:
         parts = [part for part in node.named_children if part.type == "variable_declarator"]
-        return [(_field(part, "name"), part.child_by_field_name("value")) for part in parts]
+        return [(text_of(part, "name"), field(part, "value")) for part in parts]
     if node.type in _FIELDS:
-        name = _field(node, "name") or _field(node, "property")
-        return [(name, node.child_by_field_name("value"))]
+        name = text_of(node, "name") or text_of(node, "property")
+        return [(name, field(node, "value"))]
     if node.type == "expression_statement" and node.children[0].type == "assignment_expression":
         left, right = (
-            _field(node.children[0], "left"),
-            node.children[0].child_by_field_name("right"),
+            text_of(node.children[0], "left"),
+            field(node.children[0], "right"),
         )
         exported = _EXPORTS.fullmatch(left)
         return [((exported and exported[1]) or left, right)]
     return []
 
 
-def _kind_of(node: "Node") -> tuple[Kind, str]:
+def _kind_of(node: Node) -> tuple[Kind, str]:
     if node.type == "import_statement":
         return "imports", ""
     match _bindings(node):
@@ -116,14 +112,14 @@ def _kind_of(node: "Node") -> tuple[Kind, str]:
     return "statements", ""
 
 
-def _declared(statement: "Node", owner: str) -> Iterator[tuple[str, str]]:
+def _declared(statement: Node, owner: str) -> Iterator[tuple[str, str]]:
     inner = _unwrapped(statement)
     if inner.type in (*_CLASSES, *_TYPES):
-        end = inner.child_by_field_name("body") if inner.type in _CLASSES else None
-        yield qualified(owner, _field(inner, "name")), _tokens(statement, end)
+        end = field(inner, "body") if inner.type in _CLASSES else None
+        yield qualified(owner, text_of(inner, "name")), _tokens(statement, end)
     for name, value in _bindings(inner):
         if value is not None and value.type in _FUNCTIONS:
-            yield qualified(owner, name), _tokens(statement, value.child_by_field_name("body"))
+            yield qualified(owner, name), _tokens(statement, field(value, "body"))
         else:
             yield qualified(owner, name), ""
         if statement.type == "export_statement" or text_of(inner).startswith(
@@ -135,18 +131,18 @@ def _declared(statement: "Node", owner: str) -> Iterator[tuple[str, str]]:
         yield from _exported([], [n for n in walk(statement) if n.type == "export_specifier"])
 
 
-def _exported(names: list[str], members: list["Node"]) -> Iterator[tuple[str, str]]:
+def _exported(names: list[str], members: list[Node]) -> Iterator[tuple[str, str]]:
     yield from ((f"export {name}", f"export {name}") for name in names)
     for member in members:
         if member.type != "comment":
-            parts = (_field(member, part) for part in ("key", "alias", "name"))
+            parts = (text_of(member, part) for part in ("key", "alias", "name"))
             name = next(filter(None, parts), text_of(member))
-            value = member.child_by_field_name("value") or member
-            body = value.child_by_field_name("body") if value.type in _FUNCTIONS else None
+            value = field(member, "value") or member
+            body = field(value, "body") if value.type in _FUNCTIONS else None
             yield f"export {name}", _tokens(member, body) if body else f"export {name}"
 
 
-def _tokens(node: "Node", before: "Node | None") -> str:
+def _tokens(node: Node, before: Node | None) -> str:
     """The node's text up to `before`, without layout or comments."""
     words, pending = [], [node]
     while pending:
@@ -161,36 +157,32 @@ def _tokens(node: "Node", before: "Node | None") -> str:
     return re.sub(r" ?([(\[]) | ([,:)\]])", lambda match: match[1] or match[2], text)
 
 
-def _imported(node: "Node") -> Iterator[tuple[str, tuple[str, str]]]:
+def _imported(node: Node) -> Iterator[tuple[str, tuple[str, str]]]:
     if node.type == "import_statement":
-        path = _field(node, "source").strip("'\"")
+        path = text_of(node, "source").strip("'\"")
         for part in walk(node):
             if part.type == "import_specifier":
-                yield _field(part, "alias") or _field(part, "name"), (path, _field(part, "name"))
+                yield text_of(part, "alias") or text_of(part, "name"), (path, text_of(part, "name"))
             elif part.type in ("namespace_import", "import_clause"):
                 member = "default" if part.type == "import_clause" else ""
                 names = (text_of(n) for n in part.named_children if n.type == "identifier")
                 yield from ((name, (path, member)) for name in names)
-    elif node.type == "variable_declarator" and (target := node.child_by_field_name("name")):
-        found = re.fullmatch(r"require\(\s*['\"](.+)['\"]\s*\)(?:\.(\w+))?", _field(node, "value"))
+    elif node.type == "variable_declarator" and (target := field(node, "name")):
+        found = re.fullmatch(r"require\(\s*['\"](.+)['\"]\s*\)(?:\.(\w+))?", text_of(node, "value"))
         if found and target.type == "identifier":
             yield text_of(target), (found[1], found[2] or "")
         elif found:
             for part in target.named_children:
-                local = _field(part, "value") or text_of(part)
-                yield local, (found[1], _field(part, "key") or local)
+                local = text_of(part, "value") or text_of(part)
+                yield local, (found[1], text_of(part, "key") or local)
 
 
-def _uses(statement: "Node") -> tuple[str, ...]:
+def _uses(statement: Node) -> tuple[str, ...]:
     names: dict[str, None] = {}
     for node in walk(statement):
         if node.type in ("identifier", "shorthand_property_identifier"):
             names[text_of(node)] = None
         elif node.type == "member_expression":
-            holder = _field(node, "object")
-            names[f"{holder if holder.isidentifier() else '?'}.{_field(node, 'property')}"] = None
+            holder = text_of(node, "object")
+            names[f"{holder if holder.isidentifier() else '?'}.{text_of(node, 'property')}"] = None
     return tuple(names)
-
-
-def _field(node: "Node", name: str) -> str:
-    return text_of(node.child_by_field_name(name))

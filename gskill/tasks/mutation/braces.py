@@ -1,21 +1,9 @@
 """Go, JavaScript and TypeScript, read with tree-sitter."""
 
 from collections.abc import Iterator
-from functools import cache
 
-import tree_sitter
-import tree_sitter_go
-import tree_sitter_javascript
-import tree_sitter_typescript
-
+from gskill.syntax.trees import Node, parse_leniently
 from gskill.tasks.mutation.syntax import SyntaxNode
-
-_GRAMMARS = {
-    "go": tree_sitter_go.language,
-    "javascript": tree_sitter_javascript.language,
-    "typescript": tree_sitter_typescript.language_typescript,
-    "tsx": tree_sitter_typescript.language_tsx,
-}
 
 _ROLES = {
     kind: role
@@ -55,17 +43,12 @@ _PARTS = {
 _ASSIGNING = {"assignment_expression", "augmented_assignment_expression", "update_expression"}
 
 
-@cache
-def _grammar(language: str) -> tree_sitter.Language:
-    return tree_sitter.Language(_GRAMMARS[language]())
-
-
 def parse_braces(language: str, source: bytes) -> SyntaxNode | None:
-    root = tree_sitter.Parser(_grammar(language)).parse(source).root_node
+    root = parse_leniently(language, source)
     return None if root.has_error else _convert(root, source)
 
 
-def _convert(original: tree_sitter.Node, source: bytes) -> SyntaxNode:
+def _convert(original: Node, source: bytes) -> SyntaxNode:
     children = [(name, _convert(child, source)) for name, child in _children(original)]
     if original.type == "else_clause":
         return children[0][1]
@@ -84,7 +67,7 @@ def _convert(original: tree_sitter.Node, source: bytes) -> SyntaxNode:
     return node
 
 
-def _children(original: tree_sitter.Node) -> Iterator[tuple[str | None, tree_sitter.Node]]:
+def _children(original: Node) -> Iterator[tuple[str | None, Node]]:
     for index, child in enumerate(original.children):
         if child.type == "statement_list":
             yield from _children(child)
@@ -92,7 +75,7 @@ def _children(original: tree_sitter.Node) -> Iterator[tuple[str | None, tree_sit
             yield original.field_name_for_child(index), child
 
 
-def _role(original: tree_sitter.Node) -> str:
+def _role(original: Node) -> str:
     match original.type:
         case "expression_statement" if original.children[0].type in _ASSIGNING:
             return "assignment"

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+from gskill.syntax.languages import SYNTAXES
 from gskill.tasks.mutation.edits import ByteEdit, removed, replaced, swapped, unwrapped
 from gskill.tasks.mutation.syntax import SyntaxNode
 
@@ -28,9 +29,9 @@ class SourceModule:
     @cached_property
     def errors(self) -> list[bytes]:
         """Error types that this file can name without a new import."""
-        if self.language == "go":
-            return sorted(set(re.findall(rb"(?<![\w.])[eE]rr[A-Z]\w+", self.root.text)))
-        return [b"ValueError", b"RuntimeError"] if self.is_python else [b"Error", b"TypeError"]
+        if stock := SYNTAXES[self.language].stock_errors:
+            return stock.encode().split()
+        return sorted(set(re.findall(rb"(?<![\w.])[eE]rr[A-Z]\w+", self.root.text)))
 
     @property
     def is_python(self) -> bool:
@@ -96,7 +97,7 @@ def invert_branch(node: SyntaxNode, module: SourceModule) -> Iterator[ByteEdit]:
     if otherwise and then.role == otherwise.role == "block":
         yield swapped(then, otherwise)
         return
-    test = condition if module.language in ("python", "go") else condition.children[0]
+    test = condition.children[0] if SYNTAXES[module.language].bracketed_conditions else condition
     negation = b"not " if module.is_python else b"!"
     if test.text.startswith(negation):
         yield replaced(test, test.text.removeprefix(negation))
@@ -188,9 +189,9 @@ def drop_guard(node: SyntaxNode, module: SourceModule) -> Iterator[ByteEdit]:
 
 
 def change_exception(node: SyntaxNode, module: SourceModule) -> Iterator[ByteEdit]:
-    """Raises a stock error instead. In Go, returns another sentinel or stops wrapping one."""
+    """Raises a stock error instead. Where errors are values, returns another or unwraps one."""
     errors: list[SyntaxNode] = []
-    if module.language == "go":
+    if not SYNTAXES[module.language].stock_errors:
         errors = [n for n in node.walk() if n.role == "name" and n.text in module.errors]
         if b"%w" in node.text:
             yield replaced(node, node.text.replace(b"%w", b"%v"))

@@ -1,16 +1,17 @@
 """Every mutant of a source file."""
 
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from gskill.core.digest import digest_json
-from gskill.core.python_syntax import python_ast
 from gskill.core.tree import Changes, File
+from gskill.syntax.languages import source_language
+from gskill.syntax.python import ast_or_none
 from gskill.tasks.bug import LineSpan
 from gskill.tasks.mutation.edits import ByteEdit
 from gskill.tasks.mutation.kinds import KINDS, SourceModule
-from gskill.tasks.mutation.syntax import SyntaxNode, language_of, parse
+from gskill.tasks.mutation.parsing import parse
+from gskill.tasks.mutation.syntax import SyntaxNode
 
 # These change a class as it is defined, not what happens when a line runs.
 STRUCTURAL = ("remove-method", "remove-base")
@@ -45,11 +46,11 @@ class Mutant:
     @property
     def parses(self) -> bool:
         source = self.edit.apply(self.file.data)
-        if language_of(self.path) == "python":
+        if source_language(self.path) == "python":
             # ast is many times faster than libcst, but knows no syntax newer than this Python's.
-            if _is_python(source):
+            if ast_or_none(source):
                 return True
-            if _is_python(self.file.data):
+            if ast_or_none(self.file.data):
                 return False
         return parse(self.path, source) is not None
 
@@ -59,7 +60,7 @@ def mutants_of(path: str, file: File) -> Iterator[Mutant]:
     root = parse(path, file.data)
     if not root:
         return
-    module = SourceModule(language_of(path) or "", root)
+    module = SourceModule(source_language(path) or "", root)
     by_role: dict[str, list[SyntaxNode]] = {}
     for node in root.walk():
         by_role.setdefault(node.role, []).append(node)
@@ -84,12 +85,3 @@ def _reach(node: SyntaxNode, edit: ByteEdit, *, structural: bool) -> SyntaxNode 
     if b"yield" in node.source[edit.start : edit.end]:  # it may no longer be a generator at all
         return body
     return next(outer for outer in lineage if outer.is_statement or outer is body)
-
-
-def _is_python(source: bytes) -> bool:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            python_ast(source)
-    except (SyntaxError, ValueError, RecursionError):
-        return False
-    return True

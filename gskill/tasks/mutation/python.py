@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 import libcst as cst
 from libcst.metadata import ByteSpanPositionProvider, CodeSpan, MetadataWrapper
 
+from gskill.syntax.python import parse_cst
 from gskill.tasks.mutation.syntax import SyntaxNode
 
 _SIDES = {"left": "left", "right": "right"}
@@ -49,10 +50,7 @@ _UNWANTED = (
 
 def parse_python(source: bytes) -> SyntaxNode | None:
     code = source.removeprefix(codecs.BOM_UTF8)
-    try:
-        module = cst.parse_module(code.decode())
-    except (cst.ParserSyntaxError, cst.CSTValidationError, UnicodeDecodeError):
-        return None
+    module = parse_cst(code.decode())
     spans = MetadataWrapper(module, unsafe_skip_copy=True).resolve(ByteSpanPositionProvider)
     # The spans are of the text that libcst would write, which in rare files is not what it read.
     if module.code.encode() != code:

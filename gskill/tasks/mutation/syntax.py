@@ -2,20 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from pathlib import PurePosixPath
-
-_LANGUAGES = {
-    ".py": "python",
-    ".go": "go",
-    ".js": "javascript",
-    ".cjs": "javascript",
-    ".mjs": "javascript",
-    ".jsx": "javascript",
-    ".ts": "typescript",
-    ".cts": "typescript",
-    ".mts": "typescript",
-    ".tsx": "tsx",
-}
 
 
 @dataclass(eq=False)
@@ -70,24 +56,3 @@ class SyntaxNode:
         while node:
             yield node
             node = node.parent
-
-
-def language_of(path: str) -> str | None:
-    return _LANGUAGES.get(PurePosixPath(path).suffix)
-
-
-def parse(path: str, source: bytes) -> SyntaxNode | None:
-    """None for a file in another language, or one that does not parse."""
-    language = language_of(path)
-    try:
-        if language == "python":
-            from gskill.tasks.mutation.python import parse_python
-
-            return parse_python(source)
-        if language:
-            from gskill.tasks.mutation.braces import parse_braces
-
-            return parse_braces(language, source)
-    except RecursionError:
-        pass
-    return None

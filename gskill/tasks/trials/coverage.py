@@ -6,7 +6,9 @@ from dataclasses import replace
 
 from gskill.checks.run import run_tests
 from gskill.core.tree import Changes, File
-from gskill.tasks.mutation.syntax import SyntaxNode, language_of, parse
+from gskill.syntax.languages import source_language
+from gskill.tasks.mutation.parsing import parse
+from gskill.tasks.mutation.syntax import SyntaxNode
 from gskill.tasks.trials.plain import CodeUnderTest
 
 Reached = dict[str, set[int]]
@@ -24,7 +26,7 @@ process.gskillReached = (probe) => {
 
 def reached_lines(subject: CodeUnderTest) -> Reached | None:
     """None where it cannot be measured. That only costs time: a bug that breaks a test ran."""
-    languages = {language_of(path) for path in subject.source_files} - {None}
+    languages = {source_language(path) for path in subject.source_files} - {None}
     if subject.suite.runner == "go" or languages == {"go"}:
         return _go(subject) or None
     return None if "python" in languages else _javascript(subject) or None
@@ -65,7 +67,7 @@ def _javascript(subject: CodeUnderTest) -> Reached:
 
 def _with_probes(path: str, blocks: list[SyntaxNode], first_number: int) -> bytes:
     """A probe at the start of each block, and for the file itself at its end. No line moves."""
-    host = b"globalThis" if language_of(path) == "javascript" else b"(globalThis as any)"
+    host = b"globalThis" if source_language(path) == "javascript" else b"(globalThis as any)"
     source, pieces, done = blocks[0].source, [], 0
 
     def probe(index: int) -> bytes:

@@ -1,0 +1,1 @@
+"""The one way to parse Python, JavaScript, TypeScript, Go and shell."""
