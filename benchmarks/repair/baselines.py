@@ -6,9 +6,9 @@ from pydantic import BaseModel
 from gskill.core.model import Meter, Model
 from gskill.core.proposal import Edit, Proposal, Rejection
 from gskill.core.skill import SKILL_MD, Skill
+from gskill.core.text import is_text
 from gskill.llm.programs import outputs_of, request_for
 from gskill.skills.edits import apply_edits
-from gskill.skills.findings import is_text
 
 TRIES = 2
 

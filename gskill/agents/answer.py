@@ -7,7 +7,7 @@ from gskill.core.model import Request, Usage
 from gskill.core.rollout import AgentResources, Attempt
 from gskill.core.skill import Skill
 from gskill.core.task import Task
-from gskill.core.text import clip, encoding_of, fenced
+from gskill.core.text import clip, fenced
 from gskill.core.tree import File
 
 _SYSTEM = "You are a helpful assistant. You have no tools, so put the whole result in your reply."
@@ -44,7 +44,6 @@ def _request(task: Task) -> str:
 
 
 def _shown(file: File) -> str:
-    text = file.data.decode(encoding_of(file.data), errors="replace").replace("\r\n", "\n")
-    if "\0" in text or file.link:
+    if "\0" in file.text or file.link:
         return f"({len(file.data):,} bytes that are not text)"
-    return fenced(clip(text.rstrip(), _FILE_CHARACTERS))
+    return fenced(clip(file.text.rstrip(), _FILE_CHARACTERS))

@@ -9,9 +9,8 @@ from gskill.core.model import Request, Usage
 from gskill.core.rollout import AgentResources, Attempt
 from gskill.core.skill import Skill
 from gskill.core.task import Task
-from gskill.core.text import clip, fenced
+from gskill.core.text import clip, fenced, is_text
 from gskill.core.tree import File
-from gskill.skills.findings import is_text
 from gskill.skills.frontmatter import body
 from gskill.skills.references import is_markdown
 
@@ -55,7 +54,9 @@ def _bugged_files(task: Task) -> dict[str, File]:
 
 
 def _prompt(skill: Skill, issue: str, files: Mapping[str, File]) -> str:
-    parts = [f"{path}:\n{_fenced(path, file)}" for path, file in files.items()]
+    parts = [
+        f"{p}:\n{fenced(file.text, 'python' * p.endswith('.py'))}" for p, file in files.items()
+    ]
     parts.append(f"Issue: {issue}")
     one_module = len(files) == 1 and next(iter(files)).endswith(".py")
     ask = f"Fix the bug. {_ASK_FOR_DEFINITIONS if one_module else _ASK_FOR_FILES}"
@@ -63,11 +64,6 @@ def _prompt(skill: Skill, issue: str, files: Mapping[str, File]) -> str:
     if rules := advice(skill):
         ask += f" Apply the rule of this repository that fits:\n{rules}"
     return "\n\n".join([*parts, ask])
-
-
-def _fenced(path: str, file: File) -> str:
-    text = file.data.decode(errors="replace").replace("\r\n", "\n")
-    return fenced(text, "python" if path.endswith(".py") else "")
 
 
 def advice(skill: Skill) -> str:

@@ -36,14 +36,14 @@ def skill_files_read(skill: Skill, name: str, steps: Sequence[Step]) -> tuple[st
     outputs = [s.output for s in steps if re.search(f"{folder}|/skills", s.input + s.output)]
     for path, file in skill.files.items():
         named = re.compile(rf"{folder}(/|.*?[\s'\"](\./)?){re.escape(path)}\b", re.DOTALL)
-        if any(named.search(step.input) for step in asking) or _is_shown(file.data, outputs):
+        if any(named.search(step.input) for step in asking) or _is_shown(file.text, outputs):
             read.add(path)
     return tuple(sorted(read))
 
 
-def _is_shown(content: bytes, outputs: Sequence[str]) -> bool:
+def _is_shown(content: str, outputs: Sequence[str]) -> bool:
     """Whether one output holds most of the file's opening lines, apart from any frontmatter."""
-    lines = split_document(content[:4000].decode(errors="replace")).body.splitlines()
+    lines = split_document(content[:4000]).body.splitlines()
     return any(holds_most_of(output, lines) for output in outputs)
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from gskill.checks.scripted import GRADER_FAILED, decided, text_of, ungraded
+from gskill.checks.scripted import GRADER_FAILED, decided, ungraded
 from gskill.core.cases import RubricCheck
 from gskill.core.checks import CheckResult
 from gskill.core.digest import digest_bytes
@@ -34,7 +34,7 @@ def exhibit(answer: str, changes: Changes, steps: Sequence[Step] = ()) -> str:
         elif b"\0" in file.data[:8000] or file.link:
             parts.append(f"[wrote {path}: {len(file.data):,} bytes, not text]")
         else:
-            parts.append(f"[wrote {path}]\n{clip(text_of(file), _ROOM // 3)}")
+            parts.append(f"[wrote {path}]\n{clip(file.text, _ROOM // 3)}")
     if steps:
         parts.append(f"[steps taken]\n{clip(transcript_text(steps), _ROOM // 3)}")
     return "\n\n".join(filter(None, parts))

@@ -11,7 +11,7 @@ from gskill.core.checks import CheckResult
 from gskill.core.matching import find, glob_matches, holds
 from gskill.core.rollout import Attempt
 from gskill.core.skill import Skill
-from gskill.core.text import clip, decode_leniently, one_line
+from gskill.core.text import clip, one_line
 from gskill.core.transcript import Step, transcript_text
 from gskill.core.tree import File, Tree
 from gskill.skills.frontmatter import skill_name
@@ -93,7 +93,7 @@ def own_steps(steps: Sequence[Step], skill: Skill) -> list[Step]:
     """Without the skill's pages, or merely reading an instruction would pass for following it."""
     pages = [path for path in skill.files if is_markdown(path)]
     names = [path.rpartition("/")[2] for path in pages]
-    lines = {line.strip() for path in pages for line in text_of(skill.files[path]).splitlines()}
+    lines = {line.strip() for path in pages for line in skill.files[path].text.splitlines()}
 
     def own(step: Step) -> Step:
         if step.tool.lower() != "skill" and not any(name in step.input for name in names):
@@ -108,15 +108,11 @@ def own_steps(steps: Sequence[Step], skill: Skill) -> list[Step]:
     return [own(step) for step in steps]
 
 
-def text_of(file: File) -> str:
-    return decode_leniently(file.data).replace("\r\n", "\n")
-
-
 def _check_content(check: FileCheck, path: str, file: File) -> CheckResult:
-    if check.valid_json and (fault := _json_fault(text_of(file))):
+    if check.valid_json and (fault := _json_fault(file.text)):
         return decided(False, f"{path} is not JSON: {fault}.")
     if check.match:
-        return matched(check.match, text_of(file), path)
+        return matched(check.match, file.text, path)
     return decided(True, f"{path} exists ({len(file.data):,} bytes).")
 
 

@@ -1,8 +1,8 @@
 """Text as people really save it, and text cut to size."""
 
-import codecs
 import difflib
 import re
+from functools import lru_cache
 
 from gskill.core.errors import InputError
 
@@ -10,27 +10,30 @@ from gskill.core.errors import InputError
 UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 WORD = re.compile(rf"[^\W{UNSPACED}]+|[{UNSPACED}]")
 
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
+# Central European, Baltic, Turkish and Thai code pages and KOI8 are left out. On a short text they
+# would be taken for cp1252's accents, and cp1252 is by far the commonest.
+_ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252", "cp1251", "cp1253", "cp1255"),
+    *("cp1256", "cp932", "euc_jis_2004", "gb18030", "big5hkscs", "cp949"),
 )
 # Escape sequences and direction overrides in a model's or a test's text could redraw a screen.
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
+@lru_cache(maxsize=128)
 def encoding_of(data: bytes) -> str:
-    """The encoding that a byte order mark names, else UTF-8, else Windows' legacy default."""
-    for mark, encoding in _BYTE_ORDER_MARKS:
-        if data.startswith(mark):
-            return encoding
-    try:
-        data.decode()
-    except UnicodeDecodeError:
-        return "cp1252"
-    return "utf-8"
+    """The one place that tells how bytes become text. What looks binary is held to UTF-8."""
+    import chardet
+
+    found = chardet.detect(
+        data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS, compat_names=False
+    )
+    return found["encoding"] or "utf-8"
+
+
+def is_legacy(data: bytes) -> bool:
+    """Whether its encoding is only a guess, so that text written in it may come out garbled."""
+    return not data.isascii() and not encoding_of(data).startswith("utf")
 
 
 def decode(data: bytes, source: str) -> str:
@@ -41,7 +44,15 @@ def decode(data: bytes, source: str) -> str:
         raise InputError(f"{source} is not text (byte {error.start}). Save it as UTF-8.") from None
     if "\0" in text:
         raise InputError(f"{source} is not text (it holds NUL bytes). Save it as UTF-8.")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return with_lf(text)
+
+
+def is_text(data: bytes) -> bool:
+    try:
+        decode(data, "")
+    except InputError:
+        return False
+    return True
 
 
 def text_or_nothing(data: bytes) -> str:
@@ -55,6 +66,10 @@ def text_or_nothing(data: bytes) -> str:
 def decode_leniently(data: bytes) -> str:
     """Any bytes as text, with a replacement character for what cannot be read."""
     return data.decode(encoding_of(data), errors="replace")
+
+
+def with_lf(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def with_line_ends_of(old: str, new: str, usual: str) -> str:

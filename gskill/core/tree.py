@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Protocol, Self
 
 from gskill.core.digest import digest_bytes, digest_json
+from gskill.core.text import decode_leniently, encoding_of
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,11 @@ class File:
     @cached_property
     def digest(self) -> str:
         return digest_bytes(self.data)
+
+    @property
+    def text(self) -> str:
+        """For reading: whatever the bytes are, with LF for CRLF."""
+        return decode_leniently(self.data).replace("\r\n", "\n")
 
     @property
     def mode(self) -> str:
@@ -78,7 +84,9 @@ def unified_diff(tree: Tree, changes: Changes, context: int = 3) -> str:
 
 def _lines(file: File | None) -> list[str]:
     # Not splitlines, which also breaks at form feeds and so would give hunks that do not apply.
-    return re.findall(r"[^\n]*\n|[^\n]+", file.data.decode(errors="replace")) if file else []
+    data = file.data if file else b""
+    text = data.decode(encoding_of(data).removesuffix("-sig"), errors="replace")
+    return re.findall(r"[^\n]*\n|[^\n]+", text)
 
 
 class Blobs(Protocol):

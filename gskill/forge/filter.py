@@ -61,7 +61,7 @@ class CaseFilter:
 
 def asked_in(case: Case) -> str:
     files = case.task.workspace.tree.files.values()
-    inputs = (file.data[:2000].decode(errors="replace") for file in files)
+    inputs = (file.text[:2000] for file in files)
     return " ".join([case.task.prompt or "", *inputs])
 
 

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from gskill.checks.scripted import text_of
 from gskill.core.skill import Skill
 from gskill.skills.references import is_markdown
 
@@ -58,7 +57,7 @@ def needs_of(skill: Skill) -> list[EnvironmentNeed]:
         if interpreter and path.startswith("scripts/"):
             found.add(EnvironmentNeed("program", interpreter))
         if (is_markdown(path) or path.startswith("scripts/")) and len(file.data) <= _MAX_BYTES:
-            found.update(needs_in(text_of(file)))
+            found.update(needs_in(file.text))
     return sorted(found)
 
 

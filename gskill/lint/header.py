@@ -9,8 +9,8 @@ import yaml
 
 from gskill.core.proposal import Reason
 from gskill.core.skill import SKILL_MD, Skill
-from gskill.core.text import encoding_of, one_line
-from gskill.skills.findings import MAX_NAME, Finding, is_text
+from gskill.core.text import encoding_of, is_legacy, is_text, one_line
+from gskill.skills.findings import MAX_NAME, Finding
 from gskill.skills.frontmatter import Frontmatter, read_main, text_field
 
 _SPEC_FIELDS = ("name", "description", "license", "compatibility", "metadata", "allowed-tools")
@@ -23,8 +23,8 @@ _ENCODINGS = {
     "utf-8-sig": ("skill-byte-order-mark", "starts with a byte order mark"),
     "utf-16": ("skill-utf-16", "is UTF-16"),
     "utf-32": ("skill-utf-16", "is UTF-32"),
-    "cp1252": ("skill-not-utf-8", "is not valid UTF-8"),
 }
+_LEGACY = ("skill-not-utf-8", "is not valid UTF-8")
 _FANCY_YAML = {
     yaml.FlowSequenceStartToken: "[a, b] lists",
     yaml.FlowMappingStartToken: "{a: b} mappings",
@@ -77,7 +77,8 @@ def header_findings(skill: Skill, *, strict_yaml: bool) -> Iterator[Finding]:
         message = f"Where letter case counts, hosts do not find {path}. Rename it to {SKILL_MD}."
         yield Finding(rule, path, 1, message)
     data = skill.files[path].data
-    if (fault := _ENCODINGS.get(encoding_of(data))) and is_text(data):
+    fault = _LEGACY if is_legacy(data) else _ENCODINGS.get(encoding_of(data))
+    if fault and is_text(data):
         message = f"{path} {fault[1]}, which some hosts cannot read. Save it as plain UTF-8."
         yield Finding(fault[0], path, 1, message)
     frontmatter = read_main(skill).frontmatter

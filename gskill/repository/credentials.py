@@ -37,7 +37,7 @@ class Credentials:
 
     @property
     def secrets(self) -> list[str]:
-        texts = [file.data.decode(errors="replace") for file in self.home_files.values()]
+        texts = [file.text for file in self.home_files.values()]
         values = [*self.variables.values()]
         found = [secret for text in texts for secret in _FILE_SECRET.findall(text)]
         for text in (*values, *texts, *install_variables(None).values()):

@@ -5,12 +5,20 @@ import json
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 
-from gskill.core.errors import InputError
 from gskill.core.proposal import Edit, Proposal, Reason, Rejection
 from gskill.core.skill import SKILL_MD, Skill
-from gskill.core.text import decode, encoding_of, one_line, with_line_ends_of
+from gskill.core.text import (
+    decode,
+    encoding_of,
+    is_legacy,
+    is_text,
+    one_line,
+    with_lf,
+    with_line_ends_of,
+)
 from gskill.core.tree import File, is_safe_path
 
 MAX_REPLY_CHARACTERS = 4_000_000
@@ -20,6 +28,7 @@ _FORMS = (
     '{"path", "content"}, {"path", "append"}, {"path", "old", "new"} or {"path", "delete": true}'
 )
 _EXAMPLE = '<EDITS>{"edits": [{"path": "SKILL.md", "append": "- A rule.\\n"}]}</EDITS>'
+_NOT_UTF_8 = "it is not in UTF-8, so new text that is not ASCII may be garbled. Save it as UTF-8."
 _JSON_START = r'(?=\{\s*"|\[\s*[{\]])'
 _TAG = r"(?P<tag><\s*edits\s*>\s*(?:(?:`{3,9}|~{3,9})\w{0,9}\s*)?)"
 _TAGGED = re.compile(_TAG + _JSON_START, re.IGNORECASE)
@@ -184,19 +193,26 @@ def _edited(file: File | None, edit: Edit) -> File | None:
         return None
     if file.link:
         raise Rejection(Reason.UNSAFE_PATH, f"{edit.path} is a link. Edit the file it leads to.")
-    try:
-        decode(file.data, edit.path)
-    except InputError:
-        raise _does_not_apply(edit, "it is not a text file. Leave it as it is.") from None
-    encoding = encoding_of(file.data)
-    text = _edited_text(file.data.decode(encoding), edit)
+    if not is_text(file.data):
+        raise _does_not_apply(edit, "it is not a text file. Leave it as it is.")
+    return replace(file, data=_edited_bytes(file.data, edit))
+
+
+def _edited_bytes(old: bytes, edit: Edit) -> bytes:
+    """In the file's own encoding."""
+    encoding = "utf-8" if old.isascii() else encoding_of(old)
+    text = _edited_text(old.decode(encoding), edit)
     if encoding in ("utf-16", "utf-32"):
-        order = "le" if file.data.startswith(codecs.BOM_LE) else "be"
-        text, encoding = f"\ufeff{text}", f"{encoding}-{order}"
-    try:
-        return replace(file, data=text.encode(encoding))
-    except UnicodeEncodeError:  # a legacy code page that lacks one of the new characters
-        return replace(file, data=text.encode())
+        order = "le" if old.startswith(codecs.BOM_LE) else "be"
+        return f"\ufeff{text}".encode(f"{encoding}-{order}")
+    if not is_legacy(old):
+        return text.encode(encoding)
+    # Whether or not the guess is right, ASCII and the file's own words, byte for byte, are safe.
+    with suppress(UnicodeEncodeError):
+        new = text.encode(encoding)
+        if all(map(bytes.isascii, set(new.split()) - set(old.split()))):
+            return new
+    raise _does_not_apply(edit, _NOT_UTF_8)
 
 
 def _edited_text(text: str, edit: Edit) -> str:
@@ -204,10 +220,10 @@ def _edited_text(text: str, edit: Edit) -> str:
     pairs = text.count("\r\n")
     counts = {"\n": text.count("\n") - pairs, "\r\n": pairs, "\r": text.count("\r") - pairs}
     end = max(counts, key=counts.__getitem__)
-    content = _with_lf(edit.content).replace("\n", end)
+    content = with_lf(edit.content).replace("\n", end)
     if edit.operation == "write":
-        content = _with_lf(content).removeprefix("\ufeff")
-        return text if content == _with_lf(text) else with_line_ends_of(text, content, end)
+        content = with_lf(content).removeprefix("\ufeff")
+        return text if content == with_lf(text) else with_line_ends_of(text, content, end)
     if edit.operation == "append":
         return _ended(text, end) + _ended(content, end) if content else text
     start, stop = _span(text, edit)
@@ -215,7 +231,7 @@ def _edited_text(text: str, edit: Edit) -> str:
 
 
 def _span(text: str, edit: Edit) -> tuple[int, int]:
-    plain, old = _with_lf(text), _with_lf(edit.old)
+    plain, old = with_lf(text), with_lf(edit.old)
     first = plain.find(old)
     if not old or first < 0:
         raise _does_not_apply(edit, '"old" is not in the file. Copy the passage exactly.')
@@ -223,13 +239,8 @@ def _span(text: str, edit: Edit) -> tuple[int, int]:
         raise _does_not_apply(edit, '"old" occurs more than once. Include more text around it.')
     # Where each CRLF stands in `plain`, which is one character shorter for each.
     pairs = [pair.start() - n for n, pair in enumerate(re.finditer("\r\n", text))]
-    return first + bisect_left(pairs, first), first + len(old) + bisect_left(
-        pairs, first + len(old)
-    )
-
-
-def _with_lf(text: str) -> str:
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    last = first + len(old)
+    return first + bisect_left(pairs, first), last + bisect_left(pairs, last)
 
 
 def _ended(text: str, end: str) -> str:
@@ -247,11 +258,13 @@ def proposal_between(parent: Skill, child: Skill) -> Proposal:
         if file is None:
             edits.append(Edit(path, "delete"))
             continue
-        try:
-            text = decode(file.data, path)
-        except InputError:
-            raise _does_not_apply(Edit(path, "write"), "it is not a text file.") from None
-        if path not in parent.files:  # a new file is written as given, so keep its line ends
-            text = file.data.decode() if encoding_of(file.data).startswith("utf-8") else text
+        old = parent.files.get(path)
+        if not is_text(file.data):
+            raise _does_not_apply(Edit(path, "write"), "it is not a text file.")
+        if is_legacy(file.data) and not (old and is_legacy(old.data)):
+            raise _does_not_apply(Edit(path, "write"), _NOT_UTF_8)
+        text = decode(file.data, path)
+        if not old and encoding_of(file.data) not in ("utf-16", "utf-32"):
+            text = file.data.decode()  # a new file is written as given, so keep its line ends
         edits.append(Edit(path, "write", text))
     return Proposal(tuple(edits))

@@ -5,10 +5,9 @@ import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from gskill.core.errors import InputError
 from gskill.core.proposal import Reason
 from gskill.core.skill import SKILL_MD, Skill
-from gskill.core.text import decode, one_line
+from gskill.core.text import is_text, one_line
 from gskill.skills.frontmatter import Frontmatter, read_main, text_field
 from gskill.skills.paths import path_faults
 from gskill.skills.references import Excuse, broken_references, is_markdown
@@ -55,14 +54,6 @@ def is_valid_name(name: str) -> bool:
     name = unicodedata.normalize("NFKC", name)
     shaped = re.fullmatch(r"[^\W_]+(?:-[^\W_]+)*", name)
     return bool(shaped) and len(name) <= MAX_NAME and name == name.lower()
-
-
-def is_text(data: bytes) -> bool:
-    try:
-        decode(data, "")
-    except InputError:
-        return False
-    return True
 
 
 def _main_faults(skill: Skill) -> Iterator[Finding]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from difflib import SequenceMatcher
 
 from gskill.core.skill import Skill
+from gskill.core.text import is_legacy
 from gskill.core.tree import File
 
 Hunk = tuple[int, int, tuple[bytes, ...]]  # the base's [start, stop) becomes these pieces
@@ -22,6 +23,8 @@ def merge(base: Skill, ours: Skill, theirs: Skill) -> Skill | None:
             continue
         if not our or not their or b"\0" in our.data + their.data:
             return None
+        if len({is_legacy(side.data) for side in (our, their) if not side.data.isascii()}) > 1:
+            return None  # no encoding would read all of the result
         data = _merge_text(old.data if old else b"", our.data, their.data)
         if data is None:
             return None

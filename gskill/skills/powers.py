@@ -128,7 +128,7 @@ def _runs_unasked(skill: Skill, read_by_host: set[str]) -> str:
     document = read_main(skill)
     grants = [str(document.fields.get(key, "")) for key in _GRANTING_KEYS]
     configs = [skill.files.get(path) for path in read_by_host if path.endswith(".json")]
-    texts = [file.data.decode(errors="replace") for file in configs if file]
+    texts = [file.text for file in configs if file]
     return "\n".join([*_commands(document.body), *grants, *texts])
 
 

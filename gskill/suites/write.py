@@ -18,7 +18,7 @@ from gskill.core.cases import (
 )
 from gskill.core.digest import digest_bytes
 from gskill.core.sandbox import Workspace
-from gskill.core.text import fenced
+from gskill.core.text import decode_leniently, fenced
 from gskill.suites.assertions import DEFAULT_PASS_SCORE
 from gskill.suites.suite import MODEL_WRITTEN, Case
 
@@ -63,7 +63,7 @@ def fitted(case: Case, layout: Layout) -> tuple[Case | None, list[str]]:
     losses = ["input files are put into the prompt"] * bool(files)
     if len(checks) > 1 or not isinstance(checks[0], RubricCheck):
         losses.append("a case's checks become one rubric, which a judge scores")
-    shown = [f"{path}:\n{fenced(file.data.decode())}" for path, file in files.items()]
+    shown = [f"{path}:\n{fenced(decode_leniently(file.data))}" for path, file in files.items()]
     wording = "\n".join(map(_in_words, checks))
     task = replace(
         case.task,
@@ -139,7 +139,9 @@ def _asked(case: Case) -> _Json:
     files = case.task.workspace.tree.files
     return {
         "prompt": case.task.prompt,
-        "files": [{"path": path, "content": file.data.decode()} for path, file in files.items()],
+        "files": [
+            {"path": path, "content": decode_leniently(file.data)} for path, file in files.items()
+        ],
         "expected_output": case.expected,
         "practices": [
             {"practice": check.practice, "of": check.script}

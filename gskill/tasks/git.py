@@ -24,7 +24,7 @@ _NO_CONFIG = {
 
 def apply_diff(tree: Tree, diff: bytes, *options: str) -> Changes:
     """What a unified diff changes in `tree`: all of it, or an InputError."""
-    if encoding_of(diff) not in ("utf-8", "cp1252"):
+    if encoding_of(diff) in ("utf-8-sig", "utf-16", "utf-32"):  # git reads no byte order mark
         diff = decode(diff, "The diff").encode()
     if not diff.strip():
         return {}

@@ -36,7 +36,7 @@ class FixText:
 
 
 def _lines(file: File | None) -> list[str]:
-    lines = file.data.decode(errors="replace").splitlines() if file else []
+    lines = file.text.splitlines() if file else []
     return [line.strip().rstrip(":;{,") for line in lines]
 
 

@@ -129,9 +129,35 @@ def test_untouched_lines_keep_mixed_line_ends():
     assert edited(skill, {"old": "c", "new": "C"}).files["SKILL.md"].data == b"a\r\nb\nC\r\nd\n"
 
 
-def test_a_legacy_file_becomes_utf8_when_it_must():
-    skill = Skill.from_files({"SKILL.md": "é\n".encode("cp1252")})
-    assert edited(skill, {"append": "→"}).text("SKILL.md") == "é\n→\n"
+@pytest.mark.parametrize(
+    ("encoding", "line"),
+    [
+        ("cp1252", "Don\u2019t guess at the café."),
+        ("shift_jis", "テストが失敗したときに使います。バグを直してください。"),
+        ("gbk", "测试失败时使用。请先运行测试。然后修复错误。"),
+        ("cp1251", "Используйте, когда тесты падают."),
+        ("cp1250", "Použijte, když testy selžou. Spusťte je znovu."),  # which is misread
+    ],
+)
+def test_a_legacy_file_keeps_its_bytes_and_takes_only_ascii(encoding, line):
+    skill = Skill.from_files({"SKILL.md": f"{line}\nold\n".encode(encoding)})
+    rewritten = {"content": skill.text("SKILL.md").replace("old", "new")}
+    for edit in ({"old": "old", "new": "new"}, rewritten):
+        assert edited(skill, edit).files["SKILL.md"].data == f"{line}\nnew\n".encode(encoding)
+    for addition in ("→", "è", "я", "語"):
+        with pytest.raises(Rejection, match="Save it as UTF-8"):
+            edited(skill, {"append": addition})
+
+
+def test_an_ascii_file_takes_utf8_whatever_charset_it_speaks_of():
+    skill = Skill.from_files({"SKILL.md": '<meta charset="windows-1251">\n'})
+    assert edited(skill, {"append": "я"}).files["SKILL.md"].data.endswith("я\n".encode())
+
+
+def test_a_guessed_text_is_not_carried_into_a_utf8_file():
+    child = Skill.from_files({"SKILL.md": "Café rules\n".encode("cp1252")})
+    with pytest.raises(Rejection, match="Save it as UTF-8"):
+        proposal_between(Skill.from_files({"SKILL.md": "Rules\n"}), child)
 
 
 @pytest.mark.parametrize(

@@ -58,3 +58,14 @@ def test_line_changes_ignore_blank_lines_and_line_ends():
     changes = line_changes(skill("a\r\nb\r\n"), skill("a\n\nc\n", **{"r/x.md": "d"}))
     assert changes.added == [("SKILL.md", "c"), ("r/x.md", "d")]
     assert changes.removed == [("SKILL.md", "b")]
+
+
+def test_two_encodings_are_not_merged_into_one_file():
+    def saved(text, encoding):
+        return Skill.from_files({"SKILL.md": text.encode(encoding)})
+
+    base, ours = saved("a\nb\n", "ascii"), saved("Café rules\na\nb\n", "cp1252")
+    assert merge(base, ours, saved("a\nb\nCrème\n", "utf-8")) is None
+    assert merge(base, ours, saved("a\nb\nc\n", "utf-8")) == saved(
+        "Café rules\na\nb\nc\n", "cp1252"
+    )

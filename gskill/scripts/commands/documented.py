@@ -193,5 +193,5 @@ def _below_prefix(skill: Skill, parts: list[str]) -> tuple[str, bool]:
 
 def _names(skill: Skill) -> set[str | None]:
     main = skill.files.get(skill.main_path)
-    name = _NAME.search(main.data[:2000].decode(errors="ignore")) if main else None
+    name = _NAME.search(main.text[:2000]) if main else None
     return {skill.folder_name, name and name[1]}

@@ -1,0 +1,52 @@
+import pytest
+
+from gskill.core.errors import InputError
+from gskill.core.text import decode, is_legacy
+
+PAGE = "---\nname: demo\ndescription: {}\n---\nBody.\n"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
+@pytest.mark.parametrize(
+    "words",
+    ["Café", "naïve résumé", "Don\u2019t", "“smart” \u2013 so…", "Größe", "São João", "€5, 20°C"],
+)
+def test_western_text_is_read(words, encoding):
+    data = PAGE.format(words).encode(encoding)
+    assert decode(data, "") == PAGE.format(words)
+    assert is_legacy(data) == (encoding == "cp1252")
+
+
+@pytest.mark.parametrize(
+    ("encoding", "words"),
+    [
+        ("shift_jis", "テストが失敗したときに使います。"),
+        ("euc_jp", "テストが失敗したときに使います。"),
+        ("gbk", "测试失败时使用。请先运行测试。"),
+        ("big5", "測試失敗時使用。請先執行測試。"),
+        ("euc_kr", "테스트가 실패할 때 사용합니다."),
+        ("cp1251", "Используйте, когда тесты падают."),
+        ("cp1253", "Χρησιμοποιήστε όταν αποτυγχάνουν δοκιμές."),
+    ],
+)
+def test_other_legacy_encodings_are_read(encoding, words):
+    assert decode(PAGE.format(words).encode(encoding), "") == PAGE.format(words)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("", "%PDF-1.4 starts é", "\x1b[1mbold\x1b(B", "a ~{<:Ky~} b", "1+ADw-2"),
+        *('<meta charset="windows-1251"> café', "# coding: latin-1\ncafé"),
+        pytest.param("a" * 300_000 + "é", id="late"),
+    ],
+)
+def test_utf8_is_never_taken_for_something_else(text):
+    assert decode(text.encode(), "") == text
+    assert not is_legacy(text.encode())
+
+
+@pytest.mark.parametrize("data", [b"\x89PNG\r\n\x1a\n\0\0", "text".encode("utf-16-le")])
+def test_what_is_not_text_is_refused(data):
+    with pytest.raises(InputError, match=r"a\.md is not text .* Save it as UTF-8"):
+        decode(data, "a.md")
