@@ -2,8 +2,8 @@
 
 import re
 from dataclasses import replace
-from difflib import SequenceMatcher
 
+from gskill.core.diff import differences
 from gskill.core.skill import Skill
 from gskill.core.text import is_legacy
 from gskill.core.tree import File
@@ -33,21 +33,7 @@ def merge(base: Skill, ours: Skill, theirs: Skill) -> Skill | None:
 
 
 def hunks(base: list[bytes], other: list[bytes]) -> list[Hunk]:
-    # Most edits are small, and difflib is quadratic, so the common ends are set aside first.
-    start, shortest = 0, min(len(base), len(other))
-    while start < shortest and base[start] == other[start]:
-        start += 1
-    tail = 0
-    while tail < shortest - start and base[-1 - tail] == other[-1 - tail]:
-        tail += 1
-    old, new = base[start : len(base) - tail], other[start : len(other) - tail]
-    if not old or not new:
-        return [(start, start + len(old), tuple(new))] if old or new else []
-    return [
-        (start + i, start + j, tuple(new[k:m]))
-        for tag, i, j, k, m in SequenceMatcher(None, old, new).get_opcodes()
-        if tag != "equal"
-    ]
+    return [(old.start, old.stop, tuple(other[new])) for old, new in differences(base, other)]
 
 
 def _merge_text(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:

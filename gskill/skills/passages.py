@@ -1,12 +1,13 @@
 """The texts that give a task away: its issue, its failing tests and its reference fix."""
 
-import difflib
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Literal
 
 from gskill.core.checks import TestsCheck
+from gskill.core.diff import differences
 from gskill.core.task import Task
+from gskill.core.text import decode_leniently
 from gskill.core.tree import File
 
 Kind = Literal["prose", "code"]
@@ -47,7 +48,7 @@ def _file(task: Task, path: str) -> File | None:
 
 
 def _lines(file: File | None) -> list[str]:
-    return file.data.decode(errors="replace").split("\n") if file else []
+    return decode_leniently(file.data).split("\n") if file else []
 
 
 def fixed_lines(task: Task) -> Iterator[str]:
@@ -56,21 +57,14 @@ def fixed_lines(task: Task) -> Iterator[str]:
 
 
 def _hunks(task: Task, context: int = _CONTEXT_LINES) -> Iterator[str]:
-    """The fixed code around each change."""
+    """The fixed code around each change. Changes whose surroundings meet are one passage."""
     for path, fixed in task.fix.items():
-        old, new = _lines(_file(task, path)), _lines(fixed)
-        # Cutting the equal ends first keeps difflib quick on a large file.
-        head = max(0, _shared_start(old, new) - _CONTEXT_LINES)
-        old, new = old[head:], new[head:]
-        tail = max(0, _shared_start(old[::-1], new[::-1]) - 2 * _CONTEXT_LINES)
-        old, new = old[: len(old) - tail], new[: len(new) - tail]
-        for group in difflib.SequenceMatcher(None, old, new).get_grouped_opcodes(context):
-            yield "\n".join(new[group[0][3] : group[-1][4]])
-
-
-def _shared_start(old: list[str], new: list[str]) -> int:
-    differences = (n for n, (a, b) in enumerate(zip(old, new, strict=False)) if a != b)
-    return next(differences, min(len(old), len(new)))
+        new, spans = _lines(fixed), list[list[int]]()
+        for _, part in differences(_lines(_file(task, path)), new):
+            if not spans or part.start - context > spans[-1][1]:
+                spans.append([max(0, part.start - context), 0])
+            spans[-1][1] = part.stop + context
+        yield from ("\n".join(new[start:stop]) for start, stop in spans)
 
 
 class _TestFinder:

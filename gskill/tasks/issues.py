@@ -3,9 +3,9 @@
 import re
 from collections.abc import Mapping
 
+from gskill.core.diff import differences
 from gskill.core.text import clip, one_line
 from gskill.core.tree import Changes, File, Tree
-from gskill.tasks.sites import differences
 
 _TESTS_SHOWN = 3
 _TOKEN = re.compile(r"\w+|[<>=!]=+|[^\w\s`'\"]")

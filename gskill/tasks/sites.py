@@ -1,11 +1,11 @@
 """Which functions a change touches."""
 
 import ast
-import difflib
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
+from gskill.core.diff import differences
 from gskill.core.tree import Changes, Tree
 from gskill.syntax.languages import source_language
 from gskill.syntax.python import ast_or_none, definitions, first_line
@@ -51,22 +51,6 @@ def changed_lines(old: bytes, new: bytes) -> list[int]:
         written = [n + 1 for n in range(gone.start, gone.stop) if before[n].strip()]
         lines += written or [max(gone.start, 1)]
     return lines
-
-
-def differences(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[tuple[slice, slice]]:
-    """Each part of `old` that differs, with the part of `new` that stands for it."""
-    # difflib is slow on whole files, and a bug leaves most of its file alone.
-    shortest = min(len(old), len(new))
-    head = next((n for n in range(shortest) if old[n] != new[n]), shortest)
-    tail = next((n for n in range(shortest - head) if old[~n] != new[~n]), shortest - head)
-    matcher = difflib.SequenceMatcher(
-        None, old[head : len(old) - tail], new[head : len(new) - tail]
-    )
-    return [
-        (slice(head + a, head + b), slice(head + c, head + d))
-        for tag, a, b, c, d in matcher.get_opcodes()
-        if tag != "equal"
-    ]
 
 
 @lru_cache(maxsize=256)

@@ -1,7 +1,8 @@
 """A fix as the smallest swap of one piece of code for another, which other code may need too."""
 
 import re
-from itertools import takewhile
+
+from gskill.core.diff import equal_ends
 
 _TOKEN = re.compile(r"\s*(?:\w+|[<>=!]=|//|\*\*|&&|\|\||\S)")
 _BRACKETED = re.compile(r"[(\[](.+)[)\]]")
@@ -13,13 +14,11 @@ def swap_in(wrong: str, right: str) -> tuple[str, str] | None:
     if not wrong or not right or "\n" in wrong + right or "`" in wrong + right:
         return None
     old, new = _TOKEN.findall(wrong), _TOKEN.findall(right)
-    head = _shared(old, new)
-    tail = _shared(old[head:][::-1], new[head:][::-1])
+    head, tail = equal_ends(old, new)
 
     def spans() -> tuple[str, str]:
-        return "".join(old[head : len(old) - tail]).strip(), "".join(
-            new[head : len(new) - tail]
-        ).strip()
+        goes, comes = ("".join(side[head : len(side) - tail]).strip() for side in (old, new))
+        return goes, comes
 
     # A bare operator, or a name that is only wrapped, says too little: take in the next word.
     if not re.search(r"\w", spans()[0]) or spans()[0] in spans()[1]:
@@ -37,7 +36,3 @@ def swap_in(wrong: str, right: str) -> tuple[str, str] | None:
         )
     fits = goes and comes and goes != comes and max(len(goes), len(comes)) <= _LONGEST
     return (goes, comes) if fits else None
-
-
-def _shared(old: list[str], new: list[str]) -> int:
-    return sum(1 for _ in takewhile(bool, map(str.__eq__, old, new)))
