@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from os import PathLike
 
 from gskill.core.errors import InputError
 from gskill.core.text import decode, decode_leniently
-from gskill.core.tree import File, Tree, is_safe_path
+from gskill.core.tree import File, Tree, is_safe_path, resolve
 
 SKILL_MD = "SKILL.md"
 # What makes a block of TEST.md a case.
@@ -26,6 +26,10 @@ _EVAL_FILES = {
     "trigger_cases.json",
     "triggers.json",
 }
+
+
+def is_main_name(name: str) -> bool:
+    return name.lower() == SKILL_MD.lower()
 
 
 def is_eval_path(path: str) -> bool:
@@ -72,17 +76,24 @@ class Skill(Tree):
 
     @classmethod
     def load(cls, folder: str | PathLike[str]) -> "Skill":
-        """The skill in `folder`."""
-        from gskill.skills.folder import load_skill
+        """The skill in `folder`, which may also be the path of its SKILL.md."""
+        from gskill.disk.skill_folder import read_skill_folder
 
-        return load_skill(folder)
+        tree, root = read_skill_folder(folder, SKILL_MD)
+        skill = cls.from_tree(tree)
+        main = skill.main_path
+        # Edits go to SKILL.md itself, so a link gives way to the file that it leads to.
+        if not (page := skill.files.get(resolve(tree, main) or "")):
+            raise InputError(f"{root / main} is a link to no file of the skill. Mend the link.")
+        decode(page.data, str(root / main))
+        return replace(skill.changed({main: page}), folder_name=root.name)
 
     @property
     def main_path(self) -> str:
         """SKILL.md, in the letter case that this skill spells it."""
         if SKILL_MD in self.files:
             return SKILL_MD
-        return next((path for path in self.files if path.lower() == "skill.md"), SKILL_MD)
+        return next(filter(is_main_name, self.files), SKILL_MD)
 
     def text(self, path: str) -> str:
         """One file's text, with LF line ends and no byte order mark."""

@@ -11,6 +11,8 @@ from typing import Protocol, Self
 from gskill.core.digest import digest_bytes, digest_json
 from gskill.core.text import decode_leniently, encoding_of
 
+_MAX_LINK_HOPS = 40
+
 
 @dataclass(frozen=True)
 class File:
@@ -118,3 +120,24 @@ def load_changes(digest: str, blobs: Blobs) -> dict[str, File | None]:
 
 def load_tree(digest: str, blobs: Blobs) -> Tree:
     return Tree().changed(load_changes(digest, blobs))
+
+
+def resolve(tree: Tree, path: str) -> str | None:
+    """Where `path` leads once links are followed. None if it loops or leaves the tree."""
+    done: list[str] = []
+    todo = path.split("/")[::-1]
+    hops = 0
+    while todo:
+        part = todo.pop()
+        if part == "..":
+            if not done:
+                return None
+            done.pop()
+        elif (file := tree.files.get("/".join([*done, part]))) and file.link:
+            hops += 1
+            if hops > _MAX_LINK_HOPS or file.data.startswith(b"/"):
+                return None
+            todo += file.data.decode(errors="surrogateescape").split("/")[::-1]
+        elif part not in ("", "."):
+            done.append(part)
+    return "/".join(done)

@@ -9,9 +9,10 @@ from gskill.core.errors import InputError
 from gskill.core.rollout import Agent
 from gskill.core.skill import Skill
 from gskill.core.tree import Tree, is_safe_path
+from gskill.disk.skill_folder import read_skill_tree
 from gskill.evaluate.plan import EvalPlan
 from gskill.llm.settings import ModelSettings
-from gskill.skills.folder import load_skill, read_skill_tree
+from gskill.skills.folder import load_skill
 
 ROUTER = "a router that sees only descriptions, not a real host"
 

@@ -10,6 +10,7 @@ from gskill.checks.scripted import check_text
 from gskill.core.cases import CaseCheck, Group, RubricCheck, TextCheck, TextPattern
 from gskill.core.errors import InputError
 from gskill.core.sandbox import Workspace
+from gskill.core.skill import SKILL_MD
 from gskill.core.task import Task
 from gskill.core.text import clip, one_line
 from gskill.core.tree import File, Tree
@@ -118,7 +119,7 @@ class CaseWriter:
         from gskill.forge.signatures import WriteCase
 
         inputs = {
-            "skill": clip(self.subject.skill.text("SKILL.md"), _SKILL_CHARACTERS),
+            "skill": clip(self.subject.skill.text(SKILL_MD), _SKILL_CHARACTERS),
             "models": clip("\n\n".join(map(_shown, self.models[:5])), 2 * _PASSAGE_CHARACTERS),
             "earlier": self._earlier(case_id, earlier),
             "passage": clip(f"{source.heading}\n{source.text}".strip(), _PASSAGE_CHARACTERS),

@@ -6,11 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from gskill.core.errors import InputError
-from gskill.core.skill import SKILL_MD, Skill, is_eval_path
+from gskill.core.skill import SKILL_MD, Skill, is_eval_path, is_main_name
 from gskill.core.tree import File
+from gskill.disk.skill_folder import MAX_SKILL_BYTES, is_left_out, read_skill_tree
 from gskill.disk.trees import read_tree
-from gskill.skills.folder import MAX_SKILL_BYTES, read_skill_tree
-from gskill.skills.paths import is_left_out
+from gskill.skills.folder import skill_around
 
 _PROPS = {"fixtures", "testdata"}  # inside a skill, these hold skills that are broken on purpose
 
@@ -57,12 +57,10 @@ def _linked_file(link: Path) -> File | None:
 
 def _around(file: Path) -> list[Path]:
     """The skill that a file belongs to."""
-    if file.name.lower() == "skill.md":
+    if is_main_name(file.name):
         return [file.parent]
-    for folder in (*file.parents, *Path.cwd().parents[: 0 if file.is_absolute() else None]):
-        if (folder / SKILL_MD).exists() or (folder / SKILL_MD.lower()).exists():
-            return [folder]
-    return []
+    folder = skill_around((*file.parents, *Path.cwd().parents[: 0 if file.is_absolute() else None]))
+    return [folder] if folder else []
 
 
 def _below(top: Path) -> Iterator[Path]:
@@ -71,7 +69,7 @@ def _below(top: Path) -> Iterator[Path]:
     while todo:
         folder, in_skill = todo.pop()
         entries = _entries(folder)
-        names = [entry.name for entry in entries if entry.name.lower() == "skill.md"]
+        names = [entry.name for entry in entries if is_main_name(entry.name)]
         # Inside a skill, references/skill.md is only a page.
         is_skill = SKILL_MD in names if in_skill else bool(names)
         if is_skill:

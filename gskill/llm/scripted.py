@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import Any
 
 from gskill.core.model import Meter, Reply, Request, Usage
+from gskill.core.skill import SKILL_MD
 from gskill.disk.files import bundled
 
 # For each convention: the rule that the stand-in writes, and what it accepts as stating it.
@@ -62,7 +63,7 @@ class ScriptedModel:
         if request.schema:
             costed = re.search(r'<attempt [^>]*cost="', prompt)
             rules = [line for line in _THRIFTY_LINES if line not in prompt] if costed else [rule]
-            edits = [{"path": "SKILL.md", "append": f"- {line}\n"} for line in rules]
+            edits = [{"path": SKILL_MD, "append": f"- {line}\n"} for line in rules]
             return json.dumps({"rationale": "The skill lacks this.", "edits": edits})
         advice = prompt.partition(bug["issue"])[2]
         told = re.search(stated, advice, re.IGNORECASE)

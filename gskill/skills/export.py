@@ -16,11 +16,10 @@ from gskill.core.skill import Skill
 from gskill.core.text import one_line
 from gskill.core.tree import Tree
 from gskill.disk.files import read_document, state_folder, write_atomically
+from gskill.disk.skill_folder import is_cache, read_skill_tree
 from gskill.skills.findings import MAX_NAME
-from gskill.skills.folder import read_skill_tree
 from gskill.skills.frontmatter import skill_name
 from gskill.skills.hosts import skills_folder
-from gskill.skills.paths import is_cache
 from gskill.skills.swap import staging, swap_in
 from gskill.skills.validate import check_descendant
 

@@ -8,12 +8,11 @@ from pathlib import Path
 from gskill.core.errors import InputError
 from gskill.core.skill import Skill
 from gskill.disk.trees import write_changes
-from gskill.skills.folder import load_skill
 
 
 def write_in_place(start: Skill, skill: Skill, folder: Path) -> None:
     """Only the changed files are touched, and all are drafted before the first is replaced."""
-    changes, now = start.changes_to(skill), load_skill(folder)
+    changes, now = start.changes_to(skill), Skill.load(folder)
     if moved := [path for path in changes if now.files.get(path) != start.files.get(path)]:
         raise InputError(
             f"{folder / moved[0]} was edited meanwhile, so nothing was written. "

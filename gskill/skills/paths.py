@@ -6,30 +6,13 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from gskill.core.skill import is_eval_path, is_testing_advice
-from gskill.core.tree import Tree, is_safe_path
+from gskill.core.tree import Tree, is_safe_path, resolve
+from gskill.disk.skill_folder import is_left_out
 
 _MAX_PATH_BYTES = 200  # leaves room for the host's folder within Windows' 260
-_MAX_LINK_HOPS = 40
 _WINDOWS_TRICK = re.compile(
     r'[\\:*?"<>|]|[. ]$|^[^.]{1,6}~\d(\.|$)|^(con|prn|aux|nul|conin\$|conout\$|com\d|lpt\d) *(\.|$)'
 )
-_CACHE = re.compile(
-    r"__pycache__|__macosx|\.(mypy|pytest|ruff)_cache|\.ds_store|thumbs\.db|\._.*|.*\.py[co]"
-)
-_PRIVATE = re.compile(
-    r"\.(git|hg|svn|gskill|venv|tox|envrc|netrc|npmrc|pypirc)|node_modules|\..*\.sw[op]"
-    r"|\.env(\.(?!(example|sample|template)$).*)?"
-)
-
-
-def is_cache(name: str) -> bool:
-    """Whether tools leave a file or folder of this name behind, and nobody would miss it."""
-    return bool(_CACHE.fullmatch(name.lower()))
-
-
-def is_left_out(name: str) -> bool:
-    """Whether a file or folder of this name is history, a cache or a secret: no part of a skill."""
-    return is_cache(name) or bool(_PRIVATE.fullmatch(name.lower()))
 
 
 def path_faults(tree: Tree) -> Iterator[tuple[str, str]]:
@@ -40,27 +23,6 @@ def path_faults(tree: Tree) -> Iterator[tuple[str, str]]:
     for path, file in tree.files.items():
         if file.link and resolve(tree, path) is None:
             yield path, "is a link that loops or leaves the skill. Put a copy in its place."
-
-
-def resolve(tree: Tree, path: str) -> str | None:
-    """Where `path` leads once links are followed. None if it loops or leaves the tree."""
-    done: list[str] = []
-    todo = path.split("/")[::-1]
-    hops = 0
-    while todo:
-        part = todo.pop()
-        if part == "..":
-            if not done:
-                return None
-            done.pop()
-        elif (file := tree.files.get("/".join([*done, part]))) and file.link:
-            hops += 1
-            if hops > _MAX_LINK_HOPS or file.data.startswith(b"/"):
-                return None
-            todo += file.data.decode(errors="surrogateescape").split("/")[::-1]
-        elif part not in ("", "."):
-            done.append(part)
-    return "/".join(done)
 
 
 def name_fault(path: str) -> str | None:

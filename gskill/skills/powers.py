@@ -7,8 +7,8 @@ from functools import lru_cache
 
 from gskill.core.skill import Skill
 from gskill.core.text import one_line
+from gskill.core.tree import resolve
 from gskill.skills.frontmatter import MarkdownDocument, read_main
-from gskill.skills.paths import resolve
 from gskill.skills.references import SKILL_ROOT, is_markdown
 
 # Hosts keep adding keys, so every key that is not known to be mere text counts as a power.

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 from gskill.core.skill import Skill
+from gskill.core.tree import resolve
 from gskill.skills.frontmatter import read_page
-from gskill.skills.paths import resolve
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt

@@ -8,7 +8,7 @@ from pathspec import GitIgnoreSpec
 
 from gskill.core.errors import InputError
 from gskill.core.proposal import Reason, Rejection
-from gskill.core.skill import Skill, is_eval_path
+from gskill.core.skill import SKILL_MD, Skill, is_eval_path
 from gskill.core.text import one_line, text_or_nothing
 from gskill.core.tree import Changes
 from gskill.skills.findings import Finding, find_faults
@@ -68,7 +68,7 @@ class Validator:
             check(parent, candidate)
 
     def may_edit(self, path: str) -> bool:
-        return self._policy.allows("SKILL.md" if path == self._start.main_path else path)
+        return self._policy.allows(SKILL_MD if path == self._start.main_path else path)
 
     def _check_editable(self, changes: Changes) -> None:
         for path in changes:

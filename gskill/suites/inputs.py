@@ -11,8 +11,7 @@ from gskill.core.matching import glob_matches
 from gskill.core.text import decode
 from gskill.core.tree import File, Tree, is_safe_path
 from gskill.disk.files import read_document
-from gskill.skills.folder import MAX_SKILL_BYTES, read_skill_tree
-from gskill.skills.paths import is_cache, is_left_out
+from gskill.disk.skill_folder import MAX_SKILL_BYTES, is_cache, is_left_out, read_skill_tree
 from gskill.suites.notes import SuiteNotes
 from gskill.suites.records import LocatedMapping, Value, as_list, as_text, shown
 

@@ -11,6 +11,7 @@ from gskill.core.errors import InputError
 from gskill.core.skill import is_eval_path, is_testing_advice
 from gskill.core.tree import File
 from gskill.disk.files import read_document
+from gskill.skills.folder import skill_around
 from gskill.suites.cases import read_case
 from gskill.suites.documents import parse_json, parse_yaml
 from gskill.suites.inputs import CaseInputs
@@ -91,10 +92,8 @@ def _is_prose(path: Path) -> bool:
 
 def _home_of(path: Path) -> Path:
     parents = Path(os.path.abspath(path)).parents  # noqa: PTH100
-    for folder in parents[:3]:
-        if (folder / "SKILL.md").exists() or (folder / "skill.md").exists():
-            return folder
-    return parents[0].parent if parents[0].name == "evals" else parents[0]
+    beside = parents[0].parent if parents[0].name == "evals" else parents[0]
+    return skill_around(parents[:3]) or beside
 
 
 def _is_markdown(path: Path, text: str) -> bool:

@@ -4,8 +4,9 @@ import pytest
 
 from gskill.core.errors import InputError
 from gskill.core.skill import Skill
+from gskill.disk.skill_folder import MAX_SKILL_BYTES, MAX_SKILL_ENTRIES
 from gskill.skills.findings import find_faults
-from gskill.skills.folder import MAX_SKILL_BYTES, MAX_SKILL_ENTRIES, empty_skill, load_skill
+from gskill.skills.folder import empty_skill, load_skill
 from gskill.skills.frontmatter import body, read_main, skill_name, with_description
 from tests.support.skills import skill_md, verdict
 
