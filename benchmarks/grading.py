@@ -16,7 +16,8 @@ from pathlib import Path
 
 from gskill.checks.baseline import measure_baseline
 from gskill.checks.grade import grade_patch
-from gskill.core.checks import RUNNERS, TestsCheck, TestSuite
+from gskill.checks.runners import RUNNERS
+from gskill.core.checks import TestsCheck, TestSuite
 from gskill.core.sandbox import Environment, Workspace
 from gskill.core.tree import File
 from gskill.disk.trees import read_tree

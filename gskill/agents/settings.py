@@ -4,13 +4,21 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from gskill.agents.installed.versions import VERSIONS
 from gskill.core.task import Task
 from gskill.core.units import as_dollars, as_seconds
 
 Seconds = Annotated[float, BeforeValidator(as_seconds)]
 InstalledName = Literal["claude-code", "codex", "opencode", "openclaw", "command"]
 AgentName = Literal["shell", "mini-swe-agent", "one-call", InstalledName]
+# Of npm packages. An agent's is in each rollout's key, since another may score otherwise.
+VERSIONS = {
+    "claude-code": "2.1.358",
+    "codex": "0.177.3",
+    "node": "24.24.0",
+    "openclaw": "2026.9.6",
+    "opencode": "1.19.5",
+    "ripgrep": "1.18.0",
+}
 
 
 class AgentSettings(BaseModel):

@@ -9,6 +9,7 @@ from pathspec import GitIgnoreSpec
 
 from gskill.checks.doctests import is_doctest
 from gskill.checks.results import home_of
+from gskill.checks.runners import RUNNERS
 from gskill.core.checks import TestsCheck, TestSuite
 from gskill.core.errors import InputError
 from gskill.core.sandbox import Workspace
@@ -18,31 +19,6 @@ from gskill.core.tree import Changes, File, is_safe_path
 _ANY = """
     .git tests/ /test/ /testing/ testdata/ .env .env.* makefile gnumakefile justfile
 """
-_PYTHON = """
-    test_*.py *_test.py conftest.* conftest/ __snapshots__/
-    pytest.ini .pytest.ini pytest.toml .pytest.toml pyproject.toml setup.cfg /setup.py tox.ini
-    noxfile.py .coveragerc .python-version pyvenv.cfg uv.toml .venv /venv .pytest_cache/
-    sitecustomize* usercustomize* *.pth *.pyc *.pyo __pycache__
-    *.dist-info *.egg-info *.egg-link *.egg
-"""
-_GO = "*_test.go go.mod go.sum go.work go.work.sum /vendor"
-_JAVASCRIPT = """
-    test/ /spec/ __tests__/ __mocks__/ __fixtures__/ __snapshots__/ *.snap *.snapshot
-    *.test.* *.spec.* *_test.* *-test.* test-*.*js test-*.*ts test.*js test.*ts
-    package.json package.yaml package-lock.json yarn.lock pnpm-*.yaml .npmrc .yarnrc* .pnp.*
-    node_modules node.config.json tsconfig*.json jsconfig.json .babelrc* babel.config.* .swcrc
-    jest.* jest-* vitest.* vite.config.* setuptests.* postcss.config.* .postcssrc* .mocharc*
-"""
-_OTHER = """
-    pom.xml .mvn/ mvnw *.gradle *.gradle.kts gradle.properties gradlew /gradle/ cargo.toml .cargo/
-    nextest.toml cmakelists.txt phpunit.xml* composer.json .rspec gemfile rakefile *.csproj
-"""
-_PATTERNS = {
-    "pytest": _PYTHON,
-    "go": _GO,
-    **dict.fromkeys(("node", "jest", "vitest"), _JAVASCRIPT),
-    "junit": " ".join((_PYTHON, _GO, _JAVASCRIPT, _OTHER)),
-}
 
 # A script or configuration that the command names, as in `sh ci/check.sh` or `-c ci/fast.ini`.
 _NAMED_IN_COMMAND = re.compile(
@@ -66,7 +42,9 @@ def is_protected(path: str, suite: TestSuite) -> bool:
 @cache
 def _spec(runner: str, command: str, extra: tuple[str, ...]) -> GitIgnoreSpec:
     named = [f"/{path}" for path in _NAMED_IN_COMMAND.findall(command)]
-    patterns = [*_ANY.split(), *_PATTERNS.get(runner, "").split(), *named, *extra]
+    # Any program may stand behind JUnit XML.
+    own = " ".join(each.protected for name, each in RUNNERS.items() if runner in (name, "junit"))
+    patterns = [*_ANY.split(), *own.split(), *named, *extra]
     try:
         return GitIgnoreSpec.from_lines(pattern.lower() for pattern in patterns)
     except (ValueError, re.error) as error:

@@ -6,8 +6,6 @@ from typing import Literal
 
 from gskill.core.cases import CaseCheck
 
-RUNNERS = ("pytest", "go", "node", "jest", "vitest", "junit")
-
 
 class PatchVerdict(StrEnum):
     NO_PATCH = "no_patch"
@@ -20,7 +18,7 @@ class PatchVerdict(StrEnum):
 class TestSuite:
     """How a repository's tests are run."""
 
-    runner: str = "pytest"  # one of RUNNERS
+    runner: str = "pytest"  # one of checks.runners.RUNNERS
     command: str = "python -m pytest"  # a shell command that starts the runner once
     timeout: float = 300.0
     report: str = ""  # for "junit": a glob of the XML files that the command writes

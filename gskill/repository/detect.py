@@ -9,10 +9,10 @@ from gskill.core.errors import InputError
 from gskill.core.text import one_line
 from gskill.core.tree import Tree
 from gskill.repository.languages import LANGUAGES
-from gskill.repository.languages.javascript import runner_in
 from gskill.repository.settings import RepositorySettings
 from gskill.repository.snapshot import take_snapshot
-from gskill.repository.sources import SUFFIXES, is_below, text_of
+from gskill.repository.sources import is_below, text_of
+from gskill.syntax.languages import PROJECT_SUFFIXES
 
 _REPORT_OPTION = re.compile(r"""[^\s="']+\.xml\b""")
 # How manifests point at a neighbour: `-e ../x`, `path = "../x"`, `=> ../x`, `"file:../x"`.
@@ -38,11 +38,11 @@ def detect_settings(
 
 def _language(tree: Tree, root: Path, test: str | None) -> str:
     counts = {
-        name: sum(path.endswith(SUFFIXES[name]) for path in tree.files)
-        for name in ("python", "go", "javascript")
+        name: sum(path.endswith(PROJECT_SUFFIXES[name]) for path in tree.files)
+        for name in LANGUAGES
     }
     marked = [name for name in counts if tree.files.keys() & set(LANGUAGES[name].manifests)]
-    if named := [name for name in marked if test and _runner_of(test, name)]:
+    if named := [name for name in marked if test and LANGUAGES[name].runner_in(test)]:
         return named[0]
     if marked:
         return max(marked, key=counts.__getitem__)
@@ -67,20 +67,11 @@ def _language(tree: Tree, root: Path, test: str | None) -> str:
     )
 
 
-def _runner_of(command: str, language: str) -> str | None:
-    if language == "javascript":
-        return runner_in(command)
-    runner, mark = {"python": ("pytest", "py.?test"), "go": ("go", "go test")}.get(
-        language, ("", "")
-    )
-    return runner if runner and re.search(rf"\b{mark}\b", command) else None
-
-
 def named_tests(command: str, language: str, runner: str, report: str) -> dict[str, str]:
     """Settings for a test command. One that shows no runner, as `make test`, keeps the given."""
     # unittest gives no structured results, and pytest runs the same cases.
     command = re.sub(r"-m unittest( discover)?( -v)?( -s)?", "-m pytest", command)
-    if shown := _runner_of(command, language):
+    if shown := LANGUAGES[language].runner_in(command):
         runner, report = shown, ""
     elif named := _REPORT_OPTION.search(command):
         runner, report = "junit", named[0]

@@ -97,7 +97,7 @@ class EnvironmentInputs:
             basis,
             settings.model_dump(include={"language", "sources", "install"}),
             asdict(self._recipe(replace(_IN_IMAGE, in_image=self.for_docker))),
-            build_inputs(self.tree, commands).digest,
+            build_inputs(self.tree, commands, (x.build_inputs for x in LANGUAGES.values())).digest,
             {path: tree.digest for path, tree in self._neighbours.items()},
             settings.env,
         ]

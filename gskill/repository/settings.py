@@ -2,13 +2,20 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
-from gskill.core.checks import RUNNERS, TestSuite
+from gskill.checks.runners import RUNNERS
+from gskill.core.checks import TestSuite
 from gskill.core.sandbox import SandboxLimits
 from gskill.core.tree import is_safe_path
+from gskill.syntax.languages import PROJECT_SUFFIXES
+
+if TYPE_CHECKING:
+    _LanguageName = str
+else:
+    _LanguageName = Literal[*PROJECT_SUFFIXES]
 
 _VARIABLE = r"[A-Za-z_][A-Za-z0-9_]*"
 _Text = Annotated[str, Field(min_length=1, pattern=r"^[^\x00]*$")]
@@ -20,7 +27,7 @@ class RepositorySettings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     path: Path = Path()
-    language: Literal["python", "go", "javascript", "other"] = "python"
+    language: _LanguageName = "python"
     sources: tuple[_Text, ...] = (".",)
 
     test: _Text = "python -m pytest"

@@ -7,25 +7,13 @@ from gskill.checks.protect import is_protected
 from gskill.core.text import decode
 from gskill.core.tree import Tree
 from gskill.repository.settings import RepositorySettings
+from gskill.syntax.languages import PROJECT_SUFFIXES
 
-SUFFIXES = {
-    "python": (".py",),
-    "go": (".go",),
-    "javascript": (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx"),
-    "other": ("",),
-}
 _NOT_SOURCE = re.compile(r"(^|/)(node_modules|vendor|testdata)/|\.d\.[cm]?ts$|\.min\.js$")
 
-_BUILD_INPUT = re.compile(
-    r"""(?x)(^|/)(
-        pyproject\.toml | setup\.(py|cfg) | MANIFEST\.in | PKG-INFO | Pipfile
-      | (hatch_|pdm_)?build\.py | pnpm-[^/]*\.yaml
-      | [^/]*(requirements|constraints)[^/]*\.(txt|in) | requirements/.* | [^/]*\.lock
-      | go\.(mod|sum|work|work\.sum) | package(-lock)?\.json | npm-shrinkwrap\.json
-      | \.npmrc | \.yarnrc[^/]* | patches/[^/]*\.patch
-      | Makefile | CMakeLists\.txt | meson\.build | Cargo\.toml | pom\.xml | Gemfile
-      | [^/]*\.(c|cc|cpp|h|hpp|pyx|pxd|rs|proto|gyp|gradle)
-    )$"""
+_BUILD_INPUT = (
+    r"[^/]*\.lock|Makefile|CMakeLists\.txt|meson\.build|Cargo\.toml|pom\.xml|Gemfile"
+    r"|[^/]*\.(c|cc|cpp|h|hpp|pyx|pxd|rs|proto|gyp|gradle)"
 )
 
 
@@ -38,16 +26,17 @@ def source_files(tree: Tree, settings: RepositorySettings) -> list[str]:
     return [
         path
         for path, file in tree.files.items()
-        if path.endswith(SUFFIXES[settings.language])
+        if path.endswith(PROJECT_SUFFIXES[settings.language])
         and any(is_below(path, source) for source in settings.sources)
         and not (file.link or _NOT_SOURCE.search(path) or is_protected(path, suite))
     ]
 
 
-def build_inputs(tree: Tree, commands: str) -> Tree:
+def build_inputs(tree: Tree, commands: str, manifests: Iterable[str]) -> Tree:
     """Manifests, lock files, code that is compiled, and files that `commands` name."""
     named = {word.removeprefix("./") for word in re.findall(r"[\w./-]+", commands)}
-    return Tree({p: f for p, f in tree.files.items() if p in named or _BUILD_INPUT.search(p)})
+    known = re.compile(f"(^|/)({'|'.join(filter(None, [_BUILD_INPUT, *manifests]))})$")
+    return Tree({p: f for p, f in tree.files.items() if p in named or known.search(p)})
 
 
 def text_of(tree: Tree, path: str) -> str:

@@ -13,7 +13,7 @@ from gskill.core.cases import (
     UnknownCheck,
 )
 from gskill.core.text import one_line
-from gskill.suites.check_types import CheckType, read_type
+from gskill.suites.check_types import CheckType, read_search_type
 from gskill.suites.inputs import CaseInputs
 from gskill.suites.notes import SuiteNotes
 from gskill.suites.observations import PATH, SearchAssertion
@@ -35,6 +35,15 @@ _WORDING = (
 _LABEL = ("name", "label", "title")
 _COMMAND = ("command", "cmd", "script", "run", "value")
 _OUTCOME = ("expected", "value", "exists")  # as in `expected: false`
+_WHOLE_NAMES = {
+    "judge": (
+        " semantic llm llm_judge llm_rubric llm_eval llm_graded model_graded judge rubric "
+        "qualitative subjective behavior behavioral"
+    ),
+    "pytest": "pytest",
+    "command": "command command_succeeds command_passes shell shell_exit_zero",
+    "loaded": "skill_loaded skill_triggered skill_invoked skill_used skill_not_loaded",
+}
 _GROUPS: dict[str, Group] = {
     **dict.fromkeys(("goal", "goals", "outcome", "task_completion"), "goal"),
     **dict.fromkeys(("instruction", "instructions", "instruction_following"), "instruction"),
@@ -188,9 +197,16 @@ class AssertionReader:
             yield replace(self.rubric(wording), scored=threshold is not None, threshold=threshold)
 
 
+def read_type(name: str) -> CheckType | None:
+    """None for an unknown type. An assertion with no type is for a judge."""
+    for action, names in _WHOLE_NAMES.items():
+        if snake(name) in names.split(" "):
+            return CheckType(action, negate="_not_" in snake(name))
+    return read_search_type(name)
+
+
 def is_shorthand(key: str) -> bool:
-    kind = read_type(key)
-    return kind is not None and kind.action in ("exists", "json", "contains", "regex", "exact")
+    return read_search_type(key) is not None
 
 
 def loaded(expected: bool, skill: str = "") -> SkillLoadedCheck:

@@ -9,15 +9,6 @@ from functools import lru_cache
 
 from gskill.suites.records import snake
 
-_WHOLE_NAMES = {
-    "judge": (
-        " semantic llm llm_judge llm_rubric llm_eval llm_graded model_graded judge rubric "
-        "qualitative subjective behavior behavioral"
-    ),
-    "pytest": "pytest",
-    "command": "command command_succeeds command_passes shell shell_exit_zero",
-    "loaded": "skill_loaded skill_triggered skill_invoked skill_used skill_not_loaded",
-}
 # In order of precedence: `contains_pattern` is a regex.
 _ACTIONS = {
     "json": "json",
@@ -36,7 +27,7 @@ _FILLERS = {
 
 @dataclass(frozen=True)
 class CheckType:
-    action: str  # a key of _WHOLE_NAMES or _ACTIONS
+    action: str  # a key of _ACTIONS, or of the types that are known by their whole name
     subject: str = "answer"
     negate: bool = False
     any_of: bool = False
@@ -44,13 +35,9 @@ class CheckType:
 
 
 @lru_cache(maxsize=1024)
-def read_type(name: str) -> CheckType | None:
-    """None for an unknown type. An assertion with no type is for a judge."""
-    name = snake(name)
-    for action, names in _WHOLE_NAMES.items():
-        if name in names.split(" "):
-            return CheckType(action, negate="_not_" in name)
-    words = set(name.split("_"))
+def read_search_type(name: str) -> CheckType | None:
+    """None unless it is a known way to look for something."""
+    words = set(snake(name).split("_"))
     actions = [action for action, known in _ACTIONS.items() if words & set(known.split())]
     subjects = [subject for subject, known in _SUBJECTS.items() if words & set(known.split())]
     vocabulary = " ".join([*_ACTIONS.values(), *_SUBJECTS.values()]).split()

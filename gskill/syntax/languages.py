@@ -44,6 +44,12 @@ SYNTAXES = {
     ),
     "shell": LanguageSyntax(".sh .bash", "tree_sitter_bash.language", interpreters="bash sh dash"),
 }
+# For each value of `repository.language`, how the names of its source files end.
+PROJECT_SUFFIXES = {
+    project: tuple(s for x in SYNTAXES.values() if x.project == project for s in x.suffixes.split())
+    for project in (each.project for each in SYNTAXES.values())
+    if project
+} | {"other": ("",)}
 _SUFFIXES = {suffix: name for name, each in SYNTAXES.items() for suffix in each.suffixes.split()}
 _INTERPRETERS = {
     word.encode(): name for name, each in SYNTAXES.items() for word in each.interpreters.split()

@@ -1,7 +1,8 @@
 import pytest
 
 from gskill.checks.protect import allowed_changes, is_protected
-from gskill.core.checks import RUNNERS, TestsCheck, TestSuite
+from gskill.checks.runners import RUNNERS
+from gskill.core.checks import TestsCheck, TestSuite
 from gskill.core.errors import InputError
 from gskill.core.sandbox import Environment
 from tests.support.repositories import changes_of, workspace_of

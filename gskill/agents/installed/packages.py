@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from gskill.agents.installed.versions import VERSIONS
+from gskill.agents.settings import VERSIONS
 from gskill.core.errors import GskillError, InputError
 from gskill.core.sandbox import Environment
 from gskill.core.text import one_line

@@ -1,23 +1,19 @@
-"""Test runners with structured, per-test results."""
+"""Test runners with structured, per-test results. Each module here may list some in RUNNERS."""
+
+from importlib import import_module
+from pkgutil import iter_modules
 
 from gskill.checks.runners.base import TestRunner
-from gskill.checks.runners.go import GO
-from gskill.checks.runners.javascript import JEST, NODE, VITEST
-from gskill.checks.runners.junit import JUNIT
-from gskill.checks.runners.python import PYTEST
 from gskill.core.errors import InputError
 
-_RUNNERS = {
-    "pytest": PYTEST,
-    "go": GO,
-    "node": NODE,
-    "jest": JEST,
-    "vitest": VITEST,
-    "junit": JUNIT,
+RUNNERS: dict[str, TestRunner] = {
+    name: runner
+    for module in iter_modules(__path__, f"{__name__}.")
+    for name, runner in getattr(import_module(module.name), "RUNNERS", {}).items()
 }
 
 
 def runner_named(name: str) -> TestRunner:
-    if name not in _RUNNERS:
-        raise InputError(f"There is no test runner {name!r}. Use one of: {', '.join(_RUNNERS)}.")
-    return _RUNNERS[name]
+    if name not in RUNNERS:
+        raise InputError(f"There is no test runner {name!r}. Use one of: {', '.join(RUNNERS)}.")
+    return RUNNERS[name]

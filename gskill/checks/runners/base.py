@@ -39,6 +39,7 @@ class TestScript:
 class TestRunner:
     launch: Callable[[TestSuite, TestSelection], TestScript]
     parse: Callable[[Mapping[str, bytes], TestSelection], TestRun]
+    protected: str  # its tests and their set-up, as in .gitignore and in lower case
     # For a runner that cannot order or select all its tests in one launch: the tests of each.
     batches: Callable[[TestSuite, TestSelection], list[tuple[str, ...]]] | None = None
 

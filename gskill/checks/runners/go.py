@@ -27,6 +27,7 @@ export GSKILL_GO PATH="$gskill_in:$PATH"
 _CLOSING_TEST = "TestGskillClosing"
 _CLOSING = 'import "testing"\nfunc %s(t *testing.T) { t.Skip("%s") }\n'
 _STATUSES: dict[str, Status] = {"pass": "passed", "fail": "failed", "skip": "skipped"}
+_PROTECTED = "*_test.go go.mod go.sum go.work go.work.sum /vendor"
 
 
 def _top_level(test: str) -> str:
@@ -121,4 +122,4 @@ def _drop_unclosed_passes(run: TestRun, outputs: Mapping[str, list[str]], key: s
             run.results[test] = TestResult("missing")
 
 
-GO = TestRunner(launch, parse, batches)
+RUNNERS = {"go": TestRunner(launch, parse, _PROTECTED, batches)}

@@ -30,6 +30,13 @@ _PLAIN_NODE = re.compile(
     r"--test-concurrency) \S+| --[\w-]+=\S+| --(?:experimental|enable|no|expose)-[\w-]+)*)"
     r"(?: [^-\s;&|<>][^\s;&|<>]*)*"
 )
+_PROTECTED = """
+    test/ /spec/ __tests__/ __mocks__/ __fixtures__/ __snapshots__/ *.snap *.snapshot
+    *.test.* *.spec.* *_test.* *-test.* test-*.*js test-*.*ts test.*js test.*ts
+    package.json package.yaml package-lock.json yarn.lock pnpm-*.yaml .npmrc .yarnrc* .pnp.*
+    node_modules node.config.json tsconfig*.json jsconfig.json .babelrc* babel.config.* .swcrc
+    jest.* jest-* vitest.* vite.config.* setuptests.* postcss.config.* .postcssrc* .mocharc*
+"""
 
 
 def _launch(script: str, plan: TestSelection, hook: str) -> TestScript:
@@ -70,6 +77,8 @@ def _node_batches(suite: TestSuite, plan: TestSelection) -> list[tuple[str, ...]
     return in_two(plan, home_of) if _narrowed_node(suite, plan) else []
 
 
-JEST = TestRunner(_launch_jest, events.parse)
-VITEST = TestRunner(_launch_vitest, events.parse)
-NODE = TestRunner(_launch_node, events.parse, _node_batches)
+RUNNERS = {
+    "node": TestRunner(_launch_node, events.parse, _PROTECTED, _node_batches),
+    "jest": TestRunner(_launch_jest, events.parse, _PROTECTED),
+    "vitest": TestRunner(_launch_vitest, events.parse, _PROTECTED),
+}

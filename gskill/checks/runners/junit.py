@@ -26,6 +26,10 @@ reports | LC_ALL=C sort | while IFS= read -r file; do
 done
 """
 _STATUSES: dict[str, Status] = {"Failure": "failed", "Error": "error", "Skipped": "skipped"}
+_PROTECTED = """
+    pom.xml .mvn/ mvnw *.gradle *.gradle.kts gradle.properties gradlew /gradle/ cargo.toml .cargo/
+    nextest.toml cmakelists.txt phpunit.xml* composer.json .rspec gemfile rakefile *.csproj
+"""
 
 
 def launch(suite: TestSuite, plan: TestSelection) -> TestScript:
@@ -72,4 +76,4 @@ def _cases(parent: ElementTree.Element, suite: str) -> Iterator[tuple[str, TestR
         yield f"{case.classname or suite}::{case.name}", TestResult(status, message, duration)
 
 
-JUNIT = TestRunner(launch, parse)
+RUNNERS = {"junit": TestRunner(launch, parse, _PROTECTED)}

@@ -12,6 +12,13 @@ export PYTHONPATH="${PYTHONPATH:+$PYTHONPATH:}$gskill_in"
 export PYTEST_ADDOPTS="-p gskill_pytest $PYTEST_ADDOPTS"
 export PYTHONHASHSEED="${PYTHONHASHSEED:-0}" PYTHONDONTWRITEBYTECODE=1
 """
+_PROTECTED = """
+    test_*.py *_test.py conftest.* conftest/ __snapshots__/
+    pytest.ini .pytest.ini pytest.toml .pytest.toml pyproject.toml setup.cfg /setup.py tox.ini
+    noxfile.py .coveragerc .python-version pyvenv.cfg uv.toml .venv /venv .pytest_cache/
+    sitecustomize* usercustomize* *.pth *.pyc *.pyo __pycache__
+    *.dist-info *.egg-info *.egg-link *.egg
+"""
 
 
 def launch(suite: TestSuite, plan: TestSelection) -> TestScript:
@@ -19,4 +26,4 @@ def launch(suite: TestSuite, plan: TestSelection) -> TestScript:
     return events.launch_with_hooks(_PLUGIN + command, plan, "gskill_pytest.py")
 
 
-PYTEST = TestRunner(launch, events.parse)
+RUNNERS = {"pytest": TestRunner(launch, events.parse, _PROTECTED)}

@@ -1,10 +1,10 @@
-"""Detection and installation, for each language."""
+"""Detection and installation: a module for each `project` that syntax/languages.py names."""
+
+from importlib import import_module
 
 from gskill.core.sandbox import Environment
 from gskill.repository.languages.base import InstallScripts, Language
-from gskill.repository.languages.go import GO
-from gskill.repository.languages.javascript import JAVASCRIPT
-from gskill.repository.languages.python import PYTHON
+from gskill.syntax.languages import PROJECT_SUFFIXES
 
 _OTHER = Language(
     manifests=(),
@@ -13,4 +13,7 @@ _OTHER = Language(
     recipe=lambda tree, settings, site: InstallScripts(Environment()),
 )
 
-LANGUAGES = {"python": PYTHON, "go": GO, "javascript": JAVASCRIPT, "other": _OTHER}
+LANGUAGES: dict[str, Language] = {
+    name: _OTHER if name == "other" else import_module(f"{__name__}.{name}").LANGUAGE
+    for name in PROJECT_SUFFIXES
+}

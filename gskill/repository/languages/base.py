@@ -1,8 +1,9 @@
 """What gskill needs to know about a language."""
 
+import re
 import shutil
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -41,8 +42,13 @@ class Language:
     detect: Callable[[Tree], dict[str, Any]]  # values for RepositorySettings
     image: Callable[[Tree], str]  # a public base image
     recipe: Callable[[Tree, RepositorySettings, BuildPlace], InstallScripts]
+    runners: Mapping[str, str] = field(default_factory=dict)  # a regex that shows each in a command
+    build_inputs: str = ""  # a regex for the names of files that decide what is installed
     program: str = ""  # what this machine must have, when no image is used
     tripwire: str = ""  # put at the end of a source file, it fails whatever loads the file
+
+    def runner_in(self, command: str) -> str | None:
+        return next((name for name, mark in self.runners.items() if re.search(mark, command)), None)
 
 
 def find_program(name: str) -> Path:

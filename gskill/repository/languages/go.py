@@ -67,11 +67,13 @@ def _toolchain() -> str:
     return asked.stdout.strip() or str(program.parents[1])
 
 
-GO = Language(
+LANGUAGE = Language(
     manifests=("go.mod",),
     detect=detect,
     image=image,
     recipe=recipe,
+    runners={"go": r"\bgo test\b"},
+    build_inputs=r"go\.(mod|sum|work|work\.sum)",
     program="go",
     tripwire='func init() { panic("gskill") }',
 )

@@ -18,7 +18,8 @@ from gskill.repository.languages.base import (
     find_program,
 )
 from gskill.repository.settings import RepositorySettings
-from gskill.repository.sources import SUFFIXES, text_of, top_names
+from gskill.repository.sources import text_of, top_names
+from gskill.syntax.languages import PROJECT_SUFFIXES
 
 # Every kind of sandbox keeps its scratch folder beside the workspace, so links that lead through
 # this one are the same for all of them, and so is the snapshot.
@@ -67,10 +68,6 @@ def detect(tree: Tree) -> dict[str, Any]:
     return {"sources": _sources(tree), "install": install, **_tests(tree)}
 
 
-def runner_in(command: str) -> str | None:
-    return next((name for name, mark in _RUNNERS.items() if re.search(mark, command)), None)
-
-
 def _steps(script: str, scripts: dict[str, str], depth: int = 5) -> list[str]:
     """The script's commands, with the scripts that it calls written out."""
     steps = []
@@ -91,7 +88,7 @@ def _tests(tree: Tree) -> dict[str, str]:
     steps = [step for name in called for step in _steps(scripts[name], scripts)]
     build = ""
     for step in steps:
-        if runner := runner_in(step):
+        if runner := LANGUAGE.runner_in(step):
             step = re.sub(r"\bvitest( run| watch| dev)?\b(?![./-])", "vitest run", step, count=1)
             return {"runner": runner, "test": build + step}
         if re.search(r"\b_?mocha\b", step):
@@ -107,7 +104,7 @@ def _tests(tree: Tree) -> dict[str, str]:
 
 
 def _sources(tree: Tree) -> list[str]:
-    code = [path for path in tree.files if path.endswith(SUFFIXES["javascript"])]
+    code = [path for path in tree.files if path.endswith(PROJECT_SUFFIXES["javascript"])]
     aside = re.compile(r"^[._]|^(test|bench)|\.(config|test|spec|d|test-d)\.|file\.js$")
     names = [name for name in top_names(code) if name not in ASIDE and not aside.search(name)]
     return ["src"] if "src" in names else names or ["."]
@@ -139,11 +136,14 @@ def _toolchain() -> tuple[str, ...]:
     return (str(folder), str(folder.with_name("lib")))
 
 
-JAVASCRIPT = Language(
+LANGUAGE = Language(
     manifests=("package.json",),
     detect=detect,
     image=image,
     recipe=recipe,
+    runners=_RUNNERS,
+    build_inputs=r"package(-lock)?\.json|npm-shrinkwrap\.json|pnpm-[^/]*\.yaml|\.npmrc"
+    r"|\.yarnrc[^/]*|patches/[^/]*\.patch",
     program="node",
     tripwire=';throw new Error("gskill");',
 )

@@ -204,10 +204,13 @@ def _version_script(tree: Tree) -> str:
     return "export " + " ".join(f'{name}="$GSKILL_VERSION"' for name in _SCM_VARIABLES)
 
 
-PYTHON = Language(
+LANGUAGE = Language(
     manifests=("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt"),
     detect=detect,
     image=image,
     recipe=recipe,
+    runners={"pytest": r"\bpy.?test\b"},
+    build_inputs=r"pyproject\.toml|setup\.(py|cfg)|MANIFEST\.in|PKG-INFO|Pipfile|requirements/.*"
+    r"|(hatch_|pdm_)?build\.py|[^/]*(requirements|constraints)[^/]*\.(txt|in)",
     tripwire='raise RuntimeError("gskill")',
 )

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from gskill.checks.run import run_tests
 from gskill.core.tree import Changes, File
-from gskill.syntax.languages import source_language
+from gskill.syntax.languages import SYNTAXES, source_language
 from gskill.tasks.mutation.parsing import parse
 from gskill.tasks.mutation.syntax import SyntaxNode
 from gskill.tasks.trials.plain import CodeUnderTest
@@ -26,10 +26,10 @@ process.gskillReached = (probe) => {
 
 def reached_lines(subject: CodeUnderTest) -> Reached | None:
     """None where it cannot be measured. That only costs time: a bug that breaks a test ran."""
-    languages = {source_language(path) for path in subject.source_files} - {None}
+    languages = {SYNTAXES[x].project for x in map(source_language, subject.source_files) if x}
     if subject.suite.runner == "go" or languages == {"go"}:
         return _go(subject) or None
-    return None if "python" in languages else _javascript(subject) or None
+    return (_javascript(subject) or None) if languages == {"javascript"} else None
 
 
 def _go(subject: CodeUnderTest) -> Reached:

@@ -7,12 +7,11 @@ import pytest
 from pydantic import ValidationError
 
 from gskill.agents.installed import agent as installed
-from gskill.agents.installed import versions
 from gskill.agents.installed.command import program_for
 from gskill.agents.installed.packages import NODE
 from gskill.agents.installed.program import AgentProgram, ProgramOutput
 from gskill.agents.registry import agent_for
-from gskill.agents.settings import AgentSettings
+from gskill.agents.settings import VERSIONS, AgentSettings
 from gskill.core.errors import BudgetExhausted, Failure, Fault, InputError
 from gskill.core.task import Task
 from gskill.core.transcript import Step
@@ -241,5 +240,5 @@ def test_the_agent_command_needs_its_line():
 
 def test_another_version_does_not_reuse_this_ones_rollouts(monkeypatch):
     before = AgentSettings(name="codex").identity
-    monkeypatch.setitem(versions.VERSIONS, "codex", "99.0.0")
+    monkeypatch.setitem(VERSIONS, "codex", "99.0.0")
     assert AgentSettings(name="codex").identity != before

@@ -13,8 +13,7 @@ import pytest
 from gskill.agents.installed import packages
 from gskill.agents.installed.agent import obstacles
 from gskill.agents.installed.packages import NpmPackage, with_package
-from gskill.agents.installed.versions import VERSIONS
-from gskill.agents.settings import AgentSettings
+from gskill.agents.settings import VERSIONS, AgentSettings
 from gskill.core.errors import GskillError, InputError
 from gskill.core.sandbox import Environment
 from gskill.core.tree import File
