@@ -18,6 +18,7 @@ _LIKELY_REPLY_TOKENS = 600
 @dataclass(frozen=True)
 class AnswerAgent:
     small: bool = False
+    max_time: float | None = None
     runs_commands = False
 
     def likely_usage(self, task: Task) -> Usage:
@@ -32,7 +33,7 @@ class AnswerAgent:
             {"role": "system", "content": "\n\n".join(system)},
             {"role": "user", "content": "\n\n".join(user)},
         ]
-        request = Request(messages, seed=bench.seed, time_limit=task.timeout)
+        request = Request(messages, seed=bench.seed, time_limit=task.timeout or self.max_time)
         reply = bench.model.ask(request, bench.meter)
         trace = reply.text + "\n[The reply was cut off at the limit on tokens.]" * reply.cut_off
         return Attempt({}, trace, reply.text)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from gskill.agents.splice import defined_names, splice
 from gskill.core.model import Request, Usage
@@ -24,7 +24,9 @@ _REFERENCE_CHARACTERS = 20_000
 _BLOCK = re.compile(r"^[ \t]*(`{3,})[^\n`]*\n(.*?)^[ \t]*\1`*[ \t]*$", re.DOTALL | re.MULTILINE)
 
 
+@dataclass(frozen=True)
 class OneCallAgent:
+    max_time: float | None = None
     runs_commands = False
 
     def likely_usage(self, task: Task) -> Usage:
@@ -40,7 +42,8 @@ class OneCallAgent:
             {"role": "system", "content": _SYSTEM},
             {"role": "user", "content": _prompt(skill, task.prompt or "", files)},
         ]
-        reply = bench.model.ask(Request(messages, seed=bench.seed), bench.meter)
+        request = Request(messages, seed=bench.seed, time_limit=task.timeout or self.max_time)
+        reply = bench.model.ask(request, bench.meter)
         repaired = dict(files)
         for lead_in, code in _code_blocks(reply.text, whole=not reply.cut_off):
             if path := _target(lead_in, code, files):

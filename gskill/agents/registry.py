@@ -24,7 +24,7 @@ def agent_for(settings: AgentSettings, model: ModelSettings) -> Agent:
     if settings.name == "one-call":
         from gskill.agents.one_call import OneCallAgent
 
-        return OneCallAgent()
+        return OneCallAgent(settings.call_time)
     if settings.name == "mini-swe-agent":
         from gskill.agents.mini import MiniAgent
 

@@ -28,6 +28,7 @@ def name_of(skill: Skill) -> str:
 @dataclass(frozen=True)
 class RouterAgent:
     small: bool = False
+    max_time: float | None = None
     runs_commands = False
 
     def likely_usage(self, task: Task) -> Usage:
@@ -47,7 +48,11 @@ class RouterAgent:
         }
         most = _SMALL_REPLY_TOKENS if self.small else None
         request = request_for(
-            signature, inputs, seed=bench.seed, max_tokens=most, time_limit=task.timeout
+            signature,
+            inputs,
+            seed=bench.seed,
+            max_tokens=most,
+            time_limit=task.timeout or self.max_time,
         )
         reply = bench.model.ask(request, bench.meter)
         outputs = outputs_of(signature, reply)

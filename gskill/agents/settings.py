@@ -19,6 +19,7 @@ VERSIONS = {
     "opencode": "1.19.5",
     "ripgrep": "1.18.0",
 }
+_DEFAULT_TIME = 1800.0
 
 
 class AgentSettings(BaseModel):
@@ -29,7 +30,7 @@ class AgentSettings(BaseModel):
     # These limits are for one attempt.
     max_steps: int = Field(default=50, ge=1)
     max_cost: Annotated[float, BeforeValidator(as_dollars)] = Field(default=3.0, gt=0)
-    max_time: Seconds = Field(default=1800.0, gt=0)
+    max_time: Seconds = Field(default=_DEFAULT_TIME, gt=0)
     command_timeout: Seconds = Field(default=120.0, gt=0)
     max_output: int = Field(default=10_000, ge=200)  # characters that one command may show
     show_failing_tests: bool = False
@@ -50,9 +51,14 @@ class AgentSettings(BaseModel):
         return self.model_copy(update={"max_time": task.timeout}) if task.timeout else self
 
     @property
+    def call_time(self) -> float | None:
+        """For an agent of one call. At the default `max_time`, the model's own timeout holds."""
+        return None if self.max_time == _DEFAULT_TIME else self.max_time
+
+    @property
     def identity(self) -> object:
-        """What belongs in a rollout's key. No limit bears on the one-call agent."""
+        """What belongs in a rollout's key. No limit but time bears on the one-call agent."""
         if self.name == "one-call":
-            return self.name
+            return [self.name, self.call_time] if self.call_time else self.name
         pinned = {"version": VERSIONS[self.name]} if self.name in VERSIONS else {}
         return self.model_dump(exclude_none=True) | pinned

@@ -10,15 +10,17 @@ from pathlib import Path
 
 from gskill.core.errors import GskillError
 from gskill.core.text import one_line
+from gskill.llm import serve
 from gskill.llm.catalog import import_litellm
 
 
 @contextmanager
-def serving(weights: Path) -> Iterator[tuple[str, str]]:
+def serving(weights: Path, context_tokens: int | None = None) -> Iterator[tuple[str, str]]:
     """The server's OpenAI-style address, and the key that keeps other local users out."""
     key = secrets.token_hex(16)
     # -P keeps the user's repository, which is the current folder, off the child's import path.
-    command = [sys.executable, "-P", str(Path(__file__).with_name("serve.py")), str(weights)]
+    command = [sys.executable, "-P", serve.__file__, str(weights)]
+    command.append(str(context_tokens or serve.CONTEXT_TOKENS))
     with tempfile.TemporaryFile() as log:
         server = subprocess.Popen(
             command,

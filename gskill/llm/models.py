@@ -36,7 +36,7 @@ def open_model(settings: ModelSettings, progress: Progress) -> Iterator[Model]:
     if settings.name == SCRIPTED:
         yield ScriptedModel()
     elif settings.name == LOCAL:
-        with serving(settings.gguf or ensure_weights(progress)) as server:
+        with serving(settings.gguf or ensure_weights(progress), settings.context_tokens) as server:
             yield Gateway(settings, server)
     else:
         yield Gateway(settings)

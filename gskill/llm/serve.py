@@ -10,7 +10,7 @@ import sys
 CONTEXT_TOKENS = 8192
 
 
-def serve(weights: str) -> None:
+def serve(weights: str, context_tokens: int) -> None:
     # Threads that spin for long while a busy machine holds one of them up slow a reply tenfold.
     os.environ.setdefault("GOMP_SPINCOUNT", "10000")
     import xllamacpp
@@ -23,7 +23,7 @@ def serve(weights: str) -> None:
     params.hostnames = ["127.0.0.1"]
     params.api_keys = [sys.stdin.readline().strip()]
     params.ui = False
-    params.n_ctx = CONTEXT_TOKENS
+    params.n_ctx = context_tokens
     # Batching, and flash attention over a cached prompt, change the rounding and so the reply.
     # Without them the same request gets the same reply, whatever was asked before it.
     params.n_parallel = 1
@@ -44,4 +44,4 @@ def _threads() -> int:
 
 
 if __name__ == "__main__":
-    serve(sys.argv[1])
+    serve(sys.argv[1], int(sys.argv[2]))

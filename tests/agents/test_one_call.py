@@ -1,12 +1,17 @@
 import pytest
 
 from gskill import Skill
+from gskill.agents.answer import AnswerAgent
 from gskill.agents.one_call import OneCallAgent
+from gskill.agents.registry import agent_for
+from gskill.agents.router import RouterAgent
+from gskill.agents.settings import AgentSettings
 from gskill.core.model import Reply
 from gskill.core.rollout import AgentResources
 from gskill.core.sandbox import Workspace
 from gskill.core.task import Task
 from gskill.core.tree import File, Tree
+from gskill.llm.settings import ModelSettings
 from tests.support import toy
 
 BUGGED = {"a.py": b"def a():\n    return 0\n", "b.go": b"package b\r\n// bug\r\n"}
@@ -17,6 +22,7 @@ class Canned:
         self.reply = reply
 
     def ask(self, request, meter):
+        self.time_limit = request.time_limit
         self.prompt = request.messages[-1]["content"]
         return self.reply
 
@@ -65,3 +71,25 @@ def test_it_is_given_every_page_that_is_text():
     pages = {"NOTES.MD": "A page.", "broken.md": b"\0\0"}
     _, prompt = attempt("", skill=Skill.from_files({"SKILL.md": toy.HEADER} | pages))
     assert "A page." in prompt and "broken.md" not in prompt
+
+
+@pytest.mark.parametrize(
+    ("given", "of_task", "limit"),
+    [({}, None, None), ({"max_time": "90s"}, None, 90), ({"max_time": "90s"}, 5, 5)],
+)
+def test_max_time_limits_the_one_call_unless_the_task_has_its_own(given, of_task, limit):
+    settings = AgentSettings(name="one-call", **given)
+    for agent in (
+        agent_for(settings, ModelSettings(name="scripted")),
+        AnswerAgent(False, settings.call_time),
+        RouterAgent(False, settings.call_time),
+    ):
+        model = Canned(Reply("No."))
+        task = Task("t", "Do it.", timeout=of_task)
+        agent.attempt(toy.start(), task, AgentResources(model, None, None, 0))
+        assert model.time_limit == limit
+
+
+def test_only_a_time_limit_that_was_set_changes_the_key():
+    assert AgentSettings(name="one-call", max_steps=3).identity == "one-call"
+    assert AgentSettings(name="one-call", max_time=90).identity == ["one-call", 90]

@@ -13,6 +13,7 @@ from gskill.evolve.proposers.rule_writer import RuleWriter
 from gskill.journal.journal import Journal
 from gskill.llm.embedded import serving
 from gskill.llm.gateway import Gateway
+from gskill.llm.models import open_model
 from gskill.llm.settings import ModelSettings
 from gskill.llm.weights import ensure_weights
 from gskill.skills.edits import parse_edits
@@ -61,4 +62,22 @@ def test_a_real_model_is_fetched_once_served_asked_and_stopped(tmp_path, monkeyp
 def test_a_file_that_is_not_a_model_gets_one_line(tmp_path):
     (weights := tmp_path / "broken.gguf").write_text("not weights")
     with pytest.raises(GskillError, match=r"could not load .*broken\.gguf"), serving(weights):
+        pass
+
+
+@pytest.mark.parametrize(("given", "served"), [(None, 8192), (2048, 2048)])
+def test_context_tokens_reaches_the_server(tmp_path, monkeypatch, given, served):
+    (tmp_path / "xllamacpp.py").write_text(
+        "from unittest.mock import MagicMock as CommonParams\n"
+        "llama_flash_attn_type = CommonParams()\n"
+        "def Server(params): raise SystemExit(f'a context of {params.n_ctx}')\n"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.syspath_prepend(tmp_path)
+    (weights := tmp_path / "a.gguf").touch()
+    settings = ModelSettings(gguf=weights, context_tokens=given)
+    with (
+        pytest.raises(GskillError, match=f"a context of {served}"),
+        open_model(settings, Progress()),
+    ):
         pass
