@@ -17,6 +17,8 @@ _LIKELY_REPLY_TOKENS = 600
 
 @dataclass(frozen=True)
 class AnswerAgent:
+    """Answers a case's prompt in one call, with no tools."""
+
     small: bool = False
     max_time: float | None = None
     runs_commands = False

@@ -10,12 +10,10 @@ from gskill.agents.excise import excise
 from gskill.core.checks import TestsCheck
 from gskill.core.task import Task
 from gskill.core.tree import Changes, File
-from gskill.skills.hosts import HOSTS
+from gskill.skills.hosts import PROJECT_SKILL_FOLDERS
 
 # Bytecode and history may date from before the bug.
 _OLDER_STATE = re.compile(r"(^|/)(__pycache__|\.git|\.hg|\.gskill)(/|$)")
-# An exported skill would reach both sides of every comparison.
-_SKILL_FOLDERS = tuple(f"{host.project}/skills/" for host in HOSTS.values())
 _TEST_PATH = re.compile(r"test|spec", re.IGNORECASE)
 _SHORTEST_COPY = 80  # shorter files are alike by chance
 
@@ -31,7 +29,12 @@ def without_answers(task: Task, show_failing_tests: bool = False) -> Changes:
                 left = excise(path, files[path].data, names)
                 veil[path] = None if left is None else replace(files[path], data=left)
     for path, file in files.items():
-        if _OLDER_STATE.search(path) or path.startswith(_SKILL_FOLDERS) or file.data in fixed:
+        # An exported skill would reach both sides of every comparison.
+        if (
+            _OLDER_STATE.search(path)
+            or path.startswith(PROJECT_SKILL_FOLDERS)
+            or file.data in fixed
+        ):
             veil[path] = None
     # A file that the fix changes is source, whatever it holds, and the agent must be free to edit.
     return {p: file for p, file in veil.items() if p not in task.fix and file != files[p]}

@@ -9,6 +9,8 @@ from gskill.core.model import Meter, Usage
 
 
 class _LastCall(threading.local):
+    """When this thread's latest call began, and what it cost."""
+
     def __init__(self) -> None:
         self.started, self.dollars = time.monotonic(), 0.0
 

@@ -1,23 +1,19 @@
 """mini-swe-agent, through its own package, for results that compare with other people's."""
 
 import os
-from dataclasses import dataclass
 from importlib.util import find_spec
 
 from gskill.agents import prompts
 from gskill.agents.limits import LimitedMeter
-from gskill.agents.settings import AgentSettings
-from gskill.agents.shell import likely_loop_usage
+from gskill.agents.shell import LoopingAgent
 from gskill.agents.terminal import AgentShell
 from gskill.agents.workplace import open_workplace
 from gskill.core.errors import Fault, InputError
-from gskill.core.model import Usage
 from gskill.core.rollout import AgentResources, Attempt
 from gskill.core.skill import Skill
 from gskill.core.task import Task
 from gskill.disk.files import cache_folder
 from gskill.llm.catalog import calls_tools, import_litellm
-from gskill.llm.settings import ModelSettings
 
 
 def missing_package() -> list[str]:
@@ -25,15 +21,7 @@ def missing_package() -> list[str]:
     return [] if find_spec("minisweagent") else [advice]
 
 
-@dataclass(frozen=True)
-class MiniAgent:
-    settings: AgentSettings
-    model: ModelSettings
-    runs_commands = True
-
-    def likely_usage(self, task: Task) -> Usage:
-        return likely_loop_usage(task, self.settings)
-
+class MiniAgent(LoopingAgent):
     def attempt(self, skill: Skill, task: Task, bench: AgentResources) -> Attempt:
         _prepare_import()
         from gskill.agents.mini_bridge import run_mini

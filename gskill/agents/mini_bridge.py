@@ -33,7 +33,7 @@ def run_mini(
 ) -> str:
     """The final answer."""
     config = _config("mini.yaml" if tools else "mini_textbased.yaml")
-    environment = _Environment(terminal)
+    environment = _MiniEnvironment(terminal)
     model = (_ToolModel if tools else _TextModel)(environment, bench, config["model"])
     own = {
         "system_template": config["agent"]["system_template"] + _SKILL_SLOT,
@@ -53,7 +53,7 @@ def _config(name: str) -> Any:
     return yaml.safe_load((package_dir / "config" / name).read_text(encoding="utf-8"))
 
 
-class _Environment(LocalEnvironment):  # type: ignore[misc]
+class _MiniEnvironment(LocalEnvironment):  # type: ignore[misc]
     """Of its parent it keeps only the rule for what counts as submitting."""
 
     def __init__(self, terminal: AgentShell) -> None:
@@ -85,7 +85,7 @@ class _ThroughGateway:
     tools: ClassVar[tuple[Any, ...]] = ()
     abort_exceptions: ClassVar[list[type]] = [BaseException]  # retries are the gateway's
 
-    def __init__(self, environment: _Environment, bench: AgentResources, config: Any) -> None:
+    def __init__(self, environment: _MiniEnvironment, bench: AgentResources, config: Any) -> None:
         super().__init__(model_name="gskill", **config)  # type: ignore[call-arg]
         self._environment, self._bench = environment, bench
 

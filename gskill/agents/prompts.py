@@ -1,6 +1,6 @@
 """What gskill's own agent is told. A skill gets no credit for what any agent is told anyway."""
 
-from gskill.agents.workplace import AgentSandbox, folder_name, tests_of
+from gskill.agents.workplace import AgentSandbox, folder_name
 from gskill.core.task import Task
 from gskill.core.text import one_line
 from gskill.skills.frontmatter import body, read_main, text_field
@@ -35,8 +35,7 @@ def system_prompt(protocol: str, place: AgentSandbox) -> str:
 
 def task_prompt(task: Task, show_failing_tests: bool) -> str:
     """A bug comes with a way of working. Any other prompt is passed on as it was written."""
-    tests = tests_of(task)
-    if tests is None:
+    if (tests := task.tests) is None:
         return task.prompt or ""
     hidden = "" if show_failing_tests else _HIDDEN
     return _BUG.format(issue=task.prompt or "", command=tests.suite.command, hidden=hidden)

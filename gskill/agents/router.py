@@ -27,6 +27,8 @@ def name_of(skill: Skill) -> str:
 
 @dataclass(frozen=True)
 class RouterAgent:
+    """Only chooses which skill to load, for a trigger case."""
+
     small: bool = False
     max_time: float | None = None
     runs_commands = False

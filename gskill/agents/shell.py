@@ -8,7 +8,7 @@ from gskill.agents.dialects import CommandFormat, FenceFormat, RequestedCommand,
 from gskill.agents.limits import LimitedMeter
 from gskill.agents.settings import AgentSettings
 from gskill.agents.terminal import AgentShell
-from gskill.agents.workplace import AgentSandbox, open_workplace, tests_of
+from gskill.agents.workplace import AgentSandbox, open_workplace
 from gskill.core.errors import Failure, Fault
 from gskill.core.model import Reply, Request, Usage
 from gskill.core.rollout import AgentResources, Attempt
@@ -27,14 +27,23 @@ _REPEATED = "\nThis is the same result as last time. Try something else, or give
 
 
 @dataclass(frozen=True)
-class ShellAgent:
+class LoopingAgent:
+    """What the agents that run commands, step after step, have in common."""
+
     settings: AgentSettings
     model: ModelSettings
     runs_commands = True
+    own_prompt_tokens = 600
 
     def likely_usage(self, task: Task) -> Usage:
-        return likely_loop_usage(task, self.settings)
+        """Each step sends its own prompt and all earlier steps. Caching is not counted on."""
+        steps = min(self.settings.max_steps, _LIKELY_STEPS)
+        opening = self.own_prompt_tokens + len(task.prompt or "") // 4
+        sent = steps * opening + _TOKENS_A_STEP.tokens * steps * (steps - 1) // 2
+        return Usage(sent, steps * _TOKENS_A_STEP.output_tokens)
 
+
+class ShellAgent(LoopingAgent):
     def attempt(self, skill: Skill, task: Task, bench: AgentResources) -> Attempt:
         with open_workplace(skill, task, bench.sandboxes, self.settings) as place:
             loop = _ShellLoop(self, task, place, bench)
@@ -50,20 +59,12 @@ class ShellAgent:
         return self.model.is_small if wish is None else wish
 
 
-def likely_loop_usage(task: Task, settings: AgentSettings, own_prompt: int = 600) -> Usage:
-    """Each step sends the agent's own prompt and all earlier steps. Caching is not counted on."""
-    steps = min(settings.max_steps, _LIKELY_STEPS)
-    opening = own_prompt + len(task.prompt or "") // 4
-    sent = steps * opening + _TOKENS_A_STEP.tokens * steps * (steps - 1) // 2
-    return Usage(sent, steps * _TOKENS_A_STEP.output_tokens)
-
-
 class _ShellLoop:
     def __init__(
         self, agent: ShellAgent, task: Task, place: AgentSandbox, bench: AgentResources
     ) -> None:
         self._settings, self._bench = agent.settings.for_task(task), bench
-        self._place, self._may_object = place, tests_of(task) is not None
+        self._place, self._may_object = place, task.tests is not None
         self._meter = LimitedMeter(bench.meter, self._settings)
         self._dialect: CommandFormat = (
             ToolCallFormat() if calls_tools(agent.model) else FenceFormat()

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from gskill.agents.hiding import without_answers
 from gskill.agents.settings import AgentSettings
 from gskill.agents.traces import condense, skill_files_read
-from gskill.core.checks import TestsCheck
 from gskill.core.errors import Failure, Fault, InputError
 from gskill.core.rollout import Attempt
 from gskill.core.sandbox import Environment, Sandbox, Sandboxes, Workspace
@@ -40,6 +39,8 @@ git -c core.compression=0 add -A && git commit -q --allow-empty -m 'Initial comm
 
 @dataclass(frozen=True)
 class AgentSandbox:
+    """An open sandbox with the skill in it, and the tree that the agent was first shown."""
+
     sandbox: Sandbox
     skill: Skill
     skill_folder: str | None  # as commands see it; None when there is no skill
@@ -104,7 +105,7 @@ def open_workplace(
     """
     environment = environment or task.workspace.environment
     true_tree = task.workspace.tree
-    is_bug = tests_of(task) is not None
+    is_bug = task.tests is not None
     veil = without_answers(task, settings.show_failing_tests) if is_bug else {}
     shown = true_tree.changed(veil)
     folders = {folder_name(each): each.files for each in (*decoys, skill)}
@@ -115,11 +116,6 @@ def open_workplace(
             _commit(sandbox)
         folder = _verified_folder(skill, sandbox) if skill.files else None
         yield AgentSandbox(sandbox, skill, folder, before, frozenset(veil), is_bug)
-
-
-def tests_of(task: Task) -> TestsCheck | None:
-    """Present when the task is a bug in a repository."""
-    return next((check for check in task.checks if isinstance(check, TestsCheck)), None)
 
 
 def folder_name(skill: Skill) -> str:

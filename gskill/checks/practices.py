@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from typing import get_args
 
 from gskill.checks.scripted import UNCHECKABLE, decided, ungraded
@@ -26,12 +25,6 @@ _COPIES = {"copy", "copy2", "copyfile", "copytree", "copyFileSync", "copyFile", 
 # Their `open` takes a path, where a Path's own takes only a mode.
 _OPENERS = {"io", "codecs", "gzip", "bz2", "lzma", "tarfile", "wave", "aiofiles", "PIL.Image"}
 _PARSES = {"json.load", "json.loads", "yaml.safe_load", "JSON.parse"}
-
-
-@dataclass(frozen=True)
-class _Judgement:
-    kept: bool
-    evidence: str
 
 
 def practice_checks(skill: Tree) -> Iterator[PracticeCheck]:
@@ -59,25 +52,25 @@ def check_practice(check: PracticeCheck, skill: Tree) -> CheckResult:
         return decided(False, f"{check.script} {error.reason}.")
     if judgement is None:
         return decided(True, f"{check.script} does nothing that this applies to.")
-    return decided(judgement.kept, f"{check.script}: {judgement.evidence}")
+    return decided(judgement.status == "pass", f"{check.script}: {judgement.evidence}")
 
 
-def _timeouts(outline: Outline) -> _Judgement | None:
+def _timeouts(outline: Outline) -> CheckResult | None:
     waits = [call for call in outline.calls if _WAITS.fullmatch(call.name)]
     if endless := [call for call in waits if not call.options & _LIMITS]:
-        return _Judgement(False, f"{_at(endless[0])} has no timeout.")
-    return _Judgement(True, "each call that waits has a timeout.") if waits else None
+        return decided(False, f"{_at(endless[0])} has no timeout.")
+    return decided(True, "each call that waits has a timeout.") if waits else None
 
 
-def _atomic_writes(outline: Outline) -> _Judgement | None:
+def _atomic_writes(outline: Outline) -> CheckResult | None:
     writes = [(call, path) for call in outline.calls if (path := _written(call))]
     moved = {_bare(path) for call in outline.calls if (path := _renamed(call))}
     if direct := [call for call, path in writes if _bare(path) not in moved]:
-        return _Judgement(False, f"{_at(direct[0])} writes in place, so a crash can tear the file.")
-    return _Judgement(True, "each file is written aside, then renamed.") if writes else None
+        return decided(False, f"{_at(direct[0])} writes in place, so a crash can tear the file.")
+    return decided(True, "each file is written aside, then renamed.") if writes else None
 
 
-def _backups(outline: Outline) -> _Judgement | None:
+def _backups(outline: Outline) -> CheckResult | None:
     """It applies where a file is read and then written over."""
     read = {_bare(path) for call in outline.calls if (path := _read(call))}
     targets = ((call, _written(call) or _replaced(call)) for call in outline.calls)
@@ -88,31 +81,31 @@ def _backups(outline: Outline) -> _Judgement | None:
     copies = [call for call in outline.calls if call.last in _COPIES]
     copied = {_bare(path) for call in copies for path in _operands(call)[:1]}
     if bare := [call for call, path in rewritten if path not in copied]:
-        return _Judgement(False, f"{_at(bare[0])} changes a file, and no copy of it is made.")
-    return _Judgement(True, "each file that it changes is copied too.") if rewritten else None
+        return decided(False, f"{_at(bare[0])} changes a file, and no copy of it is made.")
+    return decided(True, "each file that it changes is copied too.") if rewritten else None
 
 
-def _error_handling(outline: Outline) -> _Judgement | None:
+def _error_handling(outline: Outline) -> CheckResult | None:
     calls = outline.calls
     risky = [c for c in calls if _WAITS.fullmatch(c.name) or c.name in _PARSES or _read(c)]
     if not risky:
         return None
     if outline.swallowed:
-        return _Judgement(False, f"line {outline.swallowed[0]} catches every error and hides it.")
+        return decided(False, f"line {outline.swallowed[0]} catches every error and hides it.")
     stops = any(c.name == "set" and any(re.match(r"-\w*e", o) for o in c.options) for c in calls)
     if stops or any(call.guarded or call.last in ("catch", "trap") for call in calls):
-        return _Judgement(True, "it handles failures.")
-    return _Judgement(False, f"{_at(risky[0])} can fail, and the script handles no failure.")
+        return decided(True, "it handles failures.")
+    return decided(False, f"{_at(risky[0])} can fail, and the script handles no failure.")
 
 
-def _recoverable_state(outline: Outline) -> _Judgement | None:
+def _recoverable_state(outline: Outline) -> CheckResult | None:
     """It applies to a loop of slow work, which a crash should not send back to its start."""
     slow = [call for call in outline.calls if call.in_loop and _WAITS.fullmatch(call.name)]
     if not slow:
         return None
     if any(call.in_loop and (_written(call) or _renamed(call)) for call in outline.calls):
-        return _Judgement(True, "its loop saves as it goes.")
-    return _Judgement(False, f"{_at(slow[0])} runs in a loop that saves nothing as it goes.")
+        return decided(True, "its loop saves as it goes.")
+    return decided(False, f"{_at(slow[0])} runs in a loop that saves nothing as it goes.")
 
 
 def _written(call: Call) -> str | None:
@@ -166,7 +159,7 @@ def _at(call: Call) -> str:
     return f"`{call.name[-40:]}` on line {call.line}"
 
 
-_RULES: dict[Practice, Callable[[Outline], _Judgement | None]] = {
+_RULES: dict[Practice, Callable[[Outline], CheckResult | None]] = {
     "timeouts": _timeouts,
     "atomic-writes": _atomic_writes,
     "backups": _backups,

@@ -13,6 +13,8 @@ Goal = Literal["improve", "consolidate"]
 
 @dataclass(frozen=True)
 class Evidence:
+    """One attempt at a training task, as a proposer is shown it."""
+
     task: Any  # the caller's own value, or a repository task's issue text
     score: float
     feedback: str

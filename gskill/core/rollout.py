@@ -62,6 +62,8 @@ class AgentOutcome(Outcome):
 
 @dataclass(frozen=True)
 class Rollout:
+    """What the journal keeps of one attempt."""
+
     skill: str  # its digest
     task: str  # its id
     repeat: int
@@ -81,6 +83,8 @@ class Evaluator(Protocol):
 
 @dataclass(frozen=True)
 class Attempt:
+    """What an agent did, before it is graded."""
+
     changes: Changes
     trace: str  # condensed, for the reflector
     answer: str = ""  # the agent's last words

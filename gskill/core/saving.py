@@ -5,8 +5,6 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-import numpy as np
-
 from gskill.core.stats import ALPHA, TIE, mean_interval, sign_flip_p_value
 
 # A task, its scores before and after, and its costs before and after.
@@ -15,6 +13,8 @@ CostedPair = tuple[str, float, float, float, float]
 
 @dataclass(frozen=True)
 class Saving:
+    """How much less a solved task costs after than before, and how sure that is."""
+
     tasks: int
     before: float | None  # the cost of a solved task; None where none was solved
     after: float | None
@@ -35,6 +35,8 @@ class Saving:
 
 def compare_costs(pairs: Iterable[CostedPair]) -> Saving | None:
     """The task is the unit: repeats of one task are averaged first."""
+    import numpy as np
+
     by_task = defaultdict(list)
     for task, *measures in pairs:
         by_task[task].append(measures)

@@ -7,8 +7,6 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Literal
 
-import numpy as np
-
 ALPHA = 0.05
 # The fewest tasks on which the exact test can reach ALPHA: all of them fixed, 1 in 2**5.
 FEWEST_FOR_A_VERDICT = math.ceil(-math.log2(ALPHA))
@@ -71,6 +69,8 @@ def sign_flip_p_value(differences: Sequence[float]) -> float:
     Sizes are rounded to hundredths of the largest so that all 2**n sign patterns can be counted;
     the test stays exact, because the rounding does not depend on the signs.
     """
+    import numpy as np  # slow to import, and reading a config comes through this module
+
     changed = [difference for difference in differences if abs(difference) > TIE]
     if not changed:
         return 1.0
@@ -92,6 +92,8 @@ def paired_interval(differences: Sequence[float]) -> tuple[float, float]:
 
     The added tasks keep it honest on few tasks. They move as far as the largest real difference.
     """
+    import numpy as np
+
     largest = max(map(abs, differences))
     step = largest if largest > TIE else 1.0
     padded = np.array([*differences, step, -step])
@@ -107,6 +109,8 @@ def paired_interval(differences: Sequence[float]) -> tuple[float, float]:
 
 def mean_interval(values: Sequence[float]) -> tuple[float, float] | None:
     """Student's 95% interval for the mean of independent runs."""
+    import numpy as np
+
     freedom = len(values) - 1
     if freedom < 1:
         return None

@@ -30,6 +30,11 @@ class Task:
         """Whether all it asks is that the skill be loaded, or not."""
         return bool(self.checks) and all(isinstance(c, SkillLoadedCheck) for c in self.checks)
 
+    @property
+    def tests(self) -> TestsCheck | None:
+        """Present when the task is a bug in a repository."""
+        return next((check for check in self.checks if isinstance(check, TestsCheck)), None)
+
     @cached_property
     def digest(self) -> str:
         """Of what an attempt depends on, so a renamed or retagged task is the same task."""

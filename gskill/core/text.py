@@ -16,6 +16,7 @@ _ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252", "cp1251", "cp1253", "cp1255"),
     *("cp1256", "cp932", "euc_jis_2004", "gb18030", "big5hkscs", "cp949"),
 )
+_SPACE = re.compile(r"\s*")
 # Escape sequences and direction overrides in a model's or a test's text could redraw a screen.
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -109,3 +110,8 @@ def printable(text: str) -> str:
 def one_line(text: str, limit: int = 300) -> str:
     flat = " ".join(text.split())
     return flat if len(flat) <= limit else flat[: limit - 3] + "..."
+
+
+def skip_space(text: str, position: int) -> int:
+    space = _SPACE.match(text, position)
+    return space.end() if space else position

@@ -1,8 +1,11 @@
 """Writes that a crash cannot tear, reads with a limit, and gskill's own folders."""
 
+import fcntl
 import os
 import sys
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from gskill.core.errors import InputError
@@ -59,3 +62,12 @@ def bundled(relative: str) -> Path:
     package = Path(__file__).parents[1]
     root = package / "bundled"
     return (root if root.is_dir() else package.parent) / relative
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Other threads and processes that ask for the same lock file wait until this one is done."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield

@@ -42,10 +42,6 @@ def test_the_answer_has_the_lines():
 """
 
 
-def fixed_parts(source: TestableClaim) -> list[str]:
-    return _json_keys(source) or _line_starts(source)
-
-
 def shape_check(source: TestableClaim, case_id: str) -> PytestCheck | None:
     if keys := _json_keys(source):
         wording, imports, test = "The answer is JSON with", "import json\nimport os", _JSON_TEST

@@ -1,6 +1,5 @@
 """The embedded model's weights: downloaded and converted once, into the user's cache."""
 
-import fcntl
 import importlib.util
 import logging
 import shutil
@@ -11,7 +10,7 @@ from typing import Any
 from gskill.core.errors import GskillError
 from gskill.core.progress import Progress
 from gskill.core.text import one_line
-from gskill.disk.files import cache_folder
+from gskill.disk.files import cache_folder, locked
 
 DEFAULT_CHECKPOINT = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 CONVERTER_MODULES = ("gguf", "huggingface_hub", "ml_dtypes", "safetensors")
@@ -32,9 +31,7 @@ def ensure_weights(progress: Progress, checkpoint: str = DEFAULT_CHECKPOINT) -> 
         return target
     from gskill.llm.convert import convert
 
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with target.with_suffix(".lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)  # a second gskill waits, then finds the file
+    with locked(target.with_suffix(".lock")):  # a second gskill waits, then finds the file
         if not target.exists():
             # Kept apart from the hub's shared cache, so that the large original can be deleted.
             download, draft = target.with_suffix(".download"), target.with_suffix(".draft")
@@ -52,7 +49,7 @@ def _download(checkpoint: str, folder: Path, progress: Progress) -> None:
 
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
 
-    class Relay(tqdm):
+    class HubProgress(tqdm):
         """Hands the hub's progress on, and draws nothing itself."""
 
         def __init__(self, *_: Any, **options: Any) -> None:
@@ -66,7 +63,7 @@ def _download(checkpoint: str, folder: Path, progress: Progress) -> None:
 
     try:
         for name in _FILES:
-            hf_hub_download(checkpoint, name, local_dir=folder, tqdm_class=Relay)
+            hf_hub_download(checkpoint, name, local_dir=folder, tqdm_class=HubProgress)
     except Exception as error:
         raise GskillError(
             f"Could not download {checkpoint} from huggingface.co ({one_line(str(error), 160)}). "

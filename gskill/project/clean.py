@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from gskill.core.errors import Fault
-from gskill.disk.files import cache_folder
+from gskill.disk.files import cache_folder, locked
 from gskill.disk.trees import remove_folder
 from gskill.repository.store import entries
 from gskill.sandbox.engine import missing_socket
@@ -15,7 +15,7 @@ def clean(*, environments: bool = False) -> list[str]:
     """Name what was removed. With `environments`, that includes every one that was built."""
     removed = sweep()
     for entry in entries():
-        with entry.locked():
+        with locked(entry.lock):
             if entry.folder.exists() and (environments or not entry.finished):
                 entry.remove()
                 removed.append(str(entry.folder))

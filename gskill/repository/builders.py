@@ -16,6 +16,8 @@ _ROOMY = SandboxLimits(memory_mb=2**20, processes=2**15)
 
 
 class Builder(Protocol):
+    """Where an install step runs."""
+
     def install(self, script: str, variables: Mapping[str, str] | None = None) -> CommandResult:
         """Run a shell script with the network, stopping at its first error."""
 

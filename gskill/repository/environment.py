@@ -10,6 +10,7 @@ from gskill.core.digest import digest_json
 from gskill.core.errors import InputError
 from gskill.core.progress import Progress
 from gskill.core.tree import Tree
+from gskill.disk.files import locked
 from gskill.repository.builders import building_here
 from gskill.repository.copies import installed_copies
 from gskill.repository.credentials import Credentials
@@ -56,7 +57,7 @@ class EnvironmentInputs:
         credentials = Credentials.gather(self.settings.credentials)
         base = self._fetch_base(progress) if self.for_docker else ""
         entry = self._entry()
-        with entry.locked():
+        with locked(entry.lock):  # of two builds at once, the second finds the first one's work
             if not (built := entry.load()):
                 progress.say(f"Building the environment, once: {self.settings.install or base}")
                 entry.remove()

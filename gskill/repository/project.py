@@ -31,6 +31,8 @@ _BASELINE_FORMAT = 1
 
 @dataclass(frozen=True)
 class Repository:
+    """The user's checkout and its settings, before anything is built."""
+
     root: Path
     home: Path  # the config's folder, which holds .gskill/
     settings: RepositorySettings
@@ -93,6 +95,8 @@ class Repository:
 
 @dataclass(frozen=True)
 class Project:
+    """A repository whose environment is built, with the sandboxes that run its tests."""
+
     repository: Repository
     workspace: Workspace
     sandboxes: BaseSandboxes

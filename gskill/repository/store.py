@@ -1,9 +1,6 @@
 """Built environments, kept in the user's cache under a digest of what they were built from."""
 
-import fcntl
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -33,6 +30,7 @@ class CacheEntry:
         # Sandboxes see only this part: the record beside it is no business of theirs.
         self.site = self.folder / "site"
         self.log = self.folder.with_suffix(".log")
+        self.lock = self.folder.with_suffix(".lock")
 
     @property
     def finished(self) -> bool:
@@ -56,14 +54,6 @@ class CacheEntry:
         write_atomically(self.folder / "generated.tar", archive.pack(built.generated.files))
         record = json.dumps(asdict(built.environment))
         write_atomically(self.folder / "environment.json", record.encode())
-
-    @contextmanager
-    def locked(self) -> Iterator[None]:
-        """Of two builds at once, the second waits and then finds the first one's work."""
-        self.folder.parent.mkdir(parents=True, exist_ok=True)
-        with self.folder.with_suffix(".lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            yield
 
     def remove(self) -> None:
         (self.folder / "environment.json").unlink(missing_ok=True)

@@ -8,7 +8,6 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from gskill.agents.registry import agent_obstacles
-from gskill.agents.workplace import tests_of
 from gskill.config.file import load_dotenv
 from gskill.config.settings import MOST_WORKERS
 from gskill.core.errors import InputError
@@ -51,7 +50,7 @@ def on_cluster(
 def _for_workers(experiment: Experiment) -> Experiment:
     """With no reflector, whose key a worker need not have, and without a repository's files."""
     splits, task = experiment.splits, experiment.splits.train[0]
-    if tests_of(task):
+    if task.tests:
         bare = replace(task, workspace=Workspace(environment=task.workspace.environment), fix={})
         splits = Splits((bare,), ())
     config = experiment.config.model_copy(update={"reflection_model": None})

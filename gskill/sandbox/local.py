@@ -54,6 +54,8 @@ class SandboxPaths:
 
 @dataclass(frozen=True)
 class Confinement:
+    """What sets bubblewrap and a plain process apart."""
+
     layout: SandboxPaths
     wrapper: Sequence[str] = ()  # the program that the supervisor runs under
     system_path: str = SYSTEM_PATH

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 
+from gskill.core.text import with_lf
 from gskill.core.tree import Tree
 from gskill.scripts.pieces.types import Kind, ParsedScript, ScriptPiece, qualified
 from gskill.syntax.errors import Unparsed
@@ -82,7 +83,7 @@ class Script:
             start,
             end,
             self.data.count(b"\n", 0, start) + 1,
-            self.margin_at(start) + re.sub(r"\r\n?", "\n", text),
+            self.margin_at(start) + with_lf(text),
             tuple(dict.fromkeys(name for piece in run for name in piece.uses)),
         )
 

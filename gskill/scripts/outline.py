@@ -29,6 +29,8 @@ class Call:
 
 @dataclass(frozen=True)
 class Outline:
+    """A script's calls, and the handlers that hide errors."""
+
     calls: tuple[Call, ...]
     swallowed: tuple[int, ...]  # lines of handlers that catch everything and do nothing
 

@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import TypeVar
 
 from gskill.core.proposal import Reason, Rejection
-from gskill.core.text import one_line, with_line_ends_of
+from gskill.core.text import one_line, with_lf, with_line_ends_of
 from gskill.core.tree import File, Tree
 from gskill.scripts.index import Script, ScriptIndex, ScriptNode, index_of, read_script, unnumbered
 from gskill.scripts.pieces.types import ScriptPiece
@@ -78,7 +78,7 @@ def _is_public(index: ScriptIndex, path: str, name: str) -> bool:
 
 def _fitted(script: Script, node: ScriptNode, reply: str) -> bytes:
     """Code in the file's own margin, indentation, line ends and encoding."""
-    code = re.sub(r"\r\n?", "\n", reply)
+    code = with_lf(reply)
     fenced = _FENCED.fullmatch(code)
     lines = re.sub(r"\A\s*\n", "", fenced[1] if fenced else code).rstrip().split("\n")
     if "\n".join(lines) == node.text.rstrip():

@@ -9,6 +9,8 @@ from gskill.core.errors import InputError
 
 @dataclass(frozen=True)
 class Host:
+    """A coding agent that loads skills."""
+
     project: str  # the folder that holds skills/, below a project
     user: str  # the same, below the home folder
     moved_by: str = ""  # a variable that replaces the first part of `user`
@@ -22,6 +24,7 @@ HOSTS = {
     "copilot": Host(".github", ".copilot", "COPILOT_HOME"),
     "opencode": Host(".opencode", ".config/opencode", "XDG_CONFIG_HOME"),
 }
+PROJECT_SKILL_FOLDERS = tuple(f"{host.project}/skills/" for host in HOSTS.values())
 
 
 def skills_folder(root: Path, host: str, user: bool) -> Path:

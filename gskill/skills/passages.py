@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
 from typing import Literal
 
 from gskill.core.checks import TestsCheck
@@ -71,8 +72,8 @@ class _TestFinder:
     """Finds a test's source from its id, reading each file once."""
 
     def __init__(self) -> None:
-        self._in_file: dict[File, dict[str, list[str]]] = {}
-        self._in_snapshot: dict[str, dict[str, list[str]]] = {}
+        self._tests_in = cache(_tests_in)
+        self._in_snapshot = cache(lambda snapshot: self._tests_among(snapshot.files))
 
     def failing(self, task: Task) -> Iterator[str]:
         checks = (check for check in task.checks if isinstance(check, TestsCheck))
@@ -86,10 +87,8 @@ class _TestFinder:
     def _indexes(self, task: Task, path: str) -> list[dict[str, list[str]]]:
         if file := _file(task, path):
             return [self._tests_in(file)]
-        snapshot = task.workspace.snapshot
-        if snapshot.digest not in self._in_snapshot:
-            self._in_snapshot[snapshot.digest] = self._tests_among(snapshot.files)
-        return [self._in_snapshot[snapshot.digest], self._tests_among(task.workspace.changes)]
+        workspace = task.workspace
+        return [self._in_snapshot(workspace.snapshot), self._tests_among(workspace.changes)]
 
     def _tests_among(self, files: Mapping[str, File | None]) -> dict[str, list[str]]:
         tests: dict[str, list[str]] = {}
@@ -99,15 +98,14 @@ class _TestFinder:
                     tests.setdefault(name, []).extend(texts)
         return tests
 
-    def _tests_in(self, file: File) -> dict[str, list[str]]:
-        if file not in self._in_file:
-            tests = self._in_file[file] = {}
-            lines = _lines(file)
-            for number, line in enumerate(lines):
-                if start := _TEST_START.match(line):
-                    block = _block(lines[number : number + _MAX_TEST_LINES], len(start[1]))
-                    tests.setdefault(start[2] or start[3], []).append(block)
-        return self._in_file[file]
+
+def _tests_in(file: File) -> dict[str, list[str]]:
+    lines, tests = _lines(file), dict[str, list[str]]()
+    for number, line in enumerate(lines):
+        if start := _TEST_START.match(line):
+            block = _block(lines[number : number + _MAX_TEST_LINES], len(start[1]))
+            tests.setdefault(start[2] or start[3], []).append(block)
+    return tests
 
 
 def _block(lines: list[str], indent: int) -> str:

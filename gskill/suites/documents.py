@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import yaml
 
 from gskill.core.errors import LineError
+from gskill.core.text import skip_space
 from gskill.core.yaml import MAX_DEPTH, compose_yaml
 from gskill.suites.records import LocatedMapping, Value
 
@@ -15,7 +16,6 @@ MAX_OBJECTS = 100_000
 _STRING = r'"(?:[^"\\]++|\\.?)*+"?'
 _COMMENT = r"//[^\n]*+|/\*.*?(?:\*/|\Z)"
 _JSON_TOKEN = re.compile(rf"{_STRING}|{_COMMENT}|[][{{}},]|[^][{{}},\s\"/]++", re.DOTALL)
-_SPACE = re.compile(r"\s*")
 _HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 
 
@@ -33,7 +33,7 @@ def parse_json(text: str, source: str) -> Value:
     values: list[Value] = []
     at = 0
     try:
-        while (at := _skip_space(text, at)) < len(text):
+        while (at := skip_space(text, at)) < len(text):
             value, at = decoder.raw_decode(text, at)
             values.append(_whole(value))
     except json.JSONDecodeError as error:
@@ -49,11 +49,6 @@ def parse_yaml(text: str, source: str, first_line: int = 1) -> Value:
     except LineError as error:
         raise LineError(source, error.line + first_line - 1, error.problem) from None
     return None if node is None else _value(node, source, first_line)
-
-
-def _skip_space(text: str, at: int) -> int:
-    space = _SPACE.match(text, at)
-    return space.end() if space else at
 
 
 def _whole(value: Value) -> Value:

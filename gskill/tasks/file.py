@@ -1,6 +1,5 @@
 """A project's tasks, with their splits, in .gskill/tasks.json."""
 
-import fcntl
 import json
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -10,7 +9,7 @@ from pathlib import Path
 from gskill.core.errors import InputError
 from gskill.core.task import Splits, Task
 from gskill.core.text import decode
-from gskill.disk.files import state_folder, write_atomically
+from gskill.disk.files import locked, state_folder, write_atomically
 from gskill.journal.blobs import FolderBlobs
 from gskill.tasks.splits import extend
 from gskill.tasks.store import decode_splits, encode_splits
@@ -80,8 +79,7 @@ class TaskFile:
     @contextmanager
     def editing(self) -> Iterator[TaskFileContents]:
         """The latest contents, saved at the end. Another command's edit waits for this one."""
-        with (state_folder(self._project) / "tasks.lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+        with locked(state_folder(self._project) / "tasks.lock"):
             contents = self.read()
             yield contents
             document = encode_splits(contents.splits, self._blobs)

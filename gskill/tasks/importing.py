@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
 
@@ -31,22 +31,17 @@ class ProjectUnusable(Exception):
     """The project's own tests do not run. That is not one row's fault, so it ends the import."""
 
 
+@dataclass
 class Importer:
     """The project is opened only if a row needs it, since rows with images bring their own."""
 
-    def __init__(
-        self,
-        source: Path,
-        suite: TestSuite,
-        open_project: Callable[[], Project],
-        sandboxes_for: Callable[[Environment], Sandboxes],
-        use_images: bool,
-    ) -> None:
-        self._source = source
-        self._suite = suite
-        self._open_project = open_project
-        self._sandboxes_for = sandboxes_for
-        self._use_images = use_images
+    source: Path
+    suite: TestSuite
+    open_project: Callable[[], Project]
+    sandboxes_for: Callable[[Environment], Sandboxes]
+    use_images: bool
+
+    def __post_init__(self) -> None:
         self._images: dict[str, Workspace | InputError] = {}
         self._passing: dict[tuple[str, str | None], list[str]] = {}
         self._shared: dict[File, File] = {}
@@ -58,13 +53,13 @@ class Importer:
             task = self._swe_task(row.read_as(SweRow))
         else:
             bug = row.read_as(Bug)
-            task = bug.task(self._today, self._suite, self._baseline)
+            task = bug.task(self._today, self.suite, self._baseline)
         return task if (task.prompt or "").strip() else replace(task, prompt=self._symptoms(task))
 
     @cached_property
     def _project(self) -> Project:
         try:
-            project = self._open_project()
+            project = self.open_project()
             project.baseline()
         except GskillError as error:
             raise ProjectUnusable from error
@@ -76,11 +71,11 @@ class Importer:
 
     @cached_property
     def _today(self) -> Workspace:
-        return without_answers(self._project.workspace, self._source)
+        return without_answers(self._project.workspace, self.source)
 
     def _swe_task(self, row: SweRow) -> Task:
         local = False
-        if row.image and self._use_images:
+        if row.image and self.use_images:
             base = self._in_image(row.image)
         elif row.patch_is_fix and row.base_commit:
             base = self._at_commit(row.base_commit)
@@ -91,7 +86,7 @@ class Importer:
         if local or not _look_exact([*failing, *others], clean.tree):
             passing = self._baseline if local else self._passing_in(clean)
             failing, others = known_tests(failing, passing), list(resolve_ids(others, passing)[0])
-        return row.task(clean, bug, self._suite, failing, others)
+        return row.task(clean, bug, self.suite, failing, others)
 
     def _in_image(self, name: str) -> Workspace:
         if name not in self._images:
@@ -141,8 +136,8 @@ class Importer:
         return symptoms(failures, FixText(bugged.changed(task.fix), bug))
 
     def _run(self, workspace: Workspace, only: Sequence[str] | None) -> TestRun:
-        with self._sandboxes_for(workspace.environment).open(workspace) as sandbox:
-            return run_tests(sandbox, self._suite, only)
+        with self.sandboxes_for(workspace.environment).open(workspace) as sandbox:
+            return run_tests(sandbox, self.suite, only)
 
 
 def _look_exact(tests: Sequence[str], tree: Tree) -> bool:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from gskill.core.errors import InputError
-from gskill.core.text import one_line
+from gskill.core.text import one_line, skip_space
 from gskill.disk.files import read_document
 
 MAX_BYTES = 200_000_000
@@ -91,9 +91,9 @@ def _parquet_rows(path: Path) -> Iterator[ImportedRow]:
 def _json_rows(path: Path) -> Iterator[ImportedRow]:
     """The items of a list, or one object after another. Reading goes on past a broken one."""
     text = read_document(path, MAX_BYTES)
-    position = _skip_space(text, 0)
+    position = skip_space(text, 0)
     in_list = text.startswith("[", position)
-    position = _skip_space(text, position + in_list)
+    position = skip_space(text, position + in_list)
     line, counted = 1, 0
     while position < len(text) and not (in_list and text[position] == "]"):
         line, counted = line + text.count("\n", counted, position), position
@@ -104,9 +104,9 @@ def _json_rows(path: Path) -> Iterator[ImportedRow]:
             cause = getattr(error, "msg", "too deep or too long")
             yield ImportedRow(f"line {line}", None, f"It is not valid JSON ({cause}).")
             end = _next_row(text, position)
-        position = _skip_space(text, end)
+        position = skip_space(text, end)
         if text.startswith(",", position):
-            position = _skip_space(text, position + 1)
+            position = skip_space(text, position + 1)
     if in_list and text[position:].strip() != "]":
         place = f"line {line + text.count(chr(10), counted, position)}"
         yield ImportedRow(place, None, "The list does not end here as it should.")
@@ -117,8 +117,3 @@ def _next_row(text: str, broken: int) -> int:
     margin = _SPACE.match(text, text.rfind("\n", 0, broken) + 1, broken)
     found = re.compile(rf"\n(?={margin[0] if margin else ''}\{{|\]\s*\Z)").search(text, broken)
     return found.end() if found else len(text)
-
-
-def _skip_space(text: str, position: int) -> int:
-    space = _SPACE.match(text, position)
-    return space.end() if space else position

@@ -19,9 +19,8 @@ class TaskVerification:
 
 
 def tests_check(task: Task) -> TestsCheck:
-    for check in task.checks:
-        if isinstance(check, TestsCheck):
-            return check
+    if task.tests:
+        return task.tests
     raise InputError(f"The task {task.id} is not graded by tests.")
 
 

@@ -13,10 +13,9 @@ from gskill.agents.installed.packages import NODE, missing_npm, with_package
 from gskill.agents.installed.program import AgentProgram, ProgramOutput, ProgramSetup
 from gskill.agents.limits import LimitedMeter
 from gskill.agents.settings import AgentSettings
-from gskill.agents.shell import likely_loop_usage
+from gskill.agents.shell import LoopingAgent
 from gskill.agents.workplace import AgentSandbox, folder_name, open_workplace
 from gskill.core.errors import Failure, Fault, InputError
-from gskill.core.model import Usage
 from gskill.core.rollout import AgentResources, Attempt
 from gskill.core.skill import Skill
 from gskill.core.task import Task
@@ -25,7 +24,6 @@ from gskill.core.transcript import Step
 from gskill.core.tree import File
 from gskill.llm.catalog import prompt_room
 from gskill.llm.relay.relay import Relay
-from gskill.llm.settings import ModelSettings
 
 PROGRAMS = {
     "claude-code": claude_code.PROGRAM,
@@ -35,7 +33,6 @@ PROGRAMS = {
 }
 _LEAST_WINDOW = 16_000
 _UNKNOWN_ROOM = 128_000
-_OWN_PROMPT_TOKENS = 10_000  # a program's instructions and tools, which go with every call
 # Programs run commands in login shells, and /etc/profile would take the task's tools off PATH.
 _PROFILE = 'export PATH="$GSKILL_PATH"\n'
 _SIGNALLED = 128
@@ -51,10 +48,8 @@ def _program(settings: AgentSettings) -> AgentProgram:
 
 
 @dataclass(frozen=True)
-class InstalledAgent:
-    settings: AgentSettings
-    model: ModelSettings
-    runs_commands = True
+class InstalledAgent(LoopingAgent):
+    own_prompt_tokens = 10_000  # a program's instructions and tools, which go with every call
 
     def __post_init__(self) -> None:
         """Every attempt would fail, and be scored as if the skill were to blame."""
@@ -65,9 +60,6 @@ class InstalledAgent:
                 f"The agent {name} needs a model with tool calls and {_LEAST_WINDOW:,} tokens of "
                 f"context, which {model.name} is not. Name another model, or use --agent shell."
             )
-
-    def likely_usage(self, task: Task) -> Usage:
-        return likely_loop_usage(task, self.settings, _OWN_PROMPT_TOKENS)
 
     def attempt(self, skill: Skill, task: Task, bench: AgentResources) -> Attempt:
         settings, sandboxes = self.settings, bench.sandboxes

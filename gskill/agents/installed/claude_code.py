@@ -11,7 +11,6 @@ from gskill.agents.installed.program import (
     ProgramOutput,
     ProgramSetup,
     json_lines,
-    tokens,
     tool_input,
 )
 from gskill.core.transcript import Step
@@ -22,7 +21,6 @@ _TIMEOUTS = (
     "CLAUDE_STREAM_FIRST_BYTE_TIMEOUT_MS",
     "CLAUDE_STREAM_IDLE_TIMEOUT_MS",
 )
-_INPUTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 
 
 def launch(setting: ProgramSetup) -> ProgramLaunch:
@@ -57,9 +55,8 @@ def parse(output: str) -> ProgramOutput:
     for event in json_lines(output):
         if event.get("type") == "result":
             text, failed = event.get("result") or "", event.get("is_error")
-            usage = tokens(event.get("usage"), _INPUTS, "output_tokens")
             error = (text or event["subtype"]) if failed else ""
-            report = ProgramOutput("" if failed else text, None, usage, error)
+            report = ProgramOutput("" if failed else text, None, error)
         if event.get("type") not in ("assistant", "user"):
             continue
         blocks = event["message"]["content"]

@@ -13,10 +13,8 @@ from gskill.agents.installed.program import (
     ProgramOutput,
     ProgramSetup,
     json_lines,
-    tokens,
     tool_input,
 )
-from gskill.core.model import Usage
 from gskill.core.transcript import Step
 
 
@@ -48,19 +46,17 @@ stream_idle_timeout_ms = {PATIENCE_SECONDS * 1000}
 
 def parse(output: str) -> ProgramOutput:
     steps: dict[str, Step] = {}
-    usage, said, error = Usage(), "", ""
+    said = error = ""
     for event in json_lines(output):
         item = event.get("item") or {}
-        if event.get("type") == "turn.completed":
-            usage += tokens(event.get("usage"), ["input_tokens"], "output_tokens")
-        elif event.get("type") == "turn.failed":
+        if event.get("type") == "turn.failed":
             error = event["error"]["message"]
         elif item.get("type") == "agent_message":
             said = item["text"]
         elif item and item["type"] not in ("reasoning", "error"):
             before, said = (steps[item["id"]].said, said) if item["id"] in steps else (said, "")
             steps[item["id"]] = _step(item, before)
-    return ProgramOutput(said, list(steps.values()), usage, error)
+    return ProgramOutput(said, list(steps.values()), error)
 
 
 def _step(item: dict[str, Any], said: str) -> Step:

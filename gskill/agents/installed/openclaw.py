@@ -10,7 +10,6 @@ from gskill.agents.installed.program import (
     ProgramLaunch,
     ProgramOutput,
     ProgramSetup,
-    tokens,
 )
 
 
@@ -45,9 +44,8 @@ def parse(output: str) -> ProgramOutput:
         summary, _ = json.JSONDecoder().raw_decode(output, f"\n{output}".index("\n{"))
     except ValueError:
         return ProgramOutput()
-    usage = tokens(summary.get("usage"), ("input", "cacheRead", "cacheWrite"), "output")
     error = (summary.get("error") or {}).get("message", "")
-    return ProgramOutput(summary.get("final") or "", None, usage, error)
+    return ProgramOutput(summary.get("final") or "", None, error)
 
 
 _PACKAGE = NpmPackage(

@@ -10,10 +10,8 @@ from gskill.agents.installed.program import (
     ProgramOutput,
     ProgramSetup,
     json_lines,
-    tokens,
     tool_input,
 )
-from gskill.core.model import Usage
 from gskill.core.transcript import Step
 
 _OFFLINE = ("AUTOUPDATE", "DEFAULT_PLUGINS", "LSP_DOWNLOAD", "MODELS_FETCH")
@@ -47,7 +45,7 @@ def launch(setting: ProgramSetup) -> ProgramLaunch:
 
 def parse(output: str) -> ProgramOutput:
     """It may report an error and still exit with 0."""
-    steps, usage, said, error = [], Usage(), "", ""
+    steps, said, error = [], "", ""
     for event in json_lines(output):
         match event.get("type"), event.get("part"):
             case "text", {"text": str(said)}:
@@ -57,11 +55,9 @@ def parse(output: str) -> ProgramOutput:
                 failed = state["status"] == "error" or bool(state.get("metadata", {}).get("exit"))
                 steps.append(Step(tool, tool_input(state["input"]), shown, failed, said))
                 said = error = ""
-            case "step_finish", {"tokens": dict(counts)}:
-                usage += tokens(counts | counts["cache"], ("input", "read", "write"), "output")
             case "error", _:
                 error = event["error"].get("data", {}).get("message") or event["error"]["name"]
-    return ProgramOutput(said, steps, usage, error)
+    return ProgramOutput(said, steps, error)
 
 
 _PACKAGE = NpmPackage(

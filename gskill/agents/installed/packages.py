@@ -1,6 +1,5 @@
 """Programs from npm, at pinned versions, in gskill's cache. None of their code runs on the host."""
 
-import fcntl
 import shutil
 import subprocess
 from collections.abc import Sequence
@@ -11,7 +10,7 @@ from gskill.agents.settings import VERSIONS
 from gskill.core.errors import GskillError, InputError
 from gskill.core.sandbox import Environment
 from gskill.core.text import one_line
-from gskill.disk.files import cache_folder
+from gskill.disk.files import cache_folder, locked
 from gskill.disk.trees import remove_folder
 from gskill.sandbox.installing import INSTALL_SECONDS
 from gskill.sandbox.programs import processor_of, with_folder
@@ -50,10 +49,8 @@ def with_package(environment: Environment, package: NpmPackage) -> tuple[Environ
     if not (processor := _PROCESSORS.get(found)):
         raise InputError(f"{package.name} has no build for {found}. Use the agent `shell`.")
     folder = package.folder(processor)
-    folder.parent.mkdir(parents=True, exist_ok=True)
     # Workers, and other runs, wait for the first to finish.
-    with folder.with_name(f"{folder.name}.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with locked(folder.with_name(f"{folder.name}.lock")):
         if not folder.exists():
             _fetch(package, processor, folder)
         environment, inside = with_folder(environment, folder)

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from gskill.agents.installed.packages import NpmPackage
-from gskill.core.model import Usage
 from gskill.core.transcript import Step
 
 MADE_UP_KEY = "gskill-relay-needs-no-key"
@@ -40,7 +39,6 @@ class ProgramLaunch:
 class ProgramOutput:
     answer: str = ""
     steps: Sequence[Step] | None = None  # None if the output has none, so the relay's are used
-    usage: Usage = field(default_factory=Usage)  # its own count; the gateway's is what is charged
     error: str = ""
 
 
@@ -74,8 +72,3 @@ def tool_input(arguments: object) -> str:
     others = {key: value for key, value in arguments.items() if key != name}
     rest = json.dumps(others, ensure_ascii=False) if others else ""
     return f"{arguments.get(name, '')} {rest}".strip()
-
-
-def tokens(counts: Mapping[str, Any] | None, inputs: Sequence[str], output: str) -> Usage:
-    counts = counts or {}
-    return Usage(sum(counts.get(name) or 0 for name in inputs), counts.get(output) or 0, None)

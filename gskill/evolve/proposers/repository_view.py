@@ -5,12 +5,11 @@ import re
 from collections import Counter
 from functools import cached_property
 
-from gskill.core.checks import TestsCheck
 from gskill.core.task import Splits
 from gskill.core.text import clip, text_or_nothing
 from gskill.core.tree import File
 from gskill.skills.answers import HeldOutAnswers
-from gskill.skills.hosts import HOSTS
+from gskill.skills.hosts import PROJECT_SKILL_FOLDERS
 
 # Characters.
 _TREE, _GUIDES, _GUIDE, _FILE = 5_000, 12_000, 3_000, 8_000
@@ -29,7 +28,6 @@ _WITHHELD = re.compile(
     r"|\.(patch|diff|orig|rej|pem|key)$|(^|/)\.(git|hg|gskill|env(\.[^/]*)?|npmrc|pypirc|netrc)(/|$)",
     re.IGNORECASE,
 )
-_SKILL_FOLDERS = tuple(f"{host.project}/skills/" for host in HOSTS.values())
 _TEST_PATH = re.compile(r"(^|[/_.-])(tests?|spec)([/_.-]|$)", re.IGNORECASE)
 _DEFINITION = re.compile(
     r"^[ \t]*(?:(?:export|default|async|pub|public|static) )*"
@@ -52,8 +50,7 @@ class RepositoryView:
     @classmethod
     def of(cls, splits: Splits) -> "RepositoryView | None":
         """None for a suite, whose cases' files are their own."""
-        is_bug = any(isinstance(check, TestsCheck) for check in splits.train[0].checks)
-        return cls(splits) if is_bug else None
+        return cls(splits) if splits.train[0].tests else None
 
     @cached_property
     def _files(self) -> dict[str, File]:
@@ -61,7 +58,9 @@ class RepositoryView:
         return {
             path: files[path]
             for path in sorted(files)
-            if not (_WITHHELD.search(path) or path.startswith(_SKILL_FOLDERS) or files[path].link)
+            if not (
+                _WITHHELD.search(path) or path.startswith(PROJECT_SKILL_FOLDERS) or files[path].link
+            )
         }
 
     @cached_property

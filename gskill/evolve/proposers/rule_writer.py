@@ -8,6 +8,7 @@ shown the wrong lines beside the right ones and says what changed, and gskill wr
 import re
 from collections import Counter
 from dataclasses import dataclass
+from typing import Any
 
 from gskill.core.evidence import Evidence, Goal, ProposalBrief
 from gskill.core.model import Meter, Model
@@ -36,7 +37,6 @@ class RuleWriter:
 
     def propose(self, skill: Skill, brief: ProposalBrief, meter: Meter) -> str:
         from gskill.evolve.proposers.signatures import StateAdvice, StateRule
-        from gskill.llm.programs import outputs_of, request_for
 
         if brief.saves:
             return self._shorten(skill, brief, meter)
@@ -60,13 +60,12 @@ class RuleWriter:
             "right": right,
         }
         temperature = _RETRY_TEMPERATURE if brief.rejected else 0
-        options = {"temperature": temperature, "max_tokens": _REPLY_TOKENS, "seed": brief.seed}
+        options = {"temperature": temperature, "seed": brief.seed}
         signature, field = (StateRule, "difference") if failure.fix else (StateAdvice, "rule")
         patterns = {field: _ONE_CLAUSE} if failure.fix else {}
-        reply = self.model.ask(request_for(signature, inputs, patterns, **options), meter)
-        said = one_line((outputs_of(signature, reply) or {}).get(field, ""))
+        said, reply = self._ask(signature, field, inputs, meter, patterns=patterns, **options)
         if not said:
-            return reply.text
+            return reply
         rule = _rule(said, right) if failure.fix else f"- {said}\n"
         if rule in skill.text(skill.main_path):
             rule = ""  # said twice, it could only win by chance; the validator sends it back
@@ -74,34 +73,39 @@ class RuleWriter:
 
     def _shorten(self, skill: Skill, brief: ProposalBrief, meter: Meter) -> str:
         from gskill.evolve.proposers.signatures import StateShortcut
-        from gskill.llm.programs import outputs_of, request_for
 
         inputs = {
             "rejected": "\n".join(one_line(edit.change, 160) for edit in brief.rejected[-1:]),
             "attempt": clip(brief.evidence[0].trace, 2 * _PART),
         }
-        request = request_for(StateShortcut, inputs, max_tokens=_REPLY_TOKENS, seed=brief.seed)
-        reply = self.model.ask(request, meter)
-        if not (said := one_line((outputs_of(StateShortcut, reply) or {}).get("rule", ""))):
-            return reply.text
+        said, reply = self._ask(StateShortcut, "rule", inputs, meter, seed=brief.seed)
+        if not said:
+            return reply
         return format_edits(Proposal((Edit(skill.main_path, "append", f"- {said}\n"),), said))
 
     def _describe(self, skill: Skill, failure: Evidence, brief: ProposalBrief, meter: Meter) -> str:
         from gskill.evolve.proposers.signatures import NameRequest
-        from gskill.llm.programs import outputs_of, request_for
 
         options = {"temperature": _RETRY_TEMPERATURE * bool(brief.rejected), "seed": brief.seed}
         inputs = {"request": clip(str(failure.task), _PART)}
-        request = request_for(NameRequest, inputs, None, max_tokens=_REPLY_TOKENS, **options)
-        reply = self.model.ask(request, meter)
-        kind = one_line((outputs_of(NameRequest, reply) or {}).get("kind", ""), _LONGEST_CLAUSE)
-        if not kind:
-            return reply.text
+        said, reply = self._ask(NameRequest, "kind", inputs, meter, **options)
+        if not (kind := one_line(said, _LONGEST_CLAUSE)):
+            return reply
         sentence = f"{'Use' if failure.should_load else 'Not'} for: {kind.rstrip('.')}."
         text = with_description(
             skill, f"{text_field(read_main(skill).fields, 'description')} {sentence}"
         )
         return format_edits(Proposal((Edit(skill.main_path, "write", text),), sentence))
+
+    def _ask(
+        self, signature: Any, field: str, inputs: dict[str, str], meter: Meter, **options: Any
+    ) -> tuple[str, str]:
+        """That field on one line, empty if the reply is garbled, and the whole reply."""
+        from gskill.llm.programs import outputs_of, request_for
+
+        request = request_for(signature, inputs, max_tokens=_REPLY_TOKENS, **options)
+        reply = self.model.ask(request, meter)
+        return one_line((outputs_of(signature, reply) or {}).get(field, "")), reply.text
 
 
 def _quoted_rules(

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from gskill.core.evidence import ProposalBrief
 from gskill.core.skill import Skill
-from gskill.core.text import one_line
+from gskill.core.text import one_line, with_lf
 from gskill.repair.revising.asking import RepairQuestions
 from gskill.repair.revising.command_fixes import corrected
 from gskill.repair.revising.package import RepairableSkill, rejected_text
@@ -71,7 +71,7 @@ class PageAligner:
         for item in (answer["edits"] if answer else [])[:MOST_EDITS]:
             if not 0 < item.line <= len(lines):
                 continue
-            place = (page, item.line, item.line, re.sub(r"\r\n?", "\n", item.new).rstrip("\n"))
+            place = (page, item.line, item.line, with_lf(item.new).rstrip("\n"))
             if any(m.command.line <= item.line <= m.command.last_line for m in found):
                 yield PageEdit(*place, "mismatch")
             elif quotes(item.quote, self.request):

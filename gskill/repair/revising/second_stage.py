@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from gskill.core.diff import differences
 from gskill.core.proposal import Rejection
 from gskill.core.skill import Skill
 from gskill.repair.revising.package import TEST_FILE, RepairableSkill
@@ -12,7 +13,6 @@ from gskill.repair.revising.requirements import Requirement
 from gskill.scripts.commands.documented import documented_commands
 from gskill.scripts.index import index_of
 from gskill.scripts.splice import check_names, check_signatures, parsed, splice
-from gskill.skills.merge import hunks
 from gskill.skills.validate import Validator
 from gskill.syntax.languages import is_script
 
@@ -89,11 +89,11 @@ def _weakenings(
     if (text := original.after(revised).pages.get(page)) is None:
         yield "It is not text."
         return
-    old, new = (t.encode().split(b"\n") for t in (original.pages[page], text))
-    changed = hunks(old, new)
-    lost = b"\n".join(line for start, stop, _ in changed for line in old[start:stop]).decode()
-    gained = b"\n".join(line for _, _, lines in changed for line in lines).decode()
+    old, new = original.pages[page].split("\n"), text.split("\n")
+    changed = differences(old, new)
+    lost = "\n".join(line for gone, _ in changed for line in old[gone])
+    gained = "\n".join(line for _, come in changed for line in new[come])
     # A hedge in a sentence that is merely added softens nothing, so those are let through.
-    added = b"\n".join(x for start, stop, lines in changed if start == stop for x in lines).decode()
+    added = "\n".join(line for gone, come in changed if not old[gone] for line in new[come])
     if lost.strip() and (why := weakening(lost, gained, f"{request}\n{added}", overruled=True)):
         yield f"{why.capitalize()}."

@@ -6,7 +6,6 @@ import pytest
 
 from gskill.agents.installed.agent import PROGRAMS
 from gskill.agents.traces import skill_files_read
-from gskill.core.model import Usage
 from tests.support.agents import SKILL
 
 each_program = pytest.mark.parametrize("program", PROGRAMS)
@@ -20,7 +19,6 @@ def recorded(program, name):
 def test_the_answer_and_the_usage_are_read(program):
     report = PROGRAMS[program].parse(recorded(program, "fix"))
     assert (report.answer, report.error) == ("The bug is fixed.", "")
-    assert report.usage == Usage(500, 100, cost=None)  # five replies of 100 and 20 tokens
 
 
 @pytest.mark.parametrize("program", ["claude-code", "codex", "opencode"])
