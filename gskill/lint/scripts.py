@@ -13,7 +13,6 @@ from gskill.skills.references import is_markdown
 from gskill.syntax.errors import MAX_SCRIPT_BYTES, Unparsed, bad_syntax
 from gskill.syntax.languages import language_of
 from gskill.syntax.python import symbols
-from gskill.syntax.trees import parse_tree
 
 _INTERPRETER = re.compile(rb"\b(python[\d.]*|py|uv run|(ba|z)?sh|node|bun|deno|tsx|ruby|source) ")
 
@@ -49,6 +48,8 @@ def _check_syntax(path: str, data: bytes) -> None:
     if language == "python":
         symbols(data)
     elif language == "javascript":
+        from gskill.syntax.trees import parse_tree  # only a skill with such a script pays for it
+
         parse_tree(language, data)
     elif language == "shell":
         _check_shell(data)

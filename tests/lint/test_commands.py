@@ -51,7 +51,7 @@ def test_a_script_of_the_repository_around_the_skill_is_not_missing(tmp_path):
 def test_checking_a_python_script_imports_no_heavy_parser(tmp_path):
     findings(tmp_path)
     code = (
-        "import sys, pathlib; from gskill.workflows.lint import lint;"
+        "import sys, pathlib; from gskill.lint.run import lint;"
         "assert lint([pathlib.Path(sys.argv[1])]).count('error') == 4;"
         "assert not {'libcst', 'tree_sitter'} & sys.modules.keys()"
     )
