@@ -1,10 +1,17 @@
 BIN := .venv/bin
 UV := $(shell command -v uv)
 
-.PHONY: demo test test-agents faults lint schema
+.PHONY: demo quick test test-agents faults lint schema
 
 demo: .venv/.local
 	$(BIN)/gskill demo --export-skill out $(ARGS)
+
+# No container, browser or model: the engine, the searches, stored runs and every command's session.
+QUICK := tests/core tests/config tests/skills tests/suites tests/journal tests/engine/test_*.py \
+	tests/evolve/test_gate.py tests/evolve/test_optimize.py tests/cli/test_session.py
+
+quick: .venv/.dev
+	$(BIN)/python -m pytest -n 2 -q -m 'not docker' $(QUICK) $(ARGS)
 
 test: .venv/.dev
 	$(BIN)/python -m pytest -n 2 $(ARGS)

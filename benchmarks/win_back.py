@@ -15,6 +15,7 @@ from gskill.cli.main import app
 from gskill.config.file import load_optional_config
 from gskill.core.cases import TextCheck, TextPattern
 from gskill.core.progress import Progress
+from gskill.core.skill import Skill
 from gskill.core.task import Task
 from gskill.forge.calibration import calibrating
 from gskill.forge.collector import CaseCollector
@@ -24,7 +25,6 @@ from gskill.forge.writer import CaseWriter
 from gskill.llm.gateway import Gateway
 from gskill.runs.cases import CaseSetup
 from gskill.runs.session import Session
-from gskill.skills.folder import load_skill
 from gskill.suites.load import load_suite
 from gskill.suites.suite import Case
 
@@ -40,7 +40,7 @@ PLANTED = {
 
 
 def calibration():
-    skill, ledger = load_skill(EXAMPLE), ForgeNotes()
+    skill, ledger = Skill.load(EXAMPLE), ForgeNotes()
     own = load_suite(EXAMPLE / "evals/evals.json").cases
     planted = [
         Case(Task(f"planted-{n}", prompt, checks=(TextCheck(wording=answer, match=match),)))

@@ -7,7 +7,7 @@ from gskill.core.model import Request, Usage
 from gskill.core.rollout import AgentResources, Attempt
 from gskill.core.skill import Skill
 from gskill.core.task import Task
-from gskill.core.text import clip, encoding_of, fenced
+from gskill.core.text import clip, fenced
 from gskill.core.tree import File
 
 _SYSTEM = "You are a helpful assistant. You have no tools, so put the whole result in your reply."
@@ -17,7 +17,10 @@ _LIKELY_REPLY_TOKENS = 600
 
 @dataclass(frozen=True)
 class AnswerAgent:
+    """Answers a case's prompt in one call, with no tools."""
+
     small: bool = False
+    max_time: float | None = None
     runs_commands = False
 
     def likely_usage(self, task: Task) -> Usage:
@@ -32,7 +35,7 @@ class AnswerAgent:
             {"role": "system", "content": "\n\n".join(system)},
             {"role": "user", "content": "\n\n".join(user)},
         ]
-        request = Request(messages, seed=bench.seed, time_limit=task.timeout)
+        request = Request(messages, seed=bench.seed, time_limit=task.timeout or self.max_time)
         reply = bench.model.ask(request, bench.meter)
         trace = reply.text + "\n[The reply was cut off at the limit on tokens.]" * reply.cut_off
         return Attempt({}, trace, reply.text)
@@ -44,7 +47,6 @@ def _request(task: Task) -> str:
 
 
 def _shown(file: File) -> str:
-    text = file.data.decode(encoding_of(file.data), errors="replace").replace("\r\n", "\n")
-    if "\0" in text or file.link:
+    if "\0" in file.text or file.link:
         return f"({len(file.data):,} bytes that are not text)"
-    return fenced(clip(text.rstrip(), _FILE_CHARACTERS))
+    return fenced(clip(file.text.rstrip(), _FILE_CHARACTERS))

@@ -2,16 +2,15 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from gskill.agents.splice import defined_names, splice
 from gskill.core.model import Request, Usage
 from gskill.core.rollout import AgentResources, Attempt
 from gskill.core.skill import Skill
 from gskill.core.task import Task
-from gskill.core.text import clip, fenced
+from gskill.core.text import clip, fenced, is_text
 from gskill.core.tree import File
-from gskill.skills.findings import is_text
 from gskill.skills.frontmatter import body
 from gskill.skills.references import is_markdown
 
@@ -25,7 +24,9 @@ _REFERENCE_CHARACTERS = 20_000
 _BLOCK = re.compile(r"^[ \t]*(`{3,})[^\n`]*\n(.*?)^[ \t]*\1`*[ \t]*$", re.DOTALL | re.MULTILINE)
 
 
+@dataclass(frozen=True)
 class OneCallAgent:
+    max_time: float | None = None
     runs_commands = False
 
     def likely_usage(self, task: Task) -> Usage:
@@ -41,7 +42,8 @@ class OneCallAgent:
             {"role": "system", "content": _SYSTEM},
             {"role": "user", "content": _prompt(skill, task.prompt or "", files)},
         ]
-        reply = bench.model.ask(Request(messages, seed=bench.seed), bench.meter)
+        request = Request(messages, seed=bench.seed, time_limit=task.timeout or self.max_time)
+        reply = bench.model.ask(request, bench.meter)
         repaired = dict(files)
         for lead_in, code in _code_blocks(reply.text, whole=not reply.cut_off):
             if path := _target(lead_in, code, files):
@@ -55,7 +57,9 @@ def _bugged_files(task: Task) -> dict[str, File]:
 
 
 def _prompt(skill: Skill, issue: str, files: Mapping[str, File]) -> str:
-    parts = [f"{path}:\n{_fenced(path, file)}" for path, file in files.items()]
+    parts = [
+        f"{p}:\n{fenced(file.text, 'python' * p.endswith('.py'))}" for p, file in files.items()
+    ]
     parts.append(f"Issue: {issue}")
     one_module = len(files) == 1 and next(iter(files)).endswith(".py")
     ask = f"Fix the bug. {_ASK_FOR_DEFINITIONS if one_module else _ASK_FOR_FILES}"
@@ -63,11 +67,6 @@ def _prompt(skill: Skill, issue: str, files: Mapping[str, File]) -> str:
     if rules := advice(skill):
         ask += f" Apply the rule of this repository that fits:\n{rules}"
     return "\n\n".join([*parts, ask])
-
-
-def _fenced(path: str, file: File) -> str:
-    text = file.data.decode(errors="replace").replace("\r\n", "\n")
-    return fenced(text, "python" if path.endswith(".py") else "")
 
 
 def advice(skill: Skill) -> str:

@@ -4,13 +4,22 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from gskill.agents.installed.versions import VERSIONS
 from gskill.core.task import Task
 from gskill.core.units import as_dollars, as_seconds
 
 Seconds = Annotated[float, BeforeValidator(as_seconds)]
 InstalledName = Literal["claude-code", "codex", "opencode", "openclaw", "command"]
 AgentName = Literal["shell", "mini-swe-agent", "one-call", InstalledName]
+# Of npm packages. An agent's is in each rollout's key, since another may score otherwise.
+VERSIONS = {
+    "claude-code": "2.1.358",
+    "codex": "0.177.3",
+    "node": "24.24.0",
+    "openclaw": "2026.9.6",
+    "opencode": "1.19.5",
+    "ripgrep": "1.18.0",
+}
+_DEFAULT_TIME = 1800.0
 
 
 class AgentSettings(BaseModel):
@@ -21,7 +30,7 @@ class AgentSettings(BaseModel):
     # These limits are for one attempt.
     max_steps: int = Field(default=50, ge=1)
     max_cost: Annotated[float, BeforeValidator(as_dollars)] = Field(default=3.0, gt=0)
-    max_time: Seconds = Field(default=1800.0, gt=0)
+    max_time: Seconds = Field(default=_DEFAULT_TIME, gt=0)
     command_timeout: Seconds = Field(default=120.0, gt=0)
     max_output: int = Field(default=10_000, ge=200)  # characters that one command may show
     show_failing_tests: bool = False
@@ -42,8 +51,13 @@ class AgentSettings(BaseModel):
         return self.model_copy(update={"max_time": task.timeout}) if task.timeout else self
 
     @property
+    def call_time(self) -> float | None:
+        """For an agent of one call. At the default `max_time`, the model's own timeout holds."""
+        return None if self.max_time == _DEFAULT_TIME else self.max_time
+
+    @property
     def identity(self) -> object:
-        """What belongs in a rollout's key. No limit bears on the one-call agent."""
+        """What belongs in a rollout's key. Stored one-call rollouts are keyed by no limit."""
         if self.name == "one-call":
             return self.name
         pinned = {"version": VERSIONS[self.name]} if self.name in VERSIONS else {}

@@ -11,7 +11,7 @@ from dotenv import dotenv_values
 from pydantic import ValidationError
 
 from gskill.core.errors import InputError
-from gskill.disk.files import read_document, write_atomically
+from gskill.disk.files import read_document, rewrite_document
 from gskill.llm.settings import ModelSettings
 
 MODEL, BASE_URL, KEY = "SR_LLM_MODEL", "SR_LLM_BASE_URL", "SR_LLM_API_KEY"
@@ -42,7 +42,7 @@ def save(chosen: Mapping[str, str]) -> Path:
     lines = [f"{n}={json.dumps(v, ensure_ascii=False)}\n" for n, v in values.items() if v]
     umask = os.umask(0o077)
     try:
-        write_atomically(path, "".join(lines).encode())
+        rewrite_document(path, "".join(lines))
     finally:
         os.umask(umask)
     return path

@@ -9,6 +9,9 @@ from functools import cached_property
 from typing import Protocol, Self
 
 from gskill.core.digest import digest_bytes, digest_json
+from gskill.core.text import decode_leniently, encoding_of
+
+_MAX_LINK_HOPS = 40
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,11 @@ class File:
     @cached_property
     def digest(self) -> str:
         return digest_bytes(self.data)
+
+    @property
+    def text(self) -> str:
+        """For reading: whatever the bytes are, with LF for CRLF."""
+        return decode_leniently(self.data).replace("\r\n", "\n")
 
     @property
     def mode(self) -> str:
@@ -78,7 +86,9 @@ def unified_diff(tree: Tree, changes: Changes, context: int = 3) -> str:
 
 def _lines(file: File | None) -> list[str]:
     # Not splitlines, which also breaks at form feeds and so would give hunks that do not apply.
-    return re.findall(r"[^\n]*\n|[^\n]+", file.data.decode(errors="replace")) if file else []
+    data = file.data if file else b""
+    text = data.decode(encoding_of(data).removesuffix("-sig"), errors="replace")
+    return re.findall(r"[^\n]*\n|[^\n]+", text)
 
 
 class Blobs(Protocol):
@@ -110,3 +120,24 @@ def load_changes(digest: str, blobs: Blobs) -> dict[str, File | None]:
 
 def load_tree(digest: str, blobs: Blobs) -> Tree:
     return Tree().changed(load_changes(digest, blobs))
+
+
+def resolve(tree: Tree, path: str) -> str | None:
+    """Where `path` leads once links are followed. None if it loops or leaves the tree."""
+    done: list[str] = []
+    todo = path.split("/")[::-1]
+    hops = 0
+    while todo:
+        part = todo.pop()
+        if part == "..":
+            if not done:
+                return None
+            done.pop()
+        elif (file := tree.files.get("/".join([*done, part]))) and file.link:
+            hops += 1
+            if hops > _MAX_LINK_HOPS or file.data.startswith(b"/"):
+                return None
+            todo += file.data.decode(errors="surrogateescape").split("/")[::-1]
+        elif part not in ("", "."):
+            done.append(part)
+    return "/".join(done)

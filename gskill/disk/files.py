@@ -1,12 +1,15 @@
 """Writes that a crash cannot tear, reads with a limit, and gskill's own folders."""
 
+import fcntl
 import os
 import sys
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from gskill.core.errors import InputError
-from gskill.core.text import decode
+from gskill.core.text import decode, is_legacy
 
 
 def write_atomically(path: Path, data: bytes) -> None:
@@ -24,6 +27,13 @@ def write_atomically(path: Path, data: bytes) -> None:
         raise
     finally:
         draft.unlink(missing_ok=True)
+
+
+def rewrite_document(path: Path, text: str) -> None:
+    """Write what was made from the file's own text, unless that text may have been misread."""
+    if path.is_file() and is_legacy(path.read_bytes()):
+        raise InputError(f"{path} is in a legacy encoding, and was not changed. Save it as UTF-8.")
+    write_atomically(path, text.encode())
 
 
 def read_document(path: Path, max_bytes: int) -> str:
@@ -59,3 +69,12 @@ def bundled(relative: str) -> Path:
     package = Path(__file__).parents[1]
     root = package / "bundled"
     return (root if root.is_dir() else package.parent) / relative
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Other threads and processes that ask for the same lock file wait until this one is done."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield

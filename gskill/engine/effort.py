@@ -12,7 +12,7 @@ from gskill.engine.meter import UsageMeter
 
 
 @dataclass(frozen=True)
-class _Call:
+class _SentRequest:
     dollars: float | None
     tokens: int | None
     began: float  # on a clock that stands still while the agent waits
@@ -36,7 +36,7 @@ class MeasuredModel:
 
     def __init__(self, model: Model) -> None:
         self._model = model
-        self._calls: list[_Call] = []
+        self._calls: list[_SentRequest] = []
         self._waited = 0.0
         self._longest = 0  # tokens of this attempt that a provider can have cached
 
@@ -47,13 +47,13 @@ class MeasuredModel:
         finally:
             self._waited += (last.began or asked) - asked
             # Even one that ends in an error, so that the steps' numbers for later calls hold.
-            self._calls.append(_Call(0.0, 0, (last.began or asked) - self._waited))
+            self._calls.append(_SentRequest(0.0, 0, (last.began or asked) - self._waited))
         usage = reply.usage
         # What was cached beyond this attempt's own earlier calls, another attempt had paid for.
         borrowed = max(0, reply.cached_tokens - self._longest)
         dollars = None if usage.cost is None else usage.cost + borrowed * reply.cache_discount
         self._longest = max(self._longest, usage.input_tokens)
-        self._calls[-1] = _Call(dollars, usage.tokens or None, self._calls[-1].began)
+        self._calls[-1] = _SentRequest(dollars, usage.tokens or None, self._calls[-1].began)
         return reply
 
     def effort(self) -> Effort:

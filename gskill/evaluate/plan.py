@@ -31,7 +31,6 @@ from gskill.llm.settings import ModelSettings
 from gskill.project.tasks import project_splits
 from gskill.runs.cases import CaseSetup, resources_for
 from gskill.runs.layers import CaseLayer, Layer, units_of
-from gskill.skills.folder import load_skill
 from gskill.skills.frontmatter import skill_name
 from gskill.suites.load import find_suites, load_suite
 from gskill.suites.suite import Case, Suite
@@ -177,11 +176,11 @@ def make_plan(request: EvalRequest, variables: SetupVariables) -> EvalPlan:
         request = request.after(rerun.results.plan["request"])
     config = config_for(request, variables)
     folder = skill_folder(request.skill, request.suites, config.skill.path)
-    skill = load_skill(folder)
+    skill = Skill.load(folder)
     suites, cases = _cases(request, config, folder)
     against: EarlierEvaluation | Skill | None = None
     if path := request.against:
-        against = EarlierEvaluation(path) if is_run_folder(path) else load_skill(path)
+        against = EarlierEvaluation(path) if is_run_folder(path) else Skill.load(path)
     request = request.model_copy(update={"skill": folder})
     plan = EvalPlan(request, config, folder, skill, suites, cases, rerun, against, variables)
     _check(plan)
@@ -206,7 +205,7 @@ def _decoys_in(folder: Path) -> list[Skill]:
     pages = sorted(folder.glob("*/SKILL.md"))
     if not 0 < len(pages) <= _MOST_DECOYS:
         raise InputError(f"--decoys takes a folder of 1 to {_MOST_DECOYS} skills, unlike {folder}.")
-    return [load_skill(page) for page in pages]
+    return [Skill.load(page) for page in pages]
 
 
 def _cases(request: EvalRequest, config: Config, folder: Path) -> tuple[list[Suite], list[Case]]:

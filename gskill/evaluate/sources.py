@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from gskill.core.errors import InputError
+from gskill.core.skill import is_main_name
+from gskill.skills.folder import skill_around
 from gskill.suites.load import find_suites, load_suite
 from gskill.suites.suite import Suite
 
@@ -24,11 +26,10 @@ class NoSuite(InputError):
 
 def skill_folder(named: Path | None, suites: Sequence[Path], default: Path | None = None) -> Path:
     if named:
-        return named.parent if named.name.lower() == "skill.md" and named.is_file() else named
+        return named.parent if is_main_name(named.name) and named.is_file() else named
     nearby = [folder for path in suites[:1] for folder in path.absolute().parents[:3]]
-    for folder in (*nearby, Path.cwd()):
-        if (folder / "SKILL.md").is_file() or (folder / "skill.md").is_file():
-            return folder
+    if folder := skill_around((*nearby, Path.cwd())):
+        return folder
     if default is None:
         raise InputError("There is no SKILL.md here. Name the skill: gskill eval FOLDER.")
     return default

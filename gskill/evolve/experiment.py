@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import Any, ClassVar
 
 from gskill.agents.registry import agent_for
-from gskill.agents.workplace import tests_of
 from gskill.config.models import required_model, second_model
 from gskill.config.settings import DEFAULT_ROLLOUTS, Config
 from gskill.core.digest import digest_json
@@ -30,7 +29,7 @@ from gskill.llm.catalog import prices_of
 from gskill.llm.settings import SCRIPTED, ModelSettings
 from gskill.runs.session import Session
 from gskill.skills.edits import apply_edits
-from gskill.skills.folder import empty_skill, load_skill
+from gskill.skills.folder import empty_skill
 from gskill.skills.frontmatter import body
 
 _GENERIC_ADVICE = """
@@ -160,7 +159,7 @@ class Experiment:
         """Without a repository's files, which each worker fetches with its first rollout."""
         task = self.splits.train[0]
         bare = replace(task, workspace=Workspace(environment=task.workspace.environment), fix={})
-        return replace(self, splits=Splits((bare,), ())) if tests_of(task) else self
+        return replace(self, splits=Splits((bare,), ())) if task.tests else self
 
     def search(self, session: Session) -> Search:
         config, reflector = self.config, self.reflection_model
@@ -201,7 +200,7 @@ def _with_versus(ours: Scoring, theirs: Scoring) -> Scoring:
 
 def starting_skill(config: Config) -> Skill:
     if config.skill.path:
-        return load_skill(config.skill.path)
+        return Skill.load(config.skill.path)
     project = (config.folder / config.repository.path).resolve().name
     stem = "-".join(re.findall("[a-z0-9]+", project.lower()))[:56].strip("-") or "repository"
     description = f"Explains the conventions of {project}. Use when fixing a bug in {project}."

@@ -11,6 +11,7 @@ from gskill.core.cases import PracticeCheck
 from gskill.core.errors import InputError
 from gskill.core.rollout import Agent
 from gskill.core.sandbox import Environment
+from gskill.core.skill import Skill
 from gskill.core.task import Splits, Task
 from gskill.core.tree import Blobs, Tree, store_files
 from gskill.engine.attempts import Scoring
@@ -26,7 +27,6 @@ from gskill.report.words import count, some
 from gskill.runs.cases import CaseSetup, environment_for_cases, placed, resources_for
 from gskill.runs.layers import units_of
 from gskill.runs.session import Session
-from gskill.skills.folder import load_skill
 from gskill.skills.validate import Validator
 from gskill.suites.load import find_suites, load_suite
 from gskill.suites.suite import Case
@@ -92,7 +92,7 @@ class SuiteSource:
         self, config: Config, suites: Sequence[Path], feedback: Path | None = None
     ) -> None:
         folder = skill_folder(config.skill.path, suites).resolve()
-        self.start = load_skill(folder)
+        self.start = Skill.load(folder)
         loaded = with_distinct_ids([load_suite(p, folder) for p in suites or find_suites(folder)])
         self._notes = [f"{s.path.name}:{n.line}: {n.message}" for s in loaded for n in s.notes]
         given = [case for suite in loaded for case in suite.cases]

@@ -6,6 +6,7 @@ from gskill.config.models import second_model
 from gskill.core.cases import RubricCheck
 from gskill.core.model import Usage
 from gskill.core.objective import ASSUMED_NOISE, MOSTLY_PASSES, Objective, objective_for
+from gskill.core.skill import SKILL_MD
 from gskill.core.stats import FEWEST_FOR_A_VERDICT
 from gskill.engine.budget import (
     ROLLOUTS_AN_EDIT,
@@ -132,7 +133,7 @@ def _caps(experiment: Experiment) -> str:
 def _cost_per_rollout(experiment: Experiment, solver: ModelSettings) -> float | None:
     """A case that is yet to be written is taken to need one judgement."""
     config, tasks = experiment.config, [task for _, task in experiment.splits]
-    sample, skill = tasks[:_TASKS_SAMPLED], Usage(len(experiment.start.text("SKILL.md")) // 4)
+    sample, skill = tasks[:_TASKS_SAMPLED], Usage(len(experiment.start.text(SKILL_MD)) // 4)
     rubrics = sum(isinstance(check, RubricCheck) for task in tasks for check in task.checks)
     judgements = (rubrics + experiment.writes) / len(tasks)
     calls = [(solver, experiment.agent.likely_usage(t) + skill, 1 / len(sample)) for t in sample]

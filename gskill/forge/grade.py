@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from gskill.config.variables import SetupVariables
+from gskill.core.skill import Skill
 from gskill.core.stats import TIE
 from gskill.disk.files import write_atomically
 from gskill.evaluate.plan import EvalPlan
@@ -15,7 +16,6 @@ from gskill.evaluate.run import run_plan
 from gskill.forge.request import ForgeRequest
 from gskill.forge.run import ForgedSuite
 from gskill.runs.session import Session
-from gskill.skills.folder import load_skill
 from gskill.suites.load import load_suite
 
 REPORT = "evaluation_report.json"
@@ -41,7 +41,7 @@ def grade(order: ForgeRequest, forged: ForgedSuite, session: Session) -> SkillGr
     cases = [case for suite in suites for case in suite.cases]
     request = EvalRequest.of(skill=folder, suites=forged.suites, no_ai_suggestions=True)
     plan = EvalPlan(
-        request, config, folder, load_skill(folder), suites, cases, None, None, SetupVariables()
+        request, config, folder, Skill.load(folder), suites, cases, None, None, SetupVariables()
     )
     run = session.run_folder / "evaluation"
     results = run_plan(plan, session, run)

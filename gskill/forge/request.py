@@ -9,14 +9,13 @@ from gskill.config.models import required_model, second_model
 from gskill.config.settings import Config
 from gskill.core.errors import InputError
 from gskill.core.model import Usage
-from gskill.core.skill import Skill
+from gskill.core.skill import SKILL_MD, Skill
 from gskill.evaluate.plan import DEFAULT_RUNS
 from gskill.evaluate.sources import skill_folder
 from gskill.forge.spec import SkillSpec, load_spec, skill_from
 from gskill.forge.subject import ForgeNotes
 from gskill.runs.cases import CaseSetup
 from gskill.runs.plan import JUDGEMENT, Plan, cost_of
-from gskill.skills.folder import load_skill
 from gskill.suites.load import find_suites, load_suite
 from gskill.suites.suite import Case
 from gskill.suites.write import MAIN_FILES, Layout, is_as_forged, triggers_file
@@ -58,7 +57,7 @@ class ForgeRequest:
         paths = [MAIN_FILES[self.layout], *[triggers_file(self.layout)] * self.writes_triggers]
         planned: dict[str, bytes | None] = dict.fromkeys(paths)
         if self.spec:
-            planned["SKILL.md"] = self.skill.files["SKILL.md"].data
+            planned[SKILL_MD] = self.skill.files[SKILL_MD].data
         self.require_free(planned)
 
     def require_free(self, files: dict[str, bytes | None]) -> None:
@@ -103,7 +102,7 @@ class ForgeRequest:
     @cached_property
     def skill(self) -> Skill:
         """From a spec, as it is without a model."""
-        return skill_from(self.spec) if self.spec else load_skill(self.skill_folder)
+        return skill_from(self.spec) if self.spec else Skill.load(self.skill_folder)
 
     @property
     def skill_folder(self) -> Path:
@@ -139,7 +138,7 @@ class ForgeRequest:
         stages = [f"write and calibrate up to {self.cases} cases"] * (not self.mock)
         stages += ["evaluate the skill"] * self.measures
         stages += ["evolve it if it is below SOLID"] * self.auto_improve
-        drafts, page = _DRAFTS_A_CASE * self.cases * (not self.mock), self.skill.text("SKILL.md")
+        drafts, page = _DRAFTS_A_CASE * self.cases * (not self.mock), self.skill.text(SKILL_MD)
         attempts = drafts + 2 * DEFAULT_RUNS * self.cases * self.measures
         calls = [(writer, _WRITING + Usage(len(page) // 4), drafts and drafts + _TRIGGER_PROMPTS)]
         return Plan(

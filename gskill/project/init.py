@@ -11,7 +11,7 @@ from gskill.config.settings import CONFIG_FORMAT
 from gskill.core.errors import InputError
 from gskill.core.progress import Progress
 from gskill.core.yaml import load_yaml
-from gskill.disk.files import read_document, write_atomically
+from gskill.disk.files import read_document, rewrite_document
 from gskill.repository.detect import detect_settings, named_tests
 from gskill.repository.project import Project
 from gskill.repository.proof import prove_tests_see_patches
@@ -50,7 +50,7 @@ def init(path: Path, choices: InitOptions, progress: Progress) -> InitResult:
     text = _config_text(path, old, choices)
     if text != old:
         # Before anything can fail, so that there is a file to correct.
-        write_atomically(path.resolve(), text.encode())
+        rewrite_document(path.resolve(), text)
         progress.say(f"{'Updated' if old else 'Wrote'} {path}")
     with open_project(load_config(path, {"sandbox": choices.sandbox}), progress) as project:
         progress.say(f"Running the tests three times, in {project.sandboxes.name}")

@@ -18,8 +18,8 @@ from gskill.runs.plan import Plan, cost_of
 from gskill.runs.sandboxes import open_project
 from gskill.runs.session import Session
 from gskill.tasks.author import BugWriter
-from gskill.tasks.bug import LazyCandidate
 from gskill.tasks.bugs_json import without_answers
+from gskill.tasks.candidate import LazyCandidate
 from gskill.tasks.collector import TaskCollector
 from gskill.tasks.file import KEPT, TaskFile
 from gskill.tasks.mining import mined_leads, read_history

@@ -31,9 +31,9 @@ from gskill.runs.layers import layers_of
 from gskill.runs.plan import Plan, cost_of
 from gskill.runs.session import Session
 from gskill.sandbox.select import works
-from gskill.scripts.parsing import is_script, language_of
 from gskill.skills.frontmatter import skill_name
 from gskill.suites.load import find_suites, load_suite
+from gskill.syntax.languages import is_script, language_of
 
 _LONGEST_REQUEST = 40_000
 # One attempt shows the package about three times over, in some twelve calls.

@@ -11,7 +11,6 @@ from gskill.agents.decoys import decoys_for
 from gskill.agents.registry import agent_for
 from gskill.agents.router import RouterAgent
 from gskill.agents.settings import AgentSettings, InstalledName
-from gskill.agents.workplace import tests_of
 from gskill.checks.grader import Grader, needs_sandbox
 from gskill.checks.judge import DEFAULT_THRESHOLD, ModelJudge
 from gskill.config.models import second_model
@@ -23,13 +22,13 @@ from gskill.core.sandbox import Environment
 from gskill.core.skill import Skill
 from gskill.core.task import Task
 from gskill.core.tree import Tree, is_safe_path
+from gskill.disk.skill_folder import read_skill_tree
 from gskill.engine.attempts import Scoring
 from gskill.engine.rollout import AgentEvaluator
 from gskill.llm.settings import ModelSettings
 from gskill.runs.session import Session
 from gskill.sandbox.interpreter import find_interpreter
 from gskill.sandbox.pytest_only import pytest_environment
-from gskill.skills.folder import read_skill_tree
 from gskill.skills.frontmatter import skill_name
 
 # A host that has not loaded a skill by then is not going to, and the rest would be paid in vain.
@@ -51,7 +50,7 @@ class CaseSetup:
 
     @cached_property
     def on_bugs(self) -> bool:
-        return any(map(tests_of, self.tasks))
+        return any(task.tests for task in self.tasks)
 
     @cached_property
     def needs_tools(self) -> bool:
@@ -108,12 +107,12 @@ class CaseSetup:
 
     def solver(self, model: ModelSettings) -> Agent:
         if self.settings.name == "one-call" and not self.on_bugs:
-            return AnswerAgent(model.is_small)
+            return AnswerAgent(model.is_small, self.settings.call_time)
         return agent_for(self.settings, model)
 
     def router(self, model: ModelSettings) -> Agent:
         if not self.on_a_host:
-            return RouterAgent(model.is_small)
+            return RouterAgent(model.is_small, self.settings.call_time)
         steps = min(self.settings.max_steps, _TRIGGER_STEPS)
         return agent_for(self.settings.model_copy(update={"max_steps": steps}), model)
 

@@ -7,9 +7,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 
+from gskill.core.text import with_lf
 from gskill.core.tree import Tree
-from gskill.scripts.parsing import Language, Unparsed, is_script, language_of, line_at
 from gskill.scripts.pieces.types import Kind, ParsedScript, ScriptPiece, qualified
+from gskill.syntax.errors import Unparsed
+from gskill.syntax.languages import is_script, language_of
 
 _LONGEST_RUN = 1500  # bytes of loose statements that make one node
 _SUFFIXES = ("", ".py", "/__init__.py", ".js", ".mjs", ".cjs", ".ts", "/index.js", "/index.ts")
@@ -42,7 +44,7 @@ class ScriptNode:
 @dataclass(frozen=True, eq=False)
 class Script:
     path: str
-    language: Language
+    language: str
     data: bytes
     reading: ParsedScript
 
@@ -80,8 +82,8 @@ class Script:
             first.owner,
             start,
             end,
-            line_at(self.data, start),
-            self.margin_at(start) + re.sub(r"\r\n?", "\n", text),
+            self.data.count(b"\n", 0, start) + 1,
+            self.margin_at(start) + with_lf(text),
             tuple(dict.fromkeys(name for piece in run for name in piece.uses)),
         )
 

@@ -2,9 +2,10 @@
 
 import re
 from dataclasses import replace
-from difflib import SequenceMatcher
 
+from gskill.core.diff import differences
 from gskill.core.skill import Skill
+from gskill.core.text import is_legacy
 from gskill.core.tree import File
 
 Hunk = tuple[int, int, tuple[bytes, ...]]  # the base's [start, stop) becomes these pieces
@@ -22,6 +23,8 @@ def merge(base: Skill, ours: Skill, theirs: Skill) -> Skill | None:
             continue
         if not our or not their or b"\0" in our.data + their.data:
             return None
+        if len({is_legacy(side.data) for side in (our, their) if not side.data.isascii()}) > 1:
+            return None  # no encoding would read all of the result
         data = _merge_text(old.data if old else b"", our.data, their.data)
         if data is None:
             return None
@@ -30,21 +33,7 @@ def merge(base: Skill, ours: Skill, theirs: Skill) -> Skill | None:
 
 
 def hunks(base: list[bytes], other: list[bytes]) -> list[Hunk]:
-    # Most edits are small, and difflib is quadratic, so the common ends are set aside first.
-    start, shortest = 0, min(len(base), len(other))
-    while start < shortest and base[start] == other[start]:
-        start += 1
-    tail = 0
-    while tail < shortest - start and base[-1 - tail] == other[-1 - tail]:
-        tail += 1
-    old, new = base[start : len(base) - tail], other[start : len(other) - tail]
-    if not old or not new:
-        return [(start, start + len(old), tuple(new))] if old or new else []
-    return [
-        (start + i, start + j, tuple(new[k:m]))
-        for tag, i, j, k, m in SequenceMatcher(None, old, new).get_opcodes()
-        if tag != "equal"
-    ]
+    return [(old.start, old.stop, tuple(other[new])) for old, new in differences(base, other)]
 
 
 def _merge_text(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:

@@ -7,8 +7,8 @@ from functools import lru_cache
 
 from gskill.core.skill import Skill
 from gskill.core.text import one_line
+from gskill.core.tree import resolve
 from gskill.skills.frontmatter import MarkdownDocument, read_main
-from gskill.skills.paths import resolve
 from gskill.skills.references import SKILL_ROOT, is_markdown
 
 # Hosts keep adding keys, so every key that is not known to be mere text counts as a power.
@@ -128,7 +128,7 @@ def _runs_unasked(skill: Skill, read_by_host: set[str]) -> str:
     document = read_main(skill)
     grants = [str(document.fields.get(key, "")) for key in _GRANTING_KEYS]
     configs = [skill.files.get(path) for path in read_by_host if path.endswith(".json")]
-    texts = [file.data.decode(errors="replace") for file in configs if file]
+    texts = [file.text for file in configs if file]
     return "\n".join([*_commands(document.body), *grants, *texts])
 
 

@@ -2,9 +2,9 @@
 
 import json
 import sys
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import Annotated, NamedTuple
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Annotated
 
 from pydantic import BeforeValidator, StringConstraints
 
@@ -35,29 +35,6 @@ def known_tests(written: Sequence[str], passing: Sequence[str]) -> list[str]:
     if unknown:
         raise InputError(f"No test {one_line(unknown[0], 160)} passes without the bug.")
     return list(found)
-
-
-class LineSpan(NamedTuple):
-    path: str
-    first_line: int
-    last_line: int
-
-
-@dataclass(frozen=True)
-class BugCandidate:
-    """A change to the clean tree that is not yet known to break a test."""
-
-    kind: str
-    changes: Changes
-    # The lines of function bodies that it affects. Empty where it may affect any test.
-    spans: tuple[LineSpan, ...] = ()
-
-
-class LazyCandidate(NamedTuple):
-    """A candidate's name, known before the work or the cost of making it."""
-
-    id: str
-    make: Callable[[], BugCandidate | None]
 
 
 def bug_task(

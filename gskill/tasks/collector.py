@@ -10,7 +10,8 @@ from gskill.core.digest import digest_json
 from gskill.core.progress import Progress
 from gskill.core.task import Task
 from gskill.tasks.author import BugWriter
-from gskill.tasks.bug import BugCandidate, LazyCandidate, bug_task
+from gskill.tasks.bug import bug_task
+from gskill.tasks.candidate import BugCandidate, LazyCandidate
 from gskill.tasks.file import KEPT, TaskFile, TaskFileContents
 from gskill.tasks.issues import FixText, symptoms
 from gskill.tasks.sites import sites_of

@@ -9,7 +9,7 @@ from pathlib import Path
 from gskill.checks.protect import is_protected
 from gskill.core.errors import InputError
 from gskill.repository.git import git
-from gskill.tasks.bug import BugCandidate, LazyCandidate
+from gskill.tasks.candidate import BugCandidate, LazyCandidate
 from gskill.tasks.git import apply_diff
 from gskill.tasks.trials.plain import CodeUnderTest
 

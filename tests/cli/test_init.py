@@ -57,6 +57,14 @@ def test_tests_that_do_not_run_get_a_cause_and_a_config_to_correct(gskill, tmp_p
     assert "--noconftest" in config.read_text() and "seed: 7  # mine" in config.read_text()
 
 
+def test_a_config_in_a_legacy_encoding_is_never_rewritten(gskill, tmp_path):
+    saved = "# Spustí všechny testy\nversion: 1\n".encode("cp1250")
+    make(tmp_path, CALC).joinpath("gskill.yaml").write_bytes(saved)
+    code, found = gskill("init", *OWN_PYTHON)
+    assert code == 2 and "Save it as UTF-8" in found["error"]
+    assert (tmp_path / "gskill.yaml").read_bytes() == saved
+
+
 def test_tests_that_import_another_copy_are_refused(gskill, tmp_path, tmp_path_factory):
     elsewhere = make(tmp_path_factory.mktemp("installed"), CALC) / "src"
     make(tmp_path, CALC | {"tests/conftest.py": f"import sys; sys.path.insert(0, '{elsewhere}')"})

@@ -15,7 +15,6 @@ from gskill.core.skill import Skill
 from gskill.core.tree import File
 from gskill.disk.trees import read_tree
 from gskill.skills.export import check_destination, export_skill, provenance_path
-from gskill.skills.folder import load_skill
 from tests.support.skills import edited, make_skill
 
 START = make_skill(files={"evals/evals.json": "[]", "old.md": "x"}).changed(
@@ -65,7 +64,7 @@ def test_exporting_again_writes_nothing_and_a_newer_skill_replaces(tmp_path):
     inodes = folder.stat().st_ino, provenance_path(folder).stat().st_ino
     export(tmp_path, START)
     assert inodes == (folder.stat().st_ino, provenance_path(folder).stat().st_ino)
-    assert load_skill(export(tmp_path)) == BEST
+    assert Skill.load(export(tmp_path)) == BEST
 
 
 @pytest.mark.parametrize(
@@ -90,7 +89,7 @@ def test_only_force_replaces_someones_work_and_a_copy_is_kept(tmp_path, meddle, 
         export(tmp_path)
     assert read_tree(tmp_path) == everything
     assert check_destination(START, root=tmp_path, force=True) == folder
-    assert load_skill(export(tmp_path, force=True)) == BEST
+    assert Skill.load(export(tmp_path, force=True)) == BEST
     copy = json.loads(provenance_path(folder).read_text())["replaced"]
     assert read_tree(folder.parent / copy) == theirs
 
@@ -121,7 +120,7 @@ def test_the_folders_name_is_always_safe(tmp_path, line, name):
 def test_exports_at_the_same_time(tmp_path):
     with ThreadPoolExecutor(4) as pool:
         (folder,) = set(pool.map(lambda skill: export(tmp_path, skill), [START, BEST] * 4))
-    assert load_skill(folder) in (START, BEST)
+    assert Skill.load(folder) in (START, BEST)
     assert check_destination(START, root=tmp_path) == folder
 
 
@@ -148,10 +147,10 @@ def kill_at_every_step(base, can_exchange):
             assert status == 0 and step > 20
             return
         if can_exchange or folder.exists():
-            assert load_skill(folder) in (START, BEST)
+            assert Skill.load(folder) in (START, BEST)
         assert len(list(folder.parent.rglob("SKILL.md"))) <= 1
         third = edited(BEST, {"append": "- Another."})
-        assert load_skill(export(root, third)) == third
+        assert Skill.load(export(root, third)) == third
         assert sorted(path.name for path in folder.parent.iterdir()) == ["demo", "demo.gskill.json"]
         assert len(list(root.rglob("SKILL.md"))) == 1
 

@@ -4,8 +4,9 @@ import pytest
 
 from gskill.core.errors import InputError
 from gskill.core.skill import Skill
+from gskill.disk.skill_folder import MAX_SKILL_BYTES, MAX_SKILL_ENTRIES
 from gskill.skills.findings import find_faults
-from gskill.skills.folder import MAX_SKILL_BYTES, MAX_SKILL_ENTRIES, empty_skill, load_skill
+from gskill.skills.folder import empty_skill
 from gskill.skills.frontmatter import body, read_main, skill_name, with_description
 from tests.support.skills import skill_md, verdict
 
@@ -25,7 +26,7 @@ def test_load_keeps_the_skill_and_nothing_else(folder):
     (folder / "scripts/run.sh").chmod(0o755)
     (folder / "run").symlink_to("scripts/run.sh")
     os.mkfifo(folder / "pipe")
-    skill = load_skill(folder)
+    skill = Skill.load(folder)
     modes = {path: file.mode for path, file in skill.files.items()}
     assert modes == {
         "SKILL.md": "file",
@@ -34,7 +35,7 @@ def test_load_keeps_the_skill_and_nothing_else(folder):
         "run": "link",
     }
     assert set(skill.set_aside.files) == {"evals/evals.json", "TEST.md"}
-    assert skill == load_skill(folder / "SKILL.md") == Skill.load(str(folder))
+    assert skill == Skill.load(folder / "SKILL.md") == Skill.load(str(folder))
 
 
 def test_advice_on_testing_is_a_page_like_any_other():
@@ -51,7 +52,7 @@ def test_the_folder_and_its_skill_md_may_be_links(folder):
     (folder / "SKILL.md").rename(folder / "README.md")
     (folder / "SKILL.md").symlink_to("README.md")
     (folder.parent / "alias").symlink_to(folder)
-    assert body(load_skill(folder.parent / "alias")) == "Body.\n"
+    assert body(Skill.load(folder.parent / "alias")) == "Body.\n"
 
 
 @pytest.mark.parametrize(
@@ -62,29 +63,29 @@ def test_links_that_leave_or_loop_are_refused(folder, links):
     for name, target in links.items():
         (folder / name).symlink_to(target)
     with pytest.raises(InputError, match="demo/a is a link"):
-        load_skill(folder)
+        Skill.load(folder)
 
 
 def test_oversize_trees_are_refused(folder):
     with (folder / "big").open("wb") as file:
         file.truncate(MAX_SKILL_BYTES + 1)
     with pytest.raises(InputError, match="limit"):
-        load_skill(folder)
+        Skill.load(folder)
     (folder / "big").unlink()
     for number in range(MAX_SKILL_ENTRIES):
         (folder / str(number)).touch()
     with pytest.raises(InputError, match="more than 5,000"):
-        load_skill(folder)
+        Skill.load(folder)
 
 
 def test_a_wrong_path_says_what_to_name(folder):
     with pytest.raises(InputError, match=f"such as {folder}"):
-        load_skill(folder.parent)
+        Skill.load(folder.parent)
     with pytest.raises(InputError, match="does not exist"):
-        load_skill(folder / "typo")
+        Skill.load(folder / "typo")
     (folder / "SKILL.md").write_bytes(b"PK\3\4\0\0")
     with pytest.raises(InputError, match="not text"):
-        load_skill(folder)
+        Skill.load(folder)
 
 
 TEXT = "---\nname: demo\ndescription: Café rules\n---\nBody.\n"

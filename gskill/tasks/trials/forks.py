@@ -13,7 +13,7 @@ from typing import Any
 from gskill.checks.evidence import scrub, summarize
 from gskill.checks.run import run_tests
 from gskill.core.tree import File
-from gskill.tasks.bug import BugCandidate, LineSpan
+from gskill.tasks.candidate import BugCandidate, LineSpan
 from gskill.tasks.sites import function_at
 from gskill.tasks.trials.plain import BugTestResult, CodeUnderTest, judge
 

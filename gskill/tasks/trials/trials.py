@@ -6,7 +6,7 @@ from concurrent.futures import Executor
 
 from gskill.checks.baseline import why_tests_do_not_run
 from gskill.core.errors import InputError
-from gskill.tasks.bug import BugCandidate, LineSpan
+from gskill.tasks.candidate import BugCandidate, LineSpan
 from gskill.tasks.trials.coverage import Reached, reached_lines
 from gskill.tasks.trials.forks import ForkedTestRuns
 from gskill.tasks.trials.plain import BugTestResult, CodeUnderTest, try_plainly

@@ -8,7 +8,7 @@ import pytest
 
 from gskill.core.checks import TestSuite
 from gskill.core.tree import File
-from gskill.tasks.bug import BugCandidate, LineSpan
+from gskill.tasks.candidate import BugCandidate, LineSpan
 from gskill.tasks.trials import trials as trials_module
 from gskill.tasks.trials.plain import CodeUnderTest, judge
 from gskill.tasks.trials.trials import BugTester

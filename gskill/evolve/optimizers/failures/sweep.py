@@ -24,7 +24,7 @@ _ROLLOUTS_TO_FIND_A_RULE = 12
 _ROLLOUTS_A_TASK = 2
 
 
-class _CannotTell(Exception):
+class _SweepUndecided(Exception):
     """The suspects cannot be taken out together, so a task that is not tried says nothing."""
 
 
@@ -55,7 +55,7 @@ class MemorizedRuleFinder:
         if self._bench.spare < _ROLLOUTS_TO_FIND_A_RULE + _ROLLOUTS_A_TASK * self._running:
             return
         self._running += 1
-        with suppress(OutOfRollouts, _CannotTell):
+        with suppress(OutOfRollouts, _SweepUndecided):
             lesson = yield from self._needed_by(task)
             if lesson and lesson in self._suspects:
                 self._suspects.remove(lesson)
@@ -69,7 +69,7 @@ class MemorizedRuleFinder:
         lean = self._without(out)
         full = self._without([lesson for lesson in out if lesson.task == task])
         if not lean or not full:
-            raise _CannotTell
+            raise _SweepUndecided
         if lean == full:
             return None
         for _ in range(1 if bench.noise.steady else 2):

@@ -1,0 +1,30 @@
+"""A change that may be a bug, before any test has been run on it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from gskill.core.tree import Changes
+
+
+class LineSpan(NamedTuple):
+    path: str
+    first_line: int
+    last_line: int
+
+
+@dataclass(frozen=True)
+class BugCandidate:
+    """A change to the clean tree that is not yet known to break a test."""
+
+    kind: str
+    changes: Changes
+    # The lines of function bodies that it affects. Empty where it may affect any test.
+    spans: tuple[LineSpan, ...] = ()
+
+
+class LazyCandidate(NamedTuple):
+    """A candidate's name, known before the work or the cost of making it."""
+
+    id: str
+    make: Callable[[], BugCandidate | None]
