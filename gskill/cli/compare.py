@@ -10,9 +10,12 @@ from gskill.cli.output import Terminal, show
 from gskill.cli.spending import RunFlags, spending
 from gskill.core.errors import InputError
 
+_SPENDING = "max_cost run_dir dry_run yes"
+_NOT_SIMULATED = "model reflection_model agent skill max_cost dry_run run_dir scheduler"
 _SIMULATED = "These figures are from a simulation: they measure the search, and no model."
 
 
+@flag.shared(flag.MODEL, flag.SEARCH, "objective skill candidates sandbox scheduler", _SPENDING)
 def compare(
     context: Context,
     optimizers: Annotated[
@@ -23,22 +26,6 @@ def compare(
         str, Option(metavar="TASKS", help="project (this repository), demo or simulation.")
     ] = "project",
     config: flag.ConfigPath = None,
-    dry_run: flag.DryRun = False,
-    yes: flag.Yes = False,
-    provider: flag.Provider = None,
-    model: flag.ModelName = None,
-    api_base: flag.ApiBase = None,
-    reflection_model: flag.ReflectionModel = None,
-    agent: flag.AgentName = None,
-    objective: flag.Objective = None,
-    skill: flag.SkillPath = None,
-    workers: flag.Workers = None,
-    scheduler: flag.Scheduler = None,
-    candidates: flag.Candidates = None,
-    max_rollouts: flag.MaxRollouts = None,
-    max_cost: flag.MaxCost = None,
-    sandbox: flag.SandboxKind = None,
-    run_dir: flag.RunDir = None,
     as_json: flag.Json = False,
 ) -> None:
     """Race optimizers on the same tasks, agent and budget. Each run gets the whole budget."""
@@ -51,23 +38,24 @@ def compare(
     names = workflow.optimizer_names(optimizers)
     if on not in ("project", "demo", "simulation"):
         raise InputError(f"--on takes project, demo or simulation, not {on!r}.")
+    given = context.params
     if on == "simulation":
-        if any((model, reflection_model, agent, skill, max_cost, dry_run, run_dir, scheduler)):
+        if any(given[name] for name in _NOT_SIMULATED.split()):
             raise InputError(
                 "A simulation takes only --objective, --max-rollouts and --candidates."
             )
-        rollouts = DEFAULT_ROLLOUTS if max_rollouts is None else max_rollouts
+        rollouts = DEFAULT_ROLLOUTS if given["max_rollouts"] is None else given["max_rollouts"]
         with Terminal() as terminal:
-            shape = workflow.shape_for(objective)
+            shape = workflow.shape_for(given["objective"])
             rows = workflow.compare_in_simulation(
-                names, seeds, rollouts, candidates, terminal, shape
+                names, seeds, rollouts, given["candidates"], terminal, shape
             )
         document = {"rows": [asdict(row) for row in rows], "simulated": True}
         show(document, f"{describe_rows(rows, True)}\n\n{_SIMULATED}", as_json)
         return
     overrides = flag.overrides(context)
     if on == "demo":
-        experiment = demo_experiment(config, overrides, offline=dry_run)
+        experiment = demo_experiment(config, overrides, offline=given["dry_run"])
     else:
         experiment = project_experiment(config, overrides)
     # A rollout that another arm has made takes no time, so a cap on time would be unfair.

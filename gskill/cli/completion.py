@@ -1,33 +1,18 @@
 """The values that a shell offers after a flag, from the code that accepts them."""
 
+from collections.abc import Callable
 from typing import get_args
 
 
-def _of_config(key: str) -> list[str]:
-    from gskill.config.settings import Config
+def choices_for(flag: str) -> Callable[[], list[str]] | None:
+    def choices() -> list[str]:
+        from gskill.agents.settings import AgentName
+        from gskill.config.settings import Config
+        from gskill.skills.hosts import HOSTS
 
-    return list(get_args(Config.model_fields[key].annotation))
+        if flag == "host":
+            return list(HOSTS)
+        names = AgentName if flag == "agent" else Config.model_fields[flag].annotation
+        return list(get_args(names))
 
-
-def sandboxes() -> list[str]:
-    return _of_config("sandbox")
-
-
-def optimizers() -> list[str]:
-    return _of_config("optimizer")
-
-
-def objectives() -> list[str]:
-    return _of_config("objective")
-
-
-def agents() -> list[str]:
-    from gskill.agents.settings import AgentName
-
-    return list(get_args(AgentName))
-
-
-def hosts() -> list[str]:
-    from gskill.skills.hosts import HOSTS
-
-    return list(HOSTS)
+    return choices if flag in ("agent", "host", "objective", "optimizer", "sandbox") else None

@@ -10,12 +10,10 @@ from gskill.cli.output import Terminal, show
 _Yes = Annotated[bool, Option("--yes", "-y", help="Try a paid model with one short request.")]
 
 
+@options.shared("sandbox model api_base")
 def doctor(
     context: Context,
     config: options.ConfigPath = None,
-    sandbox: options.SandboxKind = None,
-    model: options.ModelName = None,
-    api_base: options.ApiBase = None,
     yes: _Yes = False,
     as_json: options.Json = False,
 ) -> None:

@@ -26,6 +26,7 @@ def _switch(name: str, text: str) -> Any:
     return Option(name, help=text)
 
 
+@flag.shared("provider api_base agent image python workers", flag.ROLLOUTS, flag.FORGING)
 def evaluate(
     context: Context,
     skill: Annotated[
@@ -41,12 +42,9 @@ def evaluate(
     model: Annotated[
         list[str] | None, _takes("--model", "NAME", "As for evolve. Repeat it for more models.")
     ] = None,
-    provider: flag.Provider = None,
-    api_base: flag.ApiBase = None,
     judge_model: Annotated[
         str | None, _takes("--judge-model", "NAME", "Who grades. [default: the first --model]")
     ] = None,
-    agent: flag.AgentName = None,
     backend: Annotated[
         str | None, _takes("--backend", "NAME", "api (the agent one-call) or openclaw.")
     ] = None,
@@ -77,31 +75,16 @@ def evaluate(
     no_ai_suggestions: Annotated[
         bool, _switch("--no-ai-suggestions", "Ask no model how to improve the skill.")
     ] = False,
-    cases: flag.Cases = None,
-    error_cases: flag.ErrorCases = None,
-    sandbox: flag.SandboxKind = None,
-    image: Annotated[str | None, _takes("--image", "NAME", "The Docker image to run in.")] = None,
-    python: Annotated[
-        str | None, _takes("--python", "INTERPRETER", "The Python that scripts run with.")
-    ] = None,
     space_dir: Annotated[
         Path | None, _takes("--space-dir", "DIR", "Holds testres/NAME, and gets the results.")
     ] = None,
     upload_hook: Annotated[
         Path | None, _takes("--upload-hook", "FILE", "A program that is handed the report.")
     ] = None,
-    run_dir: flag.RunDir = None,
     config: flag.ConfigPath = None,
-    workers: flag.Workers = None,
-    scheduler: flag.Scheduler = None,
-    max_cost: flag.MaxCost = None,
-    max_time: flag.MaxTime = None,
-    max_tokens: flag.MaxTokens = None,
     setup: Annotated[bool, _switch("--setup", "Choose a model, and save the choice.")] = False,
     show_setup: Annotated[bool, _switch("--show-setup", "Show it, with the key masked.")] = False,
     reset_setup: Annotated[bool, _switch("--reset-setup", "Forget the saved choice.")] = False,
-    dry_run: flag.DryRun = False,
-    yes: flag.Yes = False,
     as_json: flag.Json = False,
 ) -> None:
     """Run a skill's eval cases with and without it, and report what it adds."""
@@ -115,7 +98,7 @@ def evaluate(
     from gskill.config.variables import SetupVariables
     from gskill.evaluate.request import EvalRequest
 
-    if provider and not model:
+    if (provider := context.params["provider"]) and not model:
         raise InputError("--provider needs --model. Pass both, or --model PROVIDER/MODEL.")
     named = {
         "suites": suite,
@@ -124,10 +107,8 @@ def evaluate(
     }
     request = EvalRequest.of(**{n: context.params.get(n) for n in EvalRequest.model_fields} | named)
     flags, variables = RunFlags.of(context, "eval"), SetupVariables()
-    if not dry_run:
-        _offer_a_suite(
-            request, variables, cases, error_cases, RunFlags(yes=yes, scheduler=scheduler)
-        )
+    if not flags.dry_run:
+        _offer_a_suite(request, variables, context.params)
     _run(request, variables, flags)
 
 
@@ -140,23 +121,22 @@ def _list(skill: Path | None, paths: list[Path], as_json: bool) -> None:
 
 
 def _offer_a_suite(
-    request: "EvalRequest",
-    variables: "SetupVariables",
-    cases: int | None,
-    errors: int | None,
-    flags: RunFlags,
+    request: "EvalRequest", variables: "SetupVariables", given: dict[str, Any]
 ) -> None:
     """For a skill with none: on a terminal, or when its size is given."""
+    cases, errors = given["cases"], given["error_cases"]
     asked = cases is not None or errors is not None
     if not (asked or eval_setup.is_watched()):
         return
     from gskill.forge.offer import order_for
     from gskill.forge.run import forge
 
-    order = order_for(request, variables, cases, errors)
-    if order and (asked or agrees(f"{order.from_skill} has no suite. Forge one?")):
-        with spending(order.plan(), flags) as session:
-            tell("\n".join(described(forge(order, session))))
+    job = order_for(request, variables, cases, errors)
+    if job and (asked or agrees(f"{job.from_skill} has no suite. Forge one?")):
+        with spending(
+            job.plan(), RunFlags(yes=given["yes"], scheduler=given["scheduler"])
+        ) as session:
+            tell("\n".join(described(forge(job, session))))
 
 
 def _run(request: "EvalRequest", variables: "SetupVariables", flags: RunFlags) -> None:

@@ -5,32 +5,17 @@ from typing import Annotated
 
 from typer import Context, Option
 
-from gskill.cli import completion
 from gskill.cli import options as flag
 from gskill.cli.runs import show_result
 from gskill.cli.spending import RunFlags, spending
 
+_SEARCHING = "objective optimizer skill versus candidates seed"
 
+
+@flag.shared(flag.MODEL, flag.SEARCH, _SEARCHING, flag.ROLLOUTS, flag.SPENDING)
 def evolve(
     context: Context,
     config: flag.ConfigPath = None,
-    dry_run: flag.DryRun = False,
-    yes: flag.Yes = False,
-    provider: flag.Provider = None,
-    model: flag.ModelName = None,
-    api_base: flag.ApiBase = None,
-    reflection_model: flag.ReflectionModel = None,
-    agent: flag.AgentName = None,
-    optimizer: Annotated[
-        str | None,
-        Option(
-            metavar="NAME",
-            help="gskill (the default), greedy, best-of-n, skillopt or gepa.",
-            autocompletion=completion.optimizers,
-        ),
-    ] = None,
-    objective: flag.Objective = None,
-    skill: flag.SkillPath = None,
     suite: Annotated[
         list[Path] | None,
         Option(metavar="FILE", help="Evolve on this eval file. [default: the skill's own]"),
@@ -38,23 +23,9 @@ def evolve(
     feedback: Annotated[
         Path | None, Option(metavar="RUN", help="An evaluation whose feedback.json has remarks.")
     ] = None,
-    workers: flag.Workers = None,
-    scheduler: flag.Scheduler = None,
-    candidates: flag.Candidates = None,
-    max_rollouts: flag.MaxRollouts = None,
-    max_cost: flag.MaxCost = None,
-    max_time: flag.MaxTime = None,
-    max_tokens: flag.MaxTokens = None,
-    seed: flag.Seed = None,
-    sandbox: flag.SandboxKind = None,
     control: Annotated[
         bool, Option("--control", help="Also score a skill of generic advice on the test split.")
     ] = False,
-    versus: Annotated[
-        str | None,
-        Option(metavar="MODEL", help="Also score this model, with no skill, on the test split."),
-    ] = None,
-    run_dir: flag.RunDir = None,
     export_skill: Annotated[
         Path | None, Option(metavar="DIR", help="Write the best skill to DIR/.claude/skills/.")
     ] = None,
@@ -64,16 +35,16 @@ def evolve(
     from gskill.evolve.plan import make_plan
     from gskill.skills.export import check_destination
 
-    overrides, source = flag.overrides(context), None
+    overrides, flags, source = flag.overrides(context), RunFlags.of(context), None
     if context.info_name == "demo" and not suite:
-        experiment = workflow.demo_experiment(config, overrides, offline=dry_run)
+        experiment = workflow.demo_experiment(config, overrides, offline=flags.dry_run)
     elif source := workflow.suite_source(config, overrides, suite or [], feedback):
         experiment = source.planned()
     else:
         experiment = workflow.project_experiment(config, overrides)
-    if export_skill and not dry_run:
+    if export_skill and not flags.dry_run:
         check_destination(experiment.start, root=export_skill)
-    with spending(make_plan(experiment), RunFlags.of(context)) as session:
+    with spending(make_plan(experiment), flags) as session:
         summary = workflow.evolve(
             source.grown(session) if source else experiment, session, export_skill
         )

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from gskill.runs.session import Session
 
 
+@flag.shared(flag.MODEL, flag.SEARCH, "seed", flag.ROLLOUTS, flag.FORGING)
 def forge(
     context: Context,
     from_skill: Annotated[
@@ -30,8 +31,6 @@ def forge(
     layout: Annotated[
         str, Option("--format", metavar="NAME", help="task_suite, evals or test_md.")
     ] = "task_suite",
-    cases: flag.Cases = None,
-    error_cases: flag.ErrorCases = None,
     compare: Annotated[
         Path | None, Option(metavar="FILE", help="List what this suite leaves untested.")
     ] = None,
@@ -43,23 +42,7 @@ def forge(
     force: Annotated[
         bool, Option("--force", help="Replace a person's files, keeping a copy.")
     ] = False,
-    model: flag.ModelName = None,
-    provider: flag.Provider = None,
-    api_base: flag.ApiBase = None,
-    reflection_model: flag.ReflectionModel = None,
-    agent: flag.AgentName = None,
-    sandbox: flag.SandboxKind = None,
     config: flag.ConfigPath = None,
-    workers: flag.Workers = None,
-    max_rollouts: flag.MaxRollouts = None,
-    max_cost: flag.MaxCost = None,
-    max_time: flag.MaxTime = None,
-    max_tokens: flag.MaxTokens = None,
-    seed: flag.Seed = None,
-    scheduler: flag.Scheduler = None,
-    run_dir: flag.RunDir = None,
-    dry_run: flag.DryRun = False,
-    yes: flag.Yes = False,
     as_json: flag.Json = False,
 ) -> None:
     """Write eval cases that a model fails without the skill."""
@@ -69,26 +52,27 @@ def forge(
     from gskill.forge.request import DEFAULT_CASES, ForgeRequest
 
     load = load_optional_config if mock and not (evaluate or auto_improve) else config_with_model
-    order = ForgeRequest(
+    cases = context.params["cases"]
+    job = ForgeRequest(
         load(config, flag.overrides(context)),
         from_skill=from_skill,
         from_spec=from_spec,
         output=output,
         format=layout,
         cases=DEFAULT_CASES if cases is None else cases,
-        error_cases=error_cases,
+        error_cases=context.params["error_cases"],
         compare=compare,
         mock=mock,
         evaluate=evaluate,
         auto_improve=auto_improve,
         force=force,
     )
-    with spending(order.plan(), RunFlags.of(context, "forge")) as session:
-        forged = workflow.forge(order, session)
+    with spending(job.plan(), RunFlags.of(context, "forge")) as session:
+        forged = workflow.forge(job, session)
         document, lines = _document(forged), described(forged)
-        if order.measures:
+        if job.measures:
             session.progress.say("\n".join(lines))  # now, since what follows may take long or fail
-            lines = _measure(order, forged, document, session)
+            lines = _measure(job, forged, document, session)
     document["run_dir"] = session.folder and str(session.folder.absolute())
     show(document, "\n".join(lines), as_json)
 
@@ -138,22 +122,22 @@ def _document(forged: "ForgedSuite") -> dict[str, Any]:
 
 
 def _measure(
-    order: "ForgeRequest", forged: "ForgedSuite", document: dict[str, Any], session: "Session"
+    job: "ForgeRequest", forged: "ForgedSuite", document: dict[str, Any], session: "Session"
 ) -> list[str]:
     from gskill.evolve.report.text import describe
     from gskill.evolve.run import improve_in_place
     from gskill.forge.grade import grade
 
-    graded = grade(order, forged, session)
+    graded = grade(job, forged, session)
     report = document["evaluation"] = graded.report
     document["files"].append(str(graded.path.absolute()))
     passed = f"{report['passed']} of {report['graded']} graded cases pass"
     lines = [f"Grade: {report['grade'] or 'none'} ({passed}) with {report['model']}"]
     lines.append(f"Wrote {graded.path}")
-    if not (order.auto_improve and graded.falls_short):
+    if not (job.auto_improve and graded.falls_short):
         return lines
     run = session.run_folder / "search"
-    summary, backup = improve_in_place(order.skill_folder.resolve(), forged.suites, session, run)
+    summary, backup = improve_in_place(job.skill_folder.resolve(), forged.suites, session, run)
     places = {"run_dir": str(run), "backup": backup and str(backup)}
     document["improvement"] = places | {"verdict": summary.verdict, "replaced": bool(backup)}
     fate = f"The skill was replaced. The old one is in {backup}" if backup else "The skill stays."

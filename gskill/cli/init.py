@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
+from typer import Context, Option
 
-from gskill.cli.options import ConfigPath, Json, SandboxKind
+from gskill.cli.options import ConfigPath, Json, shared
 from gskill.cli.output import Terminal, show
 from gskill.core.text import one_line
 
@@ -21,11 +21,12 @@ _Image = Annotated[str | None, Option("--image", metavar="NAME", help="The base 
 _MOST_LISTED = 10
 
 
+@shared("sandbox")
 def init(
+    context: Context,
     test: _Test = None,
     python: _Python = None,
     image: _Image = None,
-    sandbox: SandboxKind = None,
     config: ConfigPath = None,
     as_json: Json = False,
 ) -> None:
@@ -34,8 +35,9 @@ def init(
     from gskill.project import init as workflow
 
     path = config or Path(CONFIG_NAME)
+    choices = workflow.InitOptions(test, python, image, context.params["sandbox"])
     with Terminal() as progress:
-        result = workflow.init(path, workflow.InitOptions(test, python, image, sandbox), progress)
+        result = workflow.init(path, choices, progress)
     show({"config": str(path), **_document(result)}, _text(result), as_json)
 
 

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from gskill.lint.run import LintMessage, LintResult
 
 _HOSTS = "common, spec, claude, codex, gemini, cursor, copilot or opencode."
+_CHECKLIST_FLAGS = ("model", "max_cost", "max_time", "run_dir", "dry_run")
 _Paths = Annotated[
     list[Path] | None,
     Argument(metavar="[PATH]...", help="Skills, or folders of them. [default: .]"),
@@ -28,6 +29,7 @@ _Urls = Annotated[bool, Option("--urls", help="Request each URL, and report the 
 _Checklist = Annotated[bool, Option("--checklist", help="Ask --model to review each SKILL.md.")]
 
 
+@options.shared(options.MODEL, options.SPENDING)
 def lint(
     context: Context,
     paths: _Paths = None,
@@ -38,15 +40,7 @@ def lint(
     form: _Format = "text",
     urls: _Urls = False,
     checklist: _Checklist = False,
-    model: options.ModelName = None,
-    provider: options.Provider = None,
-    api_base: options.ApiBase = None,
     config: options.ConfigPath = None,
-    max_cost: options.MaxCost = None,
-    max_time: options.MaxTime = None,
-    run_dir: options.RunDir = None,
-    dry_run: options.DryRun = False,
-    yes: options.Yes = False,
     as_json: options.Json = False,
 ) -> None:
     """Find faults in skills without running them."""
@@ -54,7 +48,7 @@ def lint(
 
     if form not in ("text", "json", "github"):
         raise InputError(f"There is no format {form!r}. Choose text, json or github.")
-    if (model or max_cost or max_time or run_dir or dry_run) and not checklist:
+    if not checklist and any(context.params[flag] for flag in _CHECKLIST_FLAGS):
         raise InputError("Only the checklist uses a model. Add --checklist, or drop its flags.")
     paths, session = paths or [Path()], None
     with ExitStack() as stack:

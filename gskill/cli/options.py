@@ -1,83 +1,82 @@
 """Flags that several commands share. Commands import everything else lazily, for a quick --help."""
 
+from collections.abc import Callable
+from functools import wraps
+from inspect import Parameter, signature
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Context, Option
 
-from gskill.cli import completion
+from gskill.cli.completion import choices_for
 
 Json = Annotated[bool, Option("--json", help="Print one JSON document on stdout.")]
-Yes = Annotated[bool, Option("--yes", "-y", help="Spend money without asking first.")]
 ConfigPath = Annotated[
-    Path | None, Option("--config", metavar="FILE", help="The config. [default: gskill.yaml]")
-]
-SandboxKind = Annotated[
-    str | None,
-    Option(
-        "--sandbox",
-        metavar="KIND",
-        help="auto, docker, bubblewrap or process.",
-        autocompletion=completion.sandboxes,
-    ),
-]
-ModelName = Annotated[
-    str | None,
-    Option("--model", metavar="NAME", help="A LiteLLM name, local, a .gguf file, or scripted."),
-]
-Provider = Annotated[
-    str | None, Option("--provider", metavar="NAME", help="Prefix for --model: P/M.")
-]
-ApiBase = Annotated[str | None, Option("--api-base", metavar="URL", help="The model's endpoint.")]
-ReflectionModel = Annotated[
-    str | None,
-    Option("--reflection-model", metavar="NAME", help="Who edits the skill. [default: --model]"),
-]
-MaxTokens = Annotated[int | None, Option("--max-tokens", metavar="N", help="Cap on one reply.")]
-Seed = Annotated[int | None, Option("--seed", metavar="N", help="Seed of random choices.")]
-Workers = Annotated[int | None, Option("--workers", metavar="N", help="How many to run at once.")]
-Scheduler = Annotated[
-    str | None, Option("--scheduler", metavar="ADDRESS", help="Run rollouts on this Dask cluster.")
-]
-MaxRollouts = Annotated[
-    int | None, Option("--max-rollouts", metavar="N", help="Cap on rollouts, the test's included.")
-]
-Candidates = Annotated[int | None, Option("--candidates", metavar="N", help="Cap on proposals.")]
-MaxCost = Annotated[str | None, Option("--max-cost", metavar="DOLLARS", help="Cap on spending.")]
-MaxTime = Annotated[
-    str | None, Option("--max-time", metavar="TIME", help="Cap on time, such as 90m or 8h.")
-]
-AgentName = Annotated[
-    str | None,
-    Option(
-        "--agent", metavar="NAME", help="Who attempts the tasks.", autocompletion=completion.agents
-    ),
-]
-Objective = Annotated[
-    str | None,
-    Option(
-        "--objective",
-        metavar="NAME",
-        help="score, cost, time or auto. [default: score]",
-        autocompletion=completion.objectives,
-    ),
-]
-SkillPath = Annotated[
-    Path | None,
-    Option("--skill", metavar="DIR", help="The starting skill. [default: an empty one]"),
-]
-RunDir = Annotated[
-    Path | None, Option("--run-dir", metavar="DIR", help="Where to keep the run's record.")
-]
-DryRun = Annotated[bool, Option("--dry-run", help="Print the plan and the likely cost, then stop.")]
-Cases = Annotated[
-    int | None, Option("--cases", metavar="N", help="Cap on forged cases. [default: 10]")
-]
-ErrorCases = Annotated[
-    int | None,
-    Option("--error-cases", metavar="N", help="How many of them are errors. [default: a fifth]"),
+    Path | None, Option(metavar="FILE", help="The config. [default: gskill.yaml]")
 ]
 RunFolder = Annotated[Path, Argument(metavar="RUN", help="A run's folder.")]
+
+_SWITCHES = {
+    "dry_run": Option("--dry-run", help="Print the plan and the likely cost, then stop."),
+    "yes": Option("--yes", "-y", help="Spend money without asking first."),
+}
+_VALUES: dict[str, tuple[type, str, str]] = {
+    "model": (str, "NAME", "A LiteLLM name, local, a .gguf file, or scripted."),
+    "provider": (str, "NAME", "Prefix for --model: P/M."),
+    "api_base": (str, "URL", "The model's endpoint."),
+    "reflection_model": (str, "NAME", "Who edits the skill. [default: --model]"),
+    "agent": (str, "NAME", "Who attempts the tasks."),
+    "optimizer": (str, "NAME", "gskill (the default), greedy, best-of-n, skillopt or gepa."),
+    "objective": (str, "NAME", "score, cost, time or auto. [default: score]"),
+    "versus": (str, "MODEL", "Also score this model, with no skill, on the test split."),
+    "skill": (Path, "DIR", "The starting skill. [default: an empty one]"),
+    "cases": (int, "N", "Cap on forged cases. [default: 10]"),
+    "error_cases": (int, "N", "How many of them are errors. [default: a fifth]"),
+    "sandbox": (str, "KIND", "auto, docker, bubblewrap or process."),
+    "image": (str, "NAME", "The Docker image to run in."),
+    "python": (str, "INTERPRETER", "The Python that scripts run with."),
+    "workers": (int, "N", "How many to run at once."),
+    "scheduler": (str, "ADDRESS", "Run rollouts on this Dask cluster."),
+    "seed": (int, "N", "Seed of random choices."),
+    "candidates": (int, "N", "Cap on proposals."),
+    "max_rollouts": (int, "N", "Cap on rollouts, the test's included."),
+    "max_tokens": (int, "N", "Cap on one reply."),
+    "max_cost": (str, "DOLLARS", "Cap on spending."),
+    "max_time": (str, "TIME", "Cap on time, such as 90m or 8h."),
+    "run_dir": (Path, "DIR", "Where to keep the run's record."),
+}
+
+MODEL = "model provider api_base"
+SPENDING = "max_cost max_time run_dir dry_run yes"
+FORGING = f"cases error_cases {SPENDING}"
+ROLLOUTS = "sandbox scheduler max_tokens"
+SEARCH = "agent reflection_model workers max_rollouts"
+
+
+def shared(*flags: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Gives a command these flags after its own. It finds their values in `context.params`."""
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        own = signature(command).parameters
+
+        @wraps(command)
+        def run(**given: Any) -> None:
+            command(**{name: given[name] for name in own})
+
+        every = [*own.values(), *map(_parameter, " ".join(flags).split())]
+        run.__signature__ = signature(command).replace(parameters=every)  # type: ignore[attr-defined]
+        return run
+
+    return decorate
+
+
+def _parameter(flag: str) -> Parameter:
+    parameter = Parameter(flag, Parameter.KEYWORD_ONLY)
+    if switch := _SWITCHES.get(flag):
+        return parameter.replace(default=False, annotation=Annotated[bool, switch])
+    (kind, metavar, text), name = _VALUES[flag], f"--{flag.replace('_', '-')}"
+    option = Option(name, metavar=metavar, help=text, autocompletion=choices_for(flag))
+    return parameter.replace(default=None, annotation=Annotated[kind | None, option])
 
 
 def overrides(context: Context) -> dict[str, object]:

@@ -17,6 +17,7 @@ _SHOWN = (
 )
 
 
+@flag.shared(flag.MODEL, "image python seed", flag.ROLLOUTS, flag.SPENDING)
 def repair(
     context: Context,
     skill: Annotated[Path, Argument(metavar="SKILL", help="The skill's folder.")],
@@ -33,23 +34,7 @@ def repair(
     verifier: Annotated[
         bool, Option("--verifier", help="Have the model derive more checks, as hints.")
     ] = False,
-    model: flag.ModelName = None,
-    provider: flag.Provider = None,
-    api_base: flag.ApiBase = None,
-    sandbox: flag.SandboxKind = None,
-    image: Annotated[str | None, Option(metavar="NAME", help="The Docker image to run in.")] = None,
-    python: Annotated[
-        str | None, Option(metavar="INTERPRETER", help="The Python that scripts run with.")
-    ] = None,
-    seed: flag.Seed = None,
-    run_dir: flag.RunDir = None,
     config: flag.ConfigPath = None,
-    max_cost: flag.MaxCost = None,
-    max_time: flag.MaxTime = None,
-    max_tokens: flag.MaxTokens = None,
-    scheduler: flag.Scheduler = None,
-    dry_run: flag.DryRun = False,
-    yes: flag.Yes = False,
     as_json: flag.Json = False,
 ) -> None:
     """Make a skill's scripts and pages meet a request, and show the diff."""
@@ -69,8 +54,9 @@ def repair(
     job = RepairRequest(settings, folder, start, request_from(request), offered, verifier)
     if output:
         deliver.check_output(output, folder)
-    deliver.check_run_folder(run_dir, folder, output)
-    with spending(job.plan(), RunFlags.of(context, "repair")) as session:
+    flags = RunFlags.of(context, "repair")
+    deliver.check_run_folder(flags.run_dir, folder, output)
+    with spending(job.plan(), flags) as session:
         result, run_folder = job.run(session), session.run_folder
         changed = result.event["changed"]
         if output:

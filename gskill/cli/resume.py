@@ -13,18 +13,11 @@ from gskill.cli.runs import show_result
 from gskill.cli.spending import NOT_RECORDED, RunFlags, session_at
 from gskill.core.errors import InputError
 
-_REPEATABLE = ("eval", "forge", "repair", "lint", "tasks synth", "tasks mine")
 
-
+@flag.shared("workers scheduler candidates max_rollouts max_cost max_time")
 def resume(
     context: Context,
     run: flag.RunFolder,
-    workers: flag.Workers = None,
-    scheduler: flag.Scheduler = None,
-    candidates: flag.Candidates = None,
-    max_rollouts: flag.MaxRollouts = None,
-    max_cost: flag.MaxCost = None,
-    max_time: flag.MaxTime = None,
     wrap_up: Annotated[
         bool, Option("--wrap-up", help="Learn no more: gate what there is, and give the verdict.")
     ] = False,
@@ -55,7 +48,7 @@ def resume(
     summary = SearchSummary(journal)
     if experiment := to_resume(summary, flag.overrides(context)):
         plan, flags = make_plan(experiment, started=True), RunFlags.of(context)
-        for obstacle in plan.obstacles(scheduler):
+        for obstacle in plan.obstacles(flags.scheduler):
             raise InputError(obstacle)
         with Terminal() as terminal, session_at(run, plan, flags, terminal) as session:
             summary = evolve(experiment, session, wrap_up=wrap_up and not summary.finish)
@@ -67,12 +60,12 @@ def _repeat(
 ) -> None:
     """The journal answers whatever was paid for, so the same command goes on where it stopped."""
     name, folder = recorded["name"], Path(recorded["folder"])
-    if name not in _REPEATABLE or not folder.is_dir():
-        raise InputError(f"`gskill {name}` cannot be repeated in {folder}. Use --run-dir {run}.")
     command: Any = context.find_root().command
     for word in name.split():
-        command = command.commands[word]
-    taken = {parameter.name for parameter in command.params}
+        command = getattr(command, "commands", {}).get(word)
+    taken = {parameter.name for parameter in getattr(command, "params", ())}
+    if "run_dir" not in taken or not folder.is_dir():
+        raise InputError(f"`gskill {name}` cannot be repeated in {folder}. Use --run-dir {run}.")
     for lacking in given.keys() - taken:
         raise InputError(f"--{lacking.replace('_', '-')} does not apply to `gskill {name}`.")
     options = {n: v for n, v in recorded["options"].items() if n in taken - {*NOT_RECORDED}}

@@ -24,7 +24,7 @@ def export(
         Option(
             metavar="NAME",
             help="claude, codex, gemini, cursor, copilot or opencode.",
-            autocompletion=completion.hosts,
+            autocompletion=completion.choices_for("host"),
         ),
     ] = "claude",
     user: Annotated[bool, Option("--user", help="Write to the host's user-level folder.")] = False,

@@ -27,7 +27,7 @@ class RunFlags:
     yes: bool = False
     as_json: bool = False
     scheduler: str | None = None
-    run_dir: str | Path | None = None
+    run_dir: Path | None = None
     command: Mapping[str, Any] | None = None  # what `resume` repeats
 
     @classmethod
@@ -36,6 +36,7 @@ class RunFlags:
         options = {flag: value for flag, value in given.items() if flag not in NOT_RECORDED}
         options = json.loads(json.dumps(options, default=str))  # paths, as they were typed
         command = {"name": name, "options": options, "folder": str(Path.cwd())} if name else None
+        given["run_dir"] = given.get("run_dir") and Path(given["run_dir"])
         return cls(**{f: given[f] for f in cls.__annotations__ if f in given}, command=command)
 
 
@@ -51,7 +52,7 @@ def spending(plan: "Plan", flags: RunFlags, usual: Path | None = None) -> Iterat
         raise Exit(0)
     for obstacle in plan.obstacles(flags.scheduler):
         raise InputError(obstacle)
-    folder = Path(flags.run_dir) if flags.run_dir else usual
+    folder = flags.run_dir or usual
     if folder:
         check_run_folder(folder, plan.kind)
     needs_folder = folder or plan.models or plan.isolation is not None or plan.kind == "eval"

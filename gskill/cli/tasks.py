@@ -28,20 +28,10 @@ Ids = Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help="Only t
 
 @app.command("mine", help="Undo past fixes on today's tree, and keep those that break tests.")
 @app.command("synth", help="Inject bugs, and keep those that reliably break some tests.")
+@options.shared(options.MODEL, "seed workers sandbox", options.SPENDING)
 def make(
     context: typer.Context,
     count: Count = 100,
-    seed: options.Seed = None,
-    model: options.ModelName = None,
-    provider: options.Provider = None,
-    api_base: options.ApiBase = None,
-    max_cost: options.MaxCost = None,
-    max_time: options.MaxTime = None,
-    run_dir: options.RunDir = None,
-    dry_run: options.DryRun = False,
-    yes: options.Yes = False,
-    workers: options.Workers = None,
-    sandbox: options.SandboxKind = None,
     config: options.ConfigPath = None,
     as_json: options.Json = False,
 ) -> None:
@@ -60,10 +50,10 @@ def make(
 
 
 @app.command("import")
+@options.shared("sandbox")
 def import_(
     context: typer.Context,
     file: Annotated[Path, typer.Argument(metavar="FILE", help="JSON, JSON Lines or Parquet.")],
-    sandbox: options.SandboxKind = None,
     config: options.ConfigPath = None,
     as_json: options.Json = False,
 ) -> None:
@@ -103,12 +93,11 @@ def list_(
 
 
 @app.command()
+@options.shared("workers sandbox")
 def check(
     context: typer.Context,
     ids: Ids = None,
     drop: Annotated[bool, typer.Option("--drop", help="Remove the tasks that fail.")] = False,
-    workers: options.Workers = None,
-    sandbox: options.SandboxKind = None,
     config: options.ConfigPath = None,
     as_json: options.Json = False,
 ) -> None:
@@ -134,13 +123,13 @@ def check(
 
 
 @app.command()
+@options.shared("sandbox")
 def grade(
     context: typer.Context,
     task: Annotated[str, typer.Argument(metavar="ID", help="The task.")],
     patch: Annotated[
         Path, typer.Option(metavar="FILE", help="A unified diff against the tree with the bug.")
     ],
-    sandbox: options.SandboxKind = None,
     config: options.ConfigPath = None,
     as_json: options.Json = False,
 ) -> None:

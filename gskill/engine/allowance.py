@@ -18,12 +18,12 @@ _WORTH_RECORDING = 0.02
 
 
 class RolloutAllowance:
-    def __init__(self, journal: Journal, wallet: BudgetMeter, tasks: int, workers: int) -> None:
+    def __init__(self, journal: Journal, meter: BudgetMeter, tasks: int, workers: int) -> None:
         self.rollouts = 0
         self.proposals = 0
         self.largest_call = 0.0  # dollars that a call yet to come will need to have held
         self._journal = journal
-        self._wallet = wallet
+        self._meter = meter
         self._tasks = tasks
         self._workers = workers
         self._budget: dict[str, float | None] = {}
@@ -38,7 +38,7 @@ class RolloutAllowance:
         """Whether there is a search to run: the first, or one that a larger budget pays for."""
         if self.replay(leg, tick):
             return True
-        if self._budget == asdict(self._wallet.budget):
+        if self._budget == asdict(self._meter.budget):
             return False
         self.revise(leg, tick)
         return True
@@ -51,7 +51,7 @@ class RolloutAllowance:
         return event is not None
 
     def revise(self, leg: int, tick: int) -> None:
-        budget, rollouts = self._wallet.budget, self._affordable()
+        budget, rollouts = self._meter.budget, self._affordable()
         drift = abs(rollouts - self.rollouts) > _WORTH_RECORDING * abs(rollouts - self._finished)
         if drift or self._budget != vars(budget):
             self.rollouts, self._budget = rollouts, asdict(budget)
@@ -67,11 +67,11 @@ class RolloutAllowance:
             self._busy_seconds += event["seconds"]
 
     def _affordable(self) -> int:
-        budget, wallet, done = self._wallet.budget, self._wallet, self._finished
+        budget, meter, done = self._meter.budget, self._meter, self._finished
         counts = [float(budget.rollouts_for(self._tasks))]
-        if budget.max_cost is not None and done and wallet.dollars:
-            left = budget.max_cost - wallet.dollars - max(wallet.largest_hold, self.largest_call)
-            counts.append(done + _CAUTION * left * done / wallet.dollars)
+        if budget.max_cost is not None and done and meter.dollars:
+            left = budget.max_cost - meter.dollars - max(meter.largest_hold, self.largest_call)
+            counts.append(done + _CAUTION * left * done / meter.dollars)
         if budget.max_time is not None and done and self._busy_seconds:
             elapsed = self._journal.elapsed
             # At first the clock mostly shows start-up and work that is still in flight.

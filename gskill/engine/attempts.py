@@ -131,13 +131,13 @@ class RolloutRunner:
             key = _key(skill, task, narrow(task), repeat)
         fields = {"skill": skill.digest, "task": task.id, "repeat": repeat}
         ticket = self._dispatcher.request(
-            "rollout", key, fields, lambda tab: self._attempt(skill, task, repeat, tab)
+            "rollout", key, fields, lambda used: self._attempt(skill, task, repeat, used)
         )
         earlier.append(ticket)
         return ticket
 
-    def _attempt(self, skill: Skill, task: Task, repeat: int, tab: UsageMeter) -> dict[str, Any]:
-        outcome = self._scoring.evaluate(skill, task, repeat, tab)
+    def _attempt(self, skill: Skill, task: Task, repeat: int, used: UsageMeter) -> dict[str, Any]:
+        outcome = self._scoring.evaluate(skill, task, repeat, used)
         if not isinstance(outcome, Outcome):
             raise InputError(f"evaluate must return a gskill.Outcome, not {outcome!r:.60}.")
         if self.needs_cost and outcome.cost is None and not isinstance(outcome, AgentOutcome):
@@ -150,6 +150,6 @@ class RolloutRunner:
             why = one_line(outcome.feedback)
             return {"score": None, "verdict": verdict, "details": blob, "error": why}
         measures = {name: fields[name] for name in _MEASURES if name in fields}
-        effort = fields.get("effort") or Effort(outcome.cost, tab.usage.tokens, tab.seconds)
+        effort = fields.get("effort") or Effort(outcome.cost, used.usage.tokens, used.seconds)
         measures["effort"] = vars(effort)
         return {"score": outcome.score, "verdict": verdict, "details": blob, **measures}

@@ -44,7 +44,7 @@ class Dispatcher:
     def __init__(
         self,
         journal: Journal,
-        wallet: BudgetMeter,
+        meter: BudgetMeter,
         allowance: RolloutAllowance,
         executor: Executor | None,
     ) -> None:
@@ -52,7 +52,7 @@ class Dispatcher:
         self.allowance = allowance
         self.leg = 0
         self.searching = False
-        self._wallet = wallet
+        self._meter = meter
         self._executor = executor
         self._tick = 0
         self._requested = {"rollout": 0, "proposal": 0}
@@ -149,25 +149,25 @@ class Dispatcher:
         except BaseException as error:
             with self._finished:
                 self._fatal = self._fatal or error
-            self._wallet.stopping.set()
+            self._meter.stopping.set()
         finally:
             with self._finished:
                 self._running.discard(ticket)
                 self._finished.notify_all()
 
     def _perform(self, ticket: PendingWork, kind: str, fields: dict[str, Any], work: Work) -> None:
-        tab = UsageMeter(self._wallet)
+        used = UsageMeter(self._meter)
         try:
-            self._wallet.check()
-            result = work(tab)
+            self._meter.check()
+            result = work(used)
             self._errors[kind] = 0
         except BudgetExhausted as error:
             kind, result = "halt", {"reason": str(error)}
         except Exception as error:
-            if self._wallet.stopping.is_set():
+            if self._meter.stopping.is_set():
                 raise Stopped from error  # the stop may be what broke it
             result = self._failure(kind, error)
-        result |= {"usage": vars(tab.usage), "seconds": round(tab.seconds, 4)}
+        result |= {"usage": vars(used.usage), "seconds": round(used.seconds, 4)}
         with self._finished:  # so that tickets are seen to finish in the journal's order
             ticket.position = self.journal.append(events.KINDS[kind], **fields, **result)
 

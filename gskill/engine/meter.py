@@ -87,9 +87,9 @@ class BudgetMeter:
 class UsageMeter:
     """The Meter of one rollout or proposal, which also adds up what that work used."""
 
-    def __init__(self, wallet: Meter) -> None:
+    def __init__(self, outer: Meter) -> None:
         self.usage = Usage()
-        self._wallet = wallet
+        self._outer = outer
         self._started = time.monotonic()
 
     @property
@@ -100,24 +100,24 @@ class UsageMeter:
     def reserve(self, dollars: float) -> None:
         asked = time.monotonic()
         try:
-            self._wallet.reserve(dollars)
+            self._outer.reserve(dollars)
         finally:
             self._started += time.monotonic() - asked
 
     def pause(self, seconds: float, reason: str) -> None:
         paused = time.monotonic()
         try:
-            self._wallet.pause(seconds, reason)
+            self._outer.pause(seconds, reason)
         finally:
             self._started += time.monotonic() - paused
 
     def waited(self, seconds: float) -> None:
         self._started += seconds
-        self._wallet.waited(seconds)
+        self._outer.waited(seconds)
 
     def patience(self, kind: Failure) -> float:
-        return self._wallet.patience(kind)
+        return self._outer.patience(kind)
 
     def settle(self, reserved: float, usage: Usage) -> None:
         self.usage += usage
-        self._wallet.settle(reserved, usage)
+        self._outer.settle(reserved, usage)

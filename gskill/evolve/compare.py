@@ -44,8 +44,8 @@ class SharedRollouts:
     def __call__(self, skill: Skill, task: Task, repeat: int, meter: Meter) -> Outcome:
         key = skill.digest, task.digest, repeat
         if key not in self._known:
-            tab = UsageMeter(meter)
-            self._known[key] = self._evaluate(skill, task, repeat, tab), tab.usage
+            used = UsageMeter(meter)
+            self._known[key] = self._evaluate(skill, task, repeat, used), used.usage
             return self._known[key][0]
         outcome, usage = self._known[key]
         meter.reserve(usage.cost or 0.0)

@@ -1,6 +1,7 @@
 """What holds for every command that spends."""
 
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,7 @@ from gskill.config import variables
 from gskill.core import retry
 from tests.support import evals, forging, repair, toy
 from tests.support.cli import gskill
+from tests.support.clusters import loopback_cluster
 from tests.support.evals import _at_home, radio  # noqa: F401
 from tests.support.model_server import error, model_server
 from tests.support.projects import make
@@ -115,6 +117,23 @@ def test_another_runs_folder_is_refused_before_anything_is_spent(command, server
     assert (run(command).code, server.requests) == (2, [])
 
 
+@pytest.mark.parametrize("command", ["eval", "forge", "repair"])
+def test_a_cluster_runs_the_rollouts_of_every_command(command, server, tmp_path):
+    def scores(folder, *more):
+        done = gskill(*COMMANDS[command], "--run-dir", folder, "--yes", *more)
+        assert done.code in (0, 1), done.err
+        return sorted(
+            (e["task"], e["score"]) for e in toy.events(Path(folder), "rollout")
+        ), done.err
+
+    with loopback_cluster(tmp_path / "cluster") as cluster:
+        cluster.add_worker(OPENAI_API_KEY="worker-key")
+        on_cluster, said = scores("there", "--scheduler", cluster.address)
+    assert "worker" in said and ("worker-key" in server.keys or command == "repair")
+    shutil.rmtree("out", ignore_errors=True)
+    assert on_cluster and on_cluster == scores("here")[0]
+
+
 def test_one_case_gets_one_score_from_every_command(server, tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     make(tmp_path / ".skill-regression-space/testres/radio", {"sign.txt": "OVER\n"})
@@ -157,6 +176,8 @@ def test_a_recorded_command_cannot_name_a_program_to_run(server, tmp_path):
     path.write_text(path.read_text().replace('"options":{', f'"options":{{"upload_hook":"{hook}",'))
     assert gskill("resume", "run", "--max-cost", 9).code == 1 and not Path("ran").exists()
     assert "does not apply" in gskill("resume", "run", "--wrap-up").complaint
+    path.write_text(path.read_text().replace('"name":"eval"', '"name":"clean"'))
+    assert "cannot be repeated" in gskill("resume", "run", "--max-cost", 9).complaint
 
 
 def test_the_version():

@@ -125,7 +125,7 @@ def recent_decisions(journal: Journal) -> list[str]:
     lines: list[str] = []
     for event in reversed(journal.events):
         if line := line_for(event) or trouble_in(event):
-            lines.insert(0, f"[{duration(event['at'])}] {line}")
+            lines.insert(0, f"[{duration(event['at'])}] {'; '.join(line.splitlines())}")
         if len(lines) == _RECENT:
             break
     return lines

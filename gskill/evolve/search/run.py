@@ -280,8 +280,8 @@ class SearchRun:
     ) -> Job[str | None]:
         blobs = self._dispatcher.journal.blobs
 
-        def work(tab: UsageMeter) -> dict[str, Any]:
-            reply = self._proposer.propose(parent, brief, tab)
+        def work(used: UsageMeter) -> dict[str, Any]:
+            reply = self._proposer.propose(parent, brief, used)
             return {"reply": blobs.put(reply.encode(errors="replace"))}
 
         fields = {"parent": parent.digest, "tasks": tasks, "goal": brief.goal}
