@@ -17,12 +17,11 @@ from gskill.runs.plan import JUDGEMENT, Plan, cost_of
 
 def make_estimate(plan: EvalPlan) -> Plan:
     _check_judges_parse(plan)
-    rollouts = sum(order.runs * len(order.arms) for order in plan.orders)
     models, setup = plan.models if plan.orders else [], plan.setup
     source = some([suite.path.name for suite in plan.suites]) or "this project's test split"
     lines = [
         f"Skill: {plan.name}",
-        f"Cases: {len(plan.cases)} from {source}; {count(rollouts, 'rollout')}",
+        f"Cases: {len(plan.cases)} from {source}; {count(plan.rollouts, 'rollout')}",
     ]
     if plan.solvers:
         lines.append(f"Agent: {plan.agent.name} with {', '.join(m.label for m in plan.solvers)}")
@@ -42,7 +41,7 @@ def make_estimate(plan: EvalPlan) -> Plan:
         isolation=setup.runs_commands() if plan.orders and setup.uses_sandboxes() else None,
         notes=[*notes, *warnings(plan)],
         problems=list(key_obstacles(plan.config, models, plan.variables)),
-        details={"cases": len(plan.cases), "rollouts": rollouts},
+        details={"cases": len(plan.cases), "rollouts": plan.rollouts},
     )
 
 

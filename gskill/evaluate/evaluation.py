@@ -114,14 +114,8 @@ class Evaluation:
         if rollout.details:
             return ""
         wanted = {"skill": rollout.skill, "task": rollout.task, "repeat": rollout.repeat}.items()
-        return next(
-            (
-                e["error"]
-                for e in reversed(self._journal.events)
-                if "error" in e and wanted <= e.items()
-            ),
-            "",
-        )
+        errors = (event for event in reversed(self._journal.events) if "error" in event)
+        return next((event["error"] for event in errors if wanted <= event.items()), "")
 
     def _works(self) -> dict[tuple[str, str, int], dict[bool, str]]:
         """What each prompt's attempts left, without their steps, which would show the arm."""

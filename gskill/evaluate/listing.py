@@ -8,16 +8,11 @@ from gskill.checks.grader import wording_of
 from gskill.core.checks import Check, TestsCheck
 from gskill.evaluate.estimate import warnings
 from gskill.evaluate.plan import EvalPlan
-from gskill.llm.settings import SCRIPTED
 from gskill.runs.layers import CaseLayer
 from gskill.skills.references import is_markdown
 
 _TRIGGER_THRESHOLD = 0.5
 _ROUTER = "a router that sees only descriptions, not a real host"
-
-
-def is_stand_in(plan: EvalPlan) -> bool:
-    return any(model.name == SCRIPTED for model in plan.models)
 
 
 def plan_event(plan: EvalPlan) -> dict[str, Any]:
@@ -48,7 +43,7 @@ def plan_event(plan: EvalPlan) -> dict[str, Any]:
         "against": request.against and str(request.against),
         "rerun": request.rerun and str(request.rerun),
         "transfer": plan.transfer,
-        "stand_in": is_stand_in(plan),
+        "stand_in": plan.stand_in,
         "warnings": list(warnings(plan)),
     }
 

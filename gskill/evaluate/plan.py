@@ -25,9 +25,9 @@ from gskill.evaluate.evaluation import (
 )
 from gskill.evaluate.report.results import LayerResult
 from gskill.evaluate.request import EvalRequest
-from gskill.evaluate.sources import no_suite, skill_folder, with_distinct_ids
+from gskill.evaluate.sources import NoSuite, skill_folder, with_distinct_ids
 from gskill.journal.journal import is_run_folder
-from gskill.llm.settings import ModelSettings
+from gskill.llm.settings import SCRIPTED, ModelSettings
 from gskill.project.tasks import project_splits
 from gskill.runs.cases import CaseSetup, resources_for
 from gskill.runs.layers import CaseLayer, Layer, units_of
@@ -109,6 +109,10 @@ class EvalPlan:
         adviser = [self.adviser] if self.adviser and (self.judge or self.advises) else []
         return list(dict.fromkeys([*self.solvers, *adviser]))
 
+    @property
+    def stand_in(self) -> bool:
+        return any(model.name == SCRIPTED for model in self.models)
+
     @cached_property
     def setup(self) -> CaseSetup:
         tasks, request = [unit.task for unit in self.runnable], self.request
@@ -155,6 +159,10 @@ class EvalPlan:
             if not self.carried(u, model)
         ]
 
+    @property
+    def rollouts(self) -> int:
+        return sum(order.runs * len(order.arms) for order in self.orders)
+
     def _arms(self, unit: CaseLayer) -> dict[str, Skill]:
         arms = {WITH_SKILL: self.skill}
         if isinstance(self.against, Skill):
@@ -191,10 +199,8 @@ def config_for(request: EvalRequest, variables: SetupVariables) -> Config:
     """One judge serves all the solvers, so that their rates can be compared."""
     flags = request.model_dump() | {"model": next(iter(request.models), None), "skill": None}
     overrides = overrides_from(flags | {"agent": request.agent_name})
-    config, name = (
-        config_with_model(request.config, overrides, leading=variables),
-        request.judge_model,
-    )
+    config = config_with_model(request.config, overrides, leading=variables)
+    name = request.judge_model
     if not (name and config.model) or (config.judge_model and config.judge_model.name == name):
         return config
     judge = changed(config.model, config, name=name, max_tokens=request.max_tokens)
@@ -215,7 +221,7 @@ def _cases(request: EvalRequest, config: Config, folder: Path) -> tuple[list[Sui
         suites = with_distinct_ids([load_suite(path, folder) for path in paths])
         return suites, [case for suite in suites for case in suite.cases]
     if not request.test_split and not TaskFile(config.folder).path.exists():
-        raise no_suite(folder)
+        raise NoSuite(folder)
     if not (tasks := project_splits(config).test):
         raise InputError("This project's test split is empty. Run `gskill tasks synth` for more.")
     return [], [Case(task) for task in tasks]

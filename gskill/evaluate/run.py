@@ -1,8 +1,9 @@
 """Carry out an evaluation's plan, on the engine that searches use."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import count
 from pathlib import Path
 
 from gskill.checks.judge import ModelJudge
@@ -20,7 +21,7 @@ from gskill.evaluate.evaluation import (
     Evaluation,
 )
 from gskill.evaluate.feedback import remarks_in, start_feedback
-from gskill.evaluate.listing import is_stand_in, plan_event
+from gskill.evaluate.listing import plan_event
 from gskill.evaluate.plan import EvalPlan
 from gskill.evaluate.publish import write_reports
 from gskill.evaluate.report.results import EvalResults
@@ -42,7 +43,7 @@ def run_plan(plan: EvalPlan, session: Session, folder: Path | None = None) -> Ev
     judging = digest_json([plan.judge and plan.judge.identity, plan.request.passing_share])
     made = session.scorings(partial(_scorings, plan.setup, solvers, environment, judging))
     scorings = dict(zip([NO_MODEL, *(solver.label for solver in solvers)], made, strict=True))
-    counts = plan.transfer and not is_stand_in(plan)
+    counts = plan.transfer and not plan.stand_in
     looks = earlier_looks(plan.config.folder, tasks) if counts else 0
     with session.journal("eval", folder, earlier_looks=looks) as journal:
         header = journal.events[0]
@@ -50,7 +51,7 @@ def run_plan(plan: EvalPlan, session: Session, folder: Path | None = None) -> Ev
             # Named after the skill too: another skill in the same folder is another look.
             record_look(plan.config.folder, f"{header['id']}-{plan.skill.digest[:8]}", tasks)
         _begin(plan, journal)
-        journal.listeners.append(_narrator(plan, session.progress))
+        journal.listeners.append(partial(_narrate, session.progress, plan.rollouts, count(1)))
         orders = [replace(o, task=_placed(plan, o.task, environment)) for o in plan.orders]
         with session.dispatching(journal) as dispatcher:
             evaluation = Evaluation(dispatcher, scorings, session.workers)
@@ -60,13 +61,10 @@ def run_plan(plan: EvalPlan, session: Session, folder: Path | None = None) -> Ev
                 identity = digest_json(plan.judge.identity)
                 keyed = replace(made[0], settings=judging, task_settings=lambda _: identity)
                 evaluation.compare(orders, judge, keyed)
-            advises = plan.advises and solvers
-            inputs = (
-                advice.inputs_for(plan.skill, EvalResults(journal), remarks) if advises else None
-            )
-            if inputs and plan.adviser:
-                ask = partial(advice.suggest, session.model(plan.adviser), inputs)
-                evaluation.advise([inputs, plan.adviser.identity], ask)
+            adviser = plan.adviser if plan.advises and solvers else None
+            if adviser and (inputs := advice.inputs_for(plan.skill, EvalResults(journal), remarks)):
+                ask = partial(advice.suggest, session.model(adviser), inputs)
+                evaluation.advise([inputs, adviser.identity], ask)
         results, home = EvalResults(journal), folder or session.run_folder
         write_reports(results, home, plan.request.detail)
         if not plan.transfer:
@@ -116,13 +114,7 @@ def _scorings(
     return scorings
 
 
-def _narrator(plan: EvalPlan, progress: Progress) -> Callable[[Event], None]:
-    total, done = sum(order.runs * len(order.arms) for order in plan.orders), 0
-
-    def listen(event: Event) -> None:
-        nonlocal done
-        if is_a(event, events.TrialEvent):
-            done += 1
-            progress.advance("Evaluating", done, total, f"{done} of {total} rollouts")
-
-    return listen
+def _narrate(progress: Progress, total: int, trials: Iterator[int], event: Event) -> None:
+    if is_a(event, events.TrialEvent):
+        done = next(trials)
+        progress.advance("Evaluating", done, total, f"{done} of {total} rollouts")

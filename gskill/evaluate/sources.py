@@ -35,17 +35,15 @@ def skill_folder(named: Path | None, suites: Sequence[Path], default: Path | Non
     return default
 
 
-def no_suite(folder: Path) -> InputError:
-    if not folder.is_dir():
-        return InputError(f"{folder} is not a folder. Name a skill's folder, or use --suite FILE.")
-    return NoSuite(folder)
-
-
 def suites_to_list(skill: Path | None, paths: Sequence[Path]) -> list[Suite]:
     if not paths:
         folder = skill_folder(skill, ())
+        if not folder.is_dir():
+            raise InputError(
+                f"{folder} is not a folder. Name a skill's folder, or use --suite FILE."
+            )
         if not (paths := find_suites(folder)):
-            raise no_suite(folder)
+            raise NoSuite(folder)
     return with_distinct_ids([load_suite(path) for path in paths])
 
 

@@ -11,7 +11,7 @@ from gskill.evaluate.report.verdict import model_suggestions, overall, suggestio
 
 
 def as_json(results: EvalResults) -> dict[str, Any]:
-    plan, usage = results.plan, results.usage
+    plan, usage = results.plan, results.journal.usage
     return {
         "skill": plan["skill"]["name"],
         "digest": plan["skill"]["digest"],
@@ -48,9 +48,7 @@ def _case(results: EvalResults, case: dict[str, Any]) -> dict[str, Any]:
     return {
         **{key: case[key] for key in ("id", "name", "prompt")},
         "status": results.status(case),
-        "carried_over": bool(parts)
-        and all(p.carried for p in parts if p.trials)
-        and any(p.trials for p in parts),
+        "carried_over": {part.carried for part in parts if part.trials} == {True},
         "checks": checks,
     }
 

@@ -76,7 +76,7 @@ class EvaluationReport(RunReport):
             subtitle=", ".join(results.models),
             verdict=self._verdict(),
             figures=[
-                parts.cost_figure(results.usage),
+                parts.cost_figure(results.journal.usage),
                 Figure("Time", duration(results.journal.seconds)),
                 Figure("Rollouts", f"{len(attempts.attempts):,}"),
                 Figure("Cases passed", f"{results.counts['pass']:,}", f"of {len(cases):,}"),

@@ -181,11 +181,6 @@ class EvalResults:
         return {s: statuses.count(s) for s in ("pass", "fail", "ungraded", "skipped")}
 
     @property
-    def usage(self) -> Usage:
-        """All that was paid for, the judge included."""
-        return self.journal.usage
-
-    @property
     def cut_short(self) -> str:
         return next((str(event["reason"]) for event in self.of_kind(events.CutShortEvent)), "")
 

@@ -151,13 +151,11 @@ def triggers_of(parts: Sequence[LayerResult]) -> TriggerCounts | None:
         for index, check in enumerate(part.checks)
         if part.status != "skipped"
     ]
+    if not seen:
+        return None
     cells = [seen.count(cell) for cell in ((1, "pass"), (1, "fail"), (0, "fail"), (0, "pass"))]
     caught, missed, false_alarms, left_alone = cells
-    return (
-        TriggerCounts(caught, missed, false_alarms, left_alone, len(seen) - sum(cells))
-        if seen
-        else None
-    )
+    return TriggerCounts(caught, missed, false_alarms, left_alone, len(seen) - sum(cells))
 
 
 def dropped(results: EvalResults, model: str | None = None) -> list[str]:
@@ -193,9 +191,8 @@ def preferences(results: EvalResults, model: str) -> dict[str, int] | None:
     votes: dict[str, list[float]] = {}
     for event in results.of_kind(events.PreferenceEvent):
         if event["model"] == model:
-            votes.setdefault(event["case"], []).extend(
-                [] if event["score"] is None else [event["score"]]
-            )
+            scores = votes.setdefault(event["case"], [])
+            scores += [] if event["score"] is None else [event["score"]]
     if not votes:
         return None
     means = [fmean(scores) for scores in votes.values() if scores]

@@ -129,7 +129,7 @@ def advice(results: EvalResults) -> dict[str, list[str]]:
 
 
 def footnotes(results: EvalResults) -> list[str]:
-    plan, usage = results.plan, results.usage
+    plan, usage = results.plan, results.journal.usage
     lines = [f"Warning: {warning}" for warning in plan["warnings"]]
     if plan["against"]:
         lines.append(f"Compared with {plan['against']}.")

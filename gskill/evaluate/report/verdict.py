@@ -26,7 +26,7 @@ class EvalVerdict:
 def verdict_for(results: EvalResults, model: str) -> EvalVerdict:
     scores = EvalScores(results.parts("prompt", model), results.baseline)
     others = [*results.parts("script", NO_MODEL), *results.parts("trigger", model)]
-    failing = list(dict.fromkeys(part.id for part in others if part.status == "fail"))
+    failing = _failing(others)
     comparison = scores.comparison
     if results.baseline == OLD_SKILL and (drops := dropped(results, model)):
         return EvalVerdict("iterate", f"It dropped on {some(drops)}.")
