@@ -9,12 +9,13 @@ from gskill.core.evidence import Evidence
 from gskill.core.sandbox import Environment
 from gskill.core.skill import Skill
 from gskill.core.text import clip
-from gskill.engine.attempts import RolloutRunner, Scoring
+from gskill.engine.attempts import RolloutRunner
 from gskill.engine.details import details_of
 from gskill.engine.dispatch import Dispatcher
 from gskill.engine.jobs import JobScheduler
 from gskill.repair.revising.package import TEST_FILE
 from gskill.repair.script_checks import ScriptCheck, documented_probes, probe_of, start_check
+from gskill.runs.cases import placed
 from gskill.scripts.index import index_of
 
 # An example often names a file that the reader is to supply, or needs what no sandbox has.
@@ -122,29 +123,21 @@ class CheckedRevision:
         ]
 
 
+@dataclass(frozen=True)
 class RevisionChecker:
-    """Each check is a rollout, made once for each skill. With no `scoring`, nothing is run."""
+    """Each check is a rollout, made once for each skill. With no `attempts`, nothing is run."""
 
-    def __init__(
-        self,
-        start: Skill,
-        probes: Sequence[ScriptCheck],
-        environment: Environment,
-        dispatcher: Dispatcher,
-        scoring: Scoring | None,
-    ) -> None:
-        self._start = start
-        self._probes = probes
-        self._environment = environment
-        self._blobs = dispatcher.journal.blobs
-        self._scheduler = JobScheduler(dispatcher, 1)
-        self._attempts = scoring and RolloutRunner(dispatcher, scoring)
+    start: Skill
+    probes: Sequence[ScriptCheck]
+    environment: Environment
+    dispatcher: Dispatcher
+    attempts: RolloutRunner | None
 
     def of(self, skill: Skill) -> CheckedRevision:
-        start = self._start
-        if self._attempts is None:
+        start = self.start
+        if self.attempts is None:
             return CheckedRevision(start, skill)
-        rows = [BeforeAndAfter(p, self._run(start, p), self._run(skill, p)) for p in self._probes]
+        rows = [BeforeAndAfter(p, self._run(start, p), self._run(skill, p)) for p in self.probes]
         old, new = ({p.command: p for p in documented_probes(side)} for side in (start, skill))
         for command, probe in (old | new).items():
             before = self._run(start, probe) if command in old else None
@@ -161,12 +154,12 @@ class RevisionChecker:
         return CheckedRevision(start, skill, rows)
 
     def _run(self, skill: Skill, probe: ScriptCheck) -> CheckOutcome:
-        assert self._attempts
-        wanted = [(skill, probe.within(self._environment).task)]
-        (rollout,) = self._scheduler.finish(self._attempts.make(wanted, reuse=True))
+        assert self.attempts
+        job = self.attempts.make([(skill, placed(probe.task, self.environment))], reuse=True)
+        (rollout,) = JobScheduler(self.dispatcher, 1).finish(job)
         if not rollout.details:
             return CheckOutcome(False, "It could not be run.")
-        checks = details_of(self._blobs, rollout.details)["record"]["checks"]
+        checks = details_of(self.dispatcher.journal.blobs, rollout.details)["record"]["checks"]
         return CheckOutcome(rollout.score == 1, "\n".join(check["evidence"] for check in checks))
 
 

@@ -21,8 +21,10 @@ def check_output(output: Path, folder: Path) -> None:
 
 def check_run_folder(run_folder: Path | None, *others: Path | None) -> None:
     """A record inside the skill would be loaded as a part of it the next time."""
-    for other in filter(None, others) if run_folder and ".gskill" not in run_folder.parts else ():
-        if run_folder and run_folder.resolve().is_relative_to(other.resolve()):
+    if run_folder is None or ".gskill" in run_folder.parts:
+        return
+    for other in filter(None, others):
+        if run_folder.resolve().is_relative_to(other.resolve()):
             raise InputError(f"{run_folder} is inside {other}. Name another --run-dir.")
 
 

@@ -33,7 +33,7 @@ from gskill.runs.session import Session
 from gskill.sandbox.select import works
 from gskill.skills.frontmatter import skill_name
 from gskill.suites.load import find_suites, load_suite
-from gskill.syntax.languages import is_script, language_of
+from gskill.syntax.languages import is_script
 
 _LONGEST_REQUEST = 40_000
 # One attempt shows the package about three times over, in some twelve calls.
@@ -128,10 +128,8 @@ class RepairRequest:
             )
 
     @cached_property
-    def _scripts(self) -> list[str | None]:
-        """The language of each."""
-        files = self.skill.files.items()
-        return [language_of(path, file.data) for path, file in files if is_script(path, file)]
+    def _scripts(self) -> list[str]:
+        return [path for path, file in self.skill.files.items() if is_script(path, file)]
 
     def _environment(self) -> Environment:
         config, repository = self.config, self.config.repository

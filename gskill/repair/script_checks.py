@@ -49,10 +49,6 @@ class ScriptCheck:
     def command(self) -> str:
         return "\n".join(c.command for c in self.task.checks if isinstance(c, CommandCheck))
 
-    def within(self, environment: Environment) -> "ScriptCheck":
-        workspace = replace(self.task.workspace, environment=environment)
-        return replace(self, task=replace(self.task, workspace=workspace))
-
 
 def probe_of(kind: Kind, check: CommandCheck, script: str = "") -> ScriptCheck:
     return ScriptCheck(kind, Task(check.wording, checks=(check,), timeout=SECONDS), script)

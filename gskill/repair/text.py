@@ -24,13 +24,9 @@ def describe_repair(event: Event) -> str:
 
 def _requirement(item: Event) -> str:
     judgement = "edited" if item["edited"] else item["judgement"]
-    places = [
-        *item["nodes"],
-        *([f"{item['original']} in the original"] if item["original"] else []),
-    ]
-    line = f"{judgement:9}  {one_line(item['text'], 160)}" + f" ({'; '.join(places)})" * bool(
-        places
-    )
+    original = [f"{item['original']} in the original"] if item["original"] else []
+    places = "; ".join([*item["nodes"], *original])
+    line = f"{judgement:9}  {one_line(item['text'], 160)}" + (f" ({places})" if places else "")
     if judgement == "satisfied" or not item["reason"]:
         return line
     return f"{line}\n{'':13}{one_line(item['reason'], 200)}"

@@ -1,24 +1,29 @@
 """After the scripts, the pages: each documented command and instruction is held against them."""
 
+import difflib
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+import shlex
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 from gskill.core.evidence import ProposalBrief
 from gskill.core.skill import Skill
 from gskill.core.text import one_line, with_lf
 from gskill.repair.revising.asking import RepairQuestions
-from gskill.repair.revising.command_fixes import corrected
-from gskill.repair.revising.package import RepairableSkill, rejected_text
+from gskill.repair.revising.package import TEST_FILE, RepairableSkill, rejected_text
 from gskill.repair.revising.page_edits import MOST_EDITS, PageEdit, applied, objection, old_text
 from gskill.repair.revising.requirements import ABOUT_PAGES, Requirement, stated_in
 from gskill.repair.revising.wording import quotes, ranked, words
 from gskill.scripts.commands.documented import documented_commands
 from gskill.scripts.commands.mismatches import CommandMismatch, mismatches
+from gskill.scripts.options.interface import HELP, CommandInterface
+from gskill.scripts.options.read import interface_of
 
 _MOST_PAGES = 4
 _MOST_COMMANDS = 3  # that a small model is asked about, though the scripts accept them
+_MOST_TRIED, _MOST_OFFERED = 20, 6
 _MARKER = re.compile(r"\s*(?:(?:[-*+>]|\d+[.)])\s+)?")
 
 
@@ -123,11 +128,49 @@ class PageAligner:
         def is_accepted(text: str) -> bool:
             return not objection(package.skill, edit(text), self.request, self.unmet)
 
-        attempt = len(self.brief.rejected)
-        if command.text in old and (
-            text := corrected(self.asker, package, self.request, mismatch, attempt, is_accepted)
-        ):
+        if command.text in old and (text := self._corrected(mismatch, is_accepted)):
             yield edit(text)
+
+    def _corrected(
+        self, mismatch: CommandMismatch, is_accepted: Callable[[str], bool]
+    ) -> str | None:
+        """The command's new text. A small model garbles a whole one, so it gives one word."""
+        ask = partial(self.asker.ask, attempt=len(self.brief.rejected))
+        command, subject, error = mismatch.command, mismatch.subject, mismatch.message
+        text, shown = command.text, command.text[:600]
+        if mismatch.kind == "argument":
+            flag = subject.split()[0] if subject.startswith("-") and subject not in text else ""
+            answer = ask(
+                "NameValue", command=shown, requirement=self.request[:800], missing=subject
+            )
+            value = shlex.quote(one_line(answer["value"])) if answer else ""
+            if value and is_accepted(longer := " ".join(filter(None, [text, flag, value]))):
+                return longer
+        elif fitting := {name: new for name, new in self._renamed(mismatch) if is_accepted(new)}:
+            names = [name for name in fitting if _word(name).search(self.request)] or list(fitting)
+            if not names[1:]:
+                return fitting[names[0]]
+            offered = {"word": names[:_MOST_OFFERED]}
+            usage = "\n".join(fitting[name] for name in offered["word"])
+            answer = ask("PickWord", choices=offered, usage=usage, wrong=shown, error=error)
+            return fitting[answer["word"]] if answer else None
+        usage = self.package.usage([command.script] if command.exists else None)[:1500]
+        answer = ask("FixCommand", usage=usage, wrong=shown, error=error)
+        return one_line(answer["command"].strip("` "), 600) if answer else None
+
+    def _renamed(self, mismatch: CommandMismatch) -> Iterator[tuple[str, str]]:
+        """Each name of the faulty word's kind, the nearest first, and the command with it."""
+        package, command, subject = self.package, mismatch.command, mismatch.subject
+        if mismatch.kind == "script":
+            scripts = [path for path in package.index.scripts if not TEST_FILE.search(path)]
+            suffix = posixpath.splitext(subject)[1]
+            names = [path for path in scripts if posixpath.splitext(path)[1] == suffix]
+        else:
+            interface = interface_of(package.skill, command.script)
+            names = list(dict.fromkeys(_names(interface, mismatch.kind))) if interface else []
+        unused = [name for name in names if not _word(name).search(command.text)]
+        for name in difflib.get_close_matches(subject, unused, _MOST_TRIED, cutoff=0):
+            yield name, name.join(_word(subject).split(command.text, maxsplit=1))
 
     def _fix_sentence(
         self, page: str, number: int, line: str, requirement: str
@@ -147,3 +190,19 @@ class PageAligner:
             # A small model's own words are no evidence, so it may use only those that it was shown.
             if words(new) <= words(f"{line} {requirement}"):
                 yield PageEdit(page, number, number, new, "request")
+
+
+def _names(interface: CommandInterface, kind: str) -> Iterator[str]:
+    if kind == "flag":
+        yield from (option.name for option in interface.options if option != HELP)
+    else:
+        yield from interface.subcommands
+        yield from (choice for each in interface.positionals[:1] for choice in each.choices)
+    for below in interface.subcommands.values():
+        yield from _names(below, kind)
+
+
+def _word(name: str) -> re.Pattern[str]:
+    """A path may follow the skill's folder, but a subcommand is no part of a file's name."""
+    before = r"(?<![\w-])" if "/" in name else r"(?<![\w./-])"
+    return re.compile(rf"{before}{re.escape(name)}(?![\w/-]|\.\w)")

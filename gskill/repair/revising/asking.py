@@ -40,19 +40,9 @@ class RepairQuestions:
         **inputs: str,
     ) -> Answer | None:
         """`program` names a signature. Within one attempt, no question is paid for twice."""
-        key = digest_json([program, inputs, attempt])
-        if key not in self.answers:
-            self.answers[key] = self._ask(program, inputs, choices or {}, attempt, tokens)
-        return self.answers[key]
-
-    def _ask(
-        self,
-        program: str,
-        inputs: dict[str, str],
-        choices: Mapping[str, Sequence[str]],
-        attempt: int,
-        tokens: int,
-    ) -> Answer | None:
+        key, choices = digest_json([program, inputs, attempt]), choices or {}
+        if key in self.answers:
+            return self.answers[key]
         from gskill.llm.programs import outputs_of, request_for
         from gskill.repair.revising import signatures, small_signatures
 
@@ -71,10 +61,11 @@ class RepairQuestions:
                 shape["enum"] = list(choices[name])
             elif self.small and name in _SHORT_FIELDS:
                 shape["maxLength"] = _SHORT_FIELDS[name]
-        reply = self.model.ask(request, self.meter)
-        answer = outputs_of(signature, reply)
-        if answer is None or any(
-            answer[name].strip() not in among for name, among in choices.items()
-        ):
-            return None
-        return answer | {name: answer[name].strip() for name in choices}
+        answer = outputs_of(signature, self.model.ask(request, self.meter))
+        self.answers[key] = answer and _within(choices, answer)
+        return self.answers[key]
+
+
+def _within(choices: Mapping[str, Sequence[str]], answer: Answer) -> Answer | None:
+    chosen = {name: answer[name].strip() for name in choices}
+    return answer | chosen if all(chosen[name] in choices[name] for name in choices) else None

@@ -45,27 +45,20 @@ class Revision:
     notes: Sequence[str] = ()
 
 
+@dataclass
 class Reviser:
     """Revisions of one skill under one request. Requirements are discovered once."""
 
-    def __init__(
-        self,
-        asker: RepairQuestions,
-        original: Skill,
-        request: str,
-        policy: EditPolicy,
-        method: RepairOptions,
-    ) -> None:
-        self.asker = asker
-        self.original = RepairableSkill(original, policy, method.call_context)
-        self._request = request
-        self._method = method
-        self._requirements: list[Requirement] | None = None
+    asker: RepairQuestions
+    original: RepairableSkill
+    request: str
+    structural_feedback: bool
+    _requirements: list[Requirement] | None = None
 
     def revise(self, skill: Skill, brief: ProposalBrief) -> Revision:
         """`brief.evidence` is what fails with `skill`."""
         package = self.original.after(skill)
-        if not self._method.structural_feedback:
+        if not self.structural_feedback:
             return self._unguided(package, brief)
         return self._repair(package, self._judged(package, brief.evidence), brief)
 
@@ -74,7 +67,7 @@ class Reviser:
     ) -> Revision:
         """The second stage on another tool's revision, once `admit` has been through it."""
         original, package = self.original, self.original.after(proposal)
-        if not self._method.structural_feedback:
+        if not self.structural_feedback:
             return self._unguided(package, brief)
         before = self._judged(original, failed_before)
         on_code = [r for r in before if r.node]
@@ -102,18 +95,18 @@ class Reviser:
         return self._repair(original.after(skill), now, brief)
 
     def admit(self, proposal: Skill) -> tuple[Skill, list[str]]:
-        return second_stage.admitted(self.original, proposal, self._request)
+        return second_stage.admitted(self.original, proposal, self.request)
 
     def _judged(self, package: RepairableSkill, failures: Sequence[Evidence]) -> list[Requirement]:
-        failures = _of_the_scripts(package.skill, self._request, failures)
+        failures = _of_the_scripts(package.skill, self.request, failures)
         if self._requirements is None:
-            self._requirements = discover(self.asker, self.original, self._request, failures)
+            self._requirements = discover(self.asker, self.original, self.request, failures)
         return [self._judge(package, requirement, failures) for requirement in self._requirements]
 
     def _judge(
         self, package: RepairableSkill, requirement: Requirement, failures: Sequence[Evidence] = ()
     ) -> Requirement:
-        return judge(self.asker, package, self._request, requirement, failures)
+        return judge(self.asker, package, self.request, requirement, failures)
 
     def _repair(
         self, package: RepairableSkill, judged: list[Requirement], brief: ProposalBrief
@@ -126,14 +119,14 @@ class Reviser:
         revised, refusal = package, None
         if targets:
             try:
-                code = rewrite(self.asker, package, self._request, targets, preserve, brief)
+                code = rewrite(self.asker, package, self.request, targets, preserve, brief)
                 revised = self._checked(package, splice(package.skill, code), preserve)
             except Rejection as rejection:
                 refusal = rejection
         edited = {node.id for node in targets if node.text != _text(revised, node.id)}
         judged = [replace(r, edited=r.judgement == "repair" and r.node in edited) for r in judged]
         unmet = [r for r in judged if r.judgement == "repair" and not r.edited]
-        aligner = PageAligner(self.asker, revised, self._request, unmet, brief)
+        aligner = PageAligner(self.asker, revised, self.request, unmet, brief)
         skill = aligner.align()
         if revised is not package and (new := new_mismatches(package.skill, skill)):
             refusal = Rejection(Reason.COMMAND_MISMATCH, new[0].message)
@@ -159,11 +152,11 @@ class Reviser:
     def _unguided(self, package: RepairableSkill, brief: ProposalBrief) -> Revision:
         refusal = None
         try:
-            package = package.after(edit_freely(self.asker, package, self._request, brief))
+            package = package.after(edit_freely(self.asker, package, self.request, brief))
         except Rejection as rejection:
             refusal = rejection
         return Revision(
-            PageAligner(self.asker, package, self._request, (), brief).align(), (), refusal
+            PageAligner(self.asker, package, self.request, (), brief).align(), (), refusal
         )
 
 
@@ -181,7 +174,8 @@ class RepairProposer:
         request = (
             "\n".join(stated_in(self.request)) if len(self.request) > asker.room else self.request
         )
-        return Reviser(asker, skill, clip(request, asker.room), self.policy, self.method)
+        original = RepairableSkill(skill, self.policy, self.method.call_context)
+        return Reviser(asker, original, clip(request, asker.room), self.method.structural_feedback)
 
     def propose(self, skill: Skill, brief: ProposalBrief, meter: Meter) -> str:
         revision = self.reviser(skill, meter, brief.seed).revise(skill, brief)

@@ -97,10 +97,8 @@ def _sentence_by_sentence(
         for sentence in sentences(split_document(text).body)
         if len(words(sentence) & words(request)) > 2 and sentence not in stated
     }
-    for sentence in ranked(request, {sentence: sentence for sentence in promised})[
-        :_MOST_FROM_PAGES
-    ]:
-        stated[sentence] = promised[sentence]
+    likeliest = ranked(request, {sentence: sentence for sentence in promised})
+    stated |= {sentence: promised[sentence] for sentence in likeliest[:_MOST_FROM_PAGES]}
     found = [
         Requirement(one_line(text, 600), source, text, _locate(asker, package, text))
         for text, source in stated.items()
