@@ -81,7 +81,9 @@ def _sections(text: str, first: int) -> Iterator[TestableClaim]:
     lines = text.split("\n")
     tokens = MarkdownIt("commonmark").disable(["inline", "html_block"]).parse(text)
     fences = [
-        (t.map[0], t.map[1], t.content, t.info) for t in tokens if t.type == "fence" and t.map
+        (token.map[0], token.map[1], token.content, next(iter(token.info.lower().split()), ""))
+        for token in tokens
+        if token.type == "fence" and token.map
     ]
     starts = [(0, 0, 0, "")] + [
         (token.map[0], token.map[1], int(token.tag[1]), tokens[at + 1].content)
@@ -103,15 +105,15 @@ def _sections(text: str, first: int) -> Iterator[TestableClaim]:
         if kind in ("when_to_use", "when_not_to_use"):
             yield from _situations(kind, passage, first + opening, heading)
             continue
-        _, _, block, info = blocks[0] if blocks else (0, 0, "", "")
+        _, _, block, language = blocks[0] if blocks else (0, 0, "", "")
         yield TestableClaim(
-            kind or "section", passage.strip(), first + start, heading, block, _first(info)
+            kind or "section", passage.strip(), first + start, heading, block, language
         )
-        for at, stop, block, info in blocks if kind is None else ():
+        for at, stop, block, language in blocks if kind is None else ():
             lead = next((line for line in reversed(lines[opening:at]) if line.strip()), "")
             if led := _kind_of_block(lead):
                 shown = "\n".join([lead, *lines[at:stop]])
-                yield TestableClaim(led, shown, first + at, heading, block, _first(info))
+                yield TestableClaim(led, shown, first + at, heading, block, language)
 
 
 def _situations(kind: Kind, passage: str, line: int, heading: str) -> Iterator[TestableClaim]:
@@ -138,7 +140,3 @@ def _kind_of_block(lead: str) -> Kind | None:
         return kind
     shapes = re.match(r"\W*(write|reply|answer|respond|report|return)\b", lead, re.IGNORECASE)
     return "output_format" if shapes else None
-
-
-def _first(info: str) -> str:
-    return next(iter(info.lower().split()), "")

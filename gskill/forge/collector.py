@@ -33,7 +33,7 @@ def mock_cases(subject: SkillUnderTest, fit: Fit, most: int, ledger: ForgeNotes)
     for draft, source in template_cases(subject, sections=2 * most):
         if source.kind == "section" and len(kept) >= most:
             continue
-        if need := first_unmet([source.text]):
+        if need := first_unmet(source.text):
             ledger.drop(draft.task.id, "cannot-run", f"It needs {need}, which no sandbox has.")
         elif seems_general(draft, source):
             detail = "By a heuristic: it asks for no term or rule of the skill's own."

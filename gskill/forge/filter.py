@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from itertools import chain, zip_longest
 
 from gskill.core.cases import RubricCheck, TextCheck
@@ -23,24 +24,18 @@ _LINT_REASONS = {
 }
 
 
+@dataclass
 class CaseFilter:
     """Remembers what it has let through, so that no later case repeats it."""
 
-    def __init__(
-        self,
-        subject: SkillUnderTest,
-        ledger: ForgeNotes,
-        known: Sequence[Case] = (),
-        alike: float = SAME,
-    ) -> None:
-        self.seen = list(known)
-        self._subject = subject
-        self._ledger = ledger
-        self._alike = alike
+    subject: SkillUnderTest
+    ledger: ForgeNotes
+    seen: list[Case] = field(default_factory=list)
+    alike: float = SAME
 
     def admits(self, case: Case) -> bool:
         for reason, detail in self._faults(case):
-            self._ledger.drop(case.task.id, reason, detail)
+            self.ledger.drop(case.task.id, reason, detail)
             return False
         self.seen.append(case)
         return True
@@ -48,14 +43,14 @@ class CaseFilter:
     def _faults(self, case: Case) -> Iterator[tuple[str, str]]:
         if not (case.task.prompt or "").strip():
             yield "garbled", "Its prompt is empty."
-        for rule, message in case_faults(self._subject.skill, case):
+        for rule, message in case_faults(self.subject.skill, case):
             yield _LINT_REASONS[rule], message
         yield from _given_away(case)
         for other in (other for other in self.seen if other.is_trigger == case.is_trigger):
             # Templates differ in a few words, so with other checks they are other cases.
             comparable = case.model_written or other.task.checks == case.task.checks
             share = likeness(asked_in(case), asked_in(other))
-            if share == 1 or (comparable and share >= self._alike):
+            if share == 1 or (comparable and share >= self.alike):
                 yield "duplicate", f"It asks what {other.task.id} asks."
 
 

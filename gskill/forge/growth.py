@@ -15,10 +15,9 @@ from gskill.core.task import Splits, Task
 from gskill.disk.files import read_document, state_folder, write_atomically
 from gskill.forge.calibration import calibrating
 from gskill.forge.collector import CaseCollector
-from gskill.forge.families import count_families, with_families
-from gskill.forge.filter import CaseFilter
+from gskill.forge.filter import CaseFilter, asked_in
 from gskill.forge.subject import ForgeNotes, SkillUnderTest
-from gskill.forge.words import VARIANT
+from gskill.forge.words import VARIANT, likeness
 from gskill.forge.writer import CaseWriter
 from gskill.report.words import count
 from gskill.runs.cases import CaseSetup
@@ -26,7 +25,7 @@ from gskill.runs.session import Session
 from gskill.suites.load import find_suites, load_suite
 from gskill.suites.suite import Case
 from gskill.suites.write import suite_files
-from gskill.tasks.splits import extend
+from gskill.tasks.splits import extend, groups_of
 
 ENOUGH_CASES = 30
 FORMAT = 1
@@ -34,6 +33,8 @@ FORMAT = 1
 _HOMES = "splits.json"
 _MAX_BYTES = 10_000_000
 _GROWN = "grown"
+# More look-alikes than this are one template filled with different inputs.
+_MOST_LOOK_ALIKES = 3
 
 
 @dataclass(frozen=True)
@@ -55,12 +56,12 @@ class GrowingSuite:
         return bool(self.given) and all(case.is_trigger for case in self.given)
 
     def cases(self) -> list[Case]:
-        return with_families([*self.given, *self._grown()])
+        return _with_families([*self.given, *self._grown()])
 
     def lacking(self) -> int:
         prompted = [case for case in self.cases() if case.task.prompt and case.task.checks]
-        counted = [case for case in prompted if case.is_trigger == self.only_triggers]
-        return max(0, ENOUGH_CASES - count_families(counted))
+        counted = [case.task for case in prompted if case.is_trigger == self.only_triggers]
+        return max(0, ENOUGH_CASES - len(groups_of(counted)))
 
     def dealt(self, save: bool = False) -> dict[str, str]:
         """Each case's split, by id. A case whose variants are in two splits has none."""
@@ -138,6 +139,26 @@ class GrowingSuite:
         except (ValueError, KeyError, TypeError, AttributeError):
             pass
         raise InputError(f"{path} is damaged. Delete it, and the cases are dealt afresh.")
+
+
+def _with_families(cases: Sequence[Case]) -> list[Case]:
+    """Variants count as one case. They get a site in common, so that they share a split."""
+    texts = {case.task.id: asked_in(case) for case in cases if case.task.prompt}
+    alike = {
+        name: [
+            other for other in texts if other != name and likeness(text, texts[other]) >= VARIANT
+        ]
+        for name, text in texts.items()
+    }
+
+    def sites(case: Case) -> tuple[str, ...]:
+        name = case.task.id
+        found = alike.get(name, [])
+        few = [o for o in found if max(len(found), len(alike[o])) <= _MOST_LOOK_ALIKES]
+        same = [other for other in found if texts[other] == texts[name]]
+        return tuple(f"case::{each}" for each in (name, case.variant_of, *few, *same) if each)
+
+    return [replace(case, task=replace(case.task, sites=sites(case))) for case in cases]
 
 
 def _keys(case: Case) -> tuple[str, str]:

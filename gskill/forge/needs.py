@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -78,5 +78,5 @@ def needs_in(text: str) -> Iterator[EnvironmentNeed]:
     yield from (EnvironmentNeed("tool", name) for name in _TOOL.findall(text))
 
 
-def first_unmet(texts: Iterable[str]) -> EnvironmentNeed | None:
-    return next((need for text in texts for need in needs_in(text) if need.unmet), None)
+def first_unmet(text: str) -> EnvironmentNeed | None:
+    return next((need for need in needs_in(text) if need.unmet), None)

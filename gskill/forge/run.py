@@ -2,7 +2,7 @@
 
 import shutil
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -24,6 +24,7 @@ from gskill.forge.writer import CaseWriter
 from gskill.runs.cases import CaseSetup
 from gskill.runs.session import Session
 from gskill.skills.findings import find_faults
+from gskill.skills.frontmatter import body
 from gskill.suites.suite import Case
 from gskill.suites.write import MAIN_FILES, fitted, suite_files, triggers_file
 
@@ -44,7 +45,7 @@ class ForgedSuite:
 
 def forge(order: ForgeRequest, session: Session) -> ForgedSuite:
     ledger, subject = order.ledger, SkillUnderTest(order.skill)
-    if not subject.body.strip():
+    if not body(order.skill).strip():
         raise InputError(f"{order.skill_folder} has nothing to test: its SKILL.md has no body.")
     with session.journal("forge") as journal:
         if order.mock:
@@ -56,9 +57,8 @@ def forge(order: ForgeRequest, session: Session) -> ForgedSuite:
             )
         else:
             with calibrating(CaseSetup(order.config, order.skill), session, journal) as here:
-                subject = (
-                    SkillUnderTest(_drafted(order.spec, here, ledger)) if order.spec else subject
-                )
+                if order.spec:
+                    subject = SkillUnderTest(_drafted(order.spec, here, ledger))
                 cases, triggers = _written(order, subject, here, session.progress)
     cases += filter(None, (_fit(case, order) for case in practice_cases(subject)))
     if not cases:
@@ -71,7 +71,8 @@ def forge(order: ForgeRequest, session: Session) -> ForgedSuite:
     if persons:
         shelf = keep_copies(order.destination, persons, order.config.folder)
         ledger.notes.append(f"What --force replaced is kept in {shelf}.")
-    write_files(order.destination, files)
+    for path, data in files.items():
+        write_atomically(order.destination / path, data)
     suites = [p for p in (MAIN_FILES[order.layout], triggers_file(order.layout)) if p in files]
     if triggers and order.layout != "evals":
         ledger.notes.append(f"{suites[0]} cannot hold trigger prompts, so they are in {suites[1]}.")
@@ -93,11 +94,6 @@ def keep_copies(folder: Path, paths: Sequence[str], project: Path) -> Path:
         (shelf / path).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy2(folder / path, shelf / path)
     return shelf
-
-
-def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
-    for path, data in files.items():
-        write_atomically(folder / path, data)
 
 
 def _fit(case: Case, order: ForgeRequest) -> Case | None:
@@ -153,12 +149,10 @@ def _nothing_kept(order: ForgeRequest) -> InputError:
     reasons = {drop.reason: drop for drop in order.ledger.dropped}
     start = f"No case could be forged for {order.skill_folder}"
     if reasons.keys() <= {"passes-without-skill"}:
-        how = "by a heuristic, " * order.mock
+        how, ending = ("by a heuristic, ", ", or forge with a model.") if order.mock else ("", ".")
         return InputError(
             f"{start}: {how}it lacks anything that a model would not do unaided. Add its own "
-            "terms, an example or an output format"
-            + ", or forge with a model." * order.mock
-            + "." * (not order.mock)
+            f"terms, an example or an output format{ending}"
         )
     found = " ".join(f"{drop.id} ({reason}): {drop.detail}" for reason, drop in reasons.items())
     advice = "Add an example or an output format" if order.mock else "Try a stronger model"

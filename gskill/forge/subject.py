@@ -27,14 +27,10 @@ class SkillUnderTest:
     def sources(self) -> list[TestableClaim]:
         return sources_of(self.skill)
 
-    @property
-    def body(self) -> str:
-        return body(self.skill)
-
     @cached_property
     def description(self) -> str:
         described = self.of_kind("frontmatter.description")
-        return described[0].text if described else first_sentence(plain(self.body))
+        return described[0].text if described else first_sentence(plain(body(self.skill)))
 
     @cached_property
     def topic(self) -> str:

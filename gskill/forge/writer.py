@@ -61,7 +61,7 @@ class CaseWriter:
         case = yield from write(case_id, source, kind, earlier)
         if case is None:
             return None
-        if need := first_unmet([case.task.prompt or ""]):
+        if need := first_unmet(case.task.prompt or ""):
             self.ledger.drop(case_id, "cannot-run", f"It needs {need}, which no sandbox has.")
             return None
         rules = () if kind == "error" else self.rules
