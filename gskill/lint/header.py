@@ -52,7 +52,11 @@ _MAX_DESCRIPTION_READ = 5_000
 
 
 def refined(finding: Finding, skill: Skill) -> Finding:
-    """Hosts differ over faults that the validator does not need to tell apart."""
+    """The validator words its findings for a model, and does not tell apart what hosts do."""
+    if finding.rule == Reason.BROKEN_REFERENCE:
+        target = one_line(finding.subject.removeprefix(finding.path), 120)
+        message = f"{target} does not exist. Add the file, or correct the path."
+        return replace(finding, message=message)
     if finding.rule == Reason.NAME_INVALID and len(finding.subject) > MAX_NAME:
         return replace(finding, rule="skill-name-too-long")
     frontmatter = read_main(skill).frontmatter

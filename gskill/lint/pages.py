@@ -92,9 +92,7 @@ def _broken_anchors(skill: Skill, pages: list[str]) -> Iterator[Finding]:
             return False
         known, anchor = anchors_of(place), unquote(anchor)
         # The second heading of a name gets -1, and so on.
-        return (
-            _squeezed(anchor) not in known and _squeezed(re.sub(r"-\d+$", "", anchor)) not in known
-        )
+        return known.isdisjoint(map(_squeezed, (anchor, re.sub(r"-\d+$", "", anchor))))
 
     for page in pages:
         for link in references_where(skill.files[page].data, partial(is_broken, page)):

@@ -9,7 +9,6 @@ from pathlib import Path
 from gskill.core.errors import InputError, LineError
 from gskill.core.proposal import Reason
 from gskill.core.skill import Skill
-from gskill.core.text import one_line
 from gskill.core.tree import File
 from gskill.lint.commands import command_findings
 from gskill.lint.header import header_findings, refined
@@ -38,7 +37,7 @@ def skill_findings(folder: Path, skill: Skill, *, host: str, evals: bool) -> Ite
     missing = {f.subject for f in commands if f.rule == "skill-command-script"}
     for finding in find_faults(skill, partial(is_excused, folder)):
         if finding.rule != Reason.BROKEN_REFERENCE or finding.subject not in missing:
-            yield _for_a_person(refined(finding, skill))
+            yield refined(finding, skill)
     yield from commands
     yield from header_findings(skill, strict_yaml=host == "spec")
     yield from page_findings(skill)
@@ -65,14 +64,6 @@ def disabled_in(skill: Skill) -> set[str]:
     """The rules that comments in SKILL.md switch off."""
     comments = _DISABLE.findall(read_main(skill).body)
     return set(" ".join(comments).replace(",", " ").split())
-
-
-def _for_a_person(finding: Finding) -> Finding:
-    """The validator words its findings for a model that edits the skill."""
-    if finding.rule != Reason.BROKEN_REFERENCE:
-        return finding
-    target = one_line(finding.subject.removeprefix(finding.path), 120)
-    return replace(finding, message=f"{target} does not exist. Add the file, or correct the path.")
 
 
 def _eval_findings(folder: Path, skill: Skill) -> Iterator[Finding]:

@@ -48,17 +48,13 @@ def suite_findings(skill: Skill, suite: Suite) -> Iterator[Finding]:
         yield Finding("eval-no-instruction-checks", path, tasks[0].line, message)
 
 
-def case_faults(skill: Skill, case: Case) -> list[tuple[str, str]]:
-    """Each as a rule's name and a message."""
-    return [*_leaks(skill, case), *_vague(case)]
-
-
 @lru_cache(maxsize=4)
 def _steps(text: str) -> frozenset[str]:
     return frozenset(run for step in _STEP.findall(text) for run in _runs(_QUOTED.sub("", step)))
 
 
-def _leaks(skill: Skill, case: Case) -> Iterator[tuple[str, str]]:
+def case_faults(skill: Skill, case: Case) -> Iterator[tuple[str, str]]:
+    """Each as a rule's name and a message."""
     steps = _steps(body(skill))
     prompt, label = case.task.prompt or "", f"The prompt of {one_line(case.task.id, 60)}"
     name = skill_name(skill) or skill.folder_name
@@ -72,6 +68,13 @@ def _leaks(skill: Skill, case: Case) -> Iterator[tuple[str, str]]:
             "too. Ask for the result, not the method."
         )
         yield "eval-leaks-steps", message
+    for check in (check for check in case.checks if isinstance(check, RubricCheck)):
+        if _VAGUE.fullmatch(" ".join(_words(check.wording)) + " "):
+            message = (
+                f'"{one_line(check.wording, 80)}" could be said of anything. '
+                "Name something that a judge can point to."
+            )
+            yield "eval-vague-assertion", message
 
 
 def naming(name: str) -> re.Pattern[str]:
@@ -79,18 +82,6 @@ def naming(name: str) -> re.Pattern[str]:
     word = re.escape(name)
     pattern = word if "-" in name else rf"[/$]{word}|{word}`? skill|skill `?{word}"
     return re.compile(rf"(?<![\w-])(?:{pattern})(?![\w-])", re.IGNORECASE | re.ASCII)
-
-
-def _vague(case: Case) -> Iterator[tuple[str, str]]:
-    for check in case.checks:
-        if isinstance(check, RubricCheck) and _VAGUE.fullmatch(
-            " ".join(_words(check.wording)) + " "
-        ):
-            message = (
-                f'"{one_line(check.wording, 80)}" could be said of anything. '
-                "Name something that a judge can point to."
-            )
-            yield "eval-vague-assertion", message
 
 
 def _checks_method(check: CaseCheck) -> bool:

@@ -58,12 +58,12 @@ def may_request(url: str, *, led_from: str | None = None) -> bool:
     return address.is_global or (address.is_loopback and is_own)
 
 
-def dead_urls(urls: Iterable[str], timeout: float = TIMEOUT) -> dict[str, str]:
+def dead_urls(urls: Iterable[str]) -> dict[str, str]:
     """Why each dead one is dead. A page is asked for once, whatever its anchors."""
     pages = {url: url.partition("#")[0] for url in urls}
     unique = list(dict.fromkeys(pages.values()))
     with ThreadPoolExecutor(_AT_ONCE) as pool:
-        causes = dict(zip(unique, pool.map(lambda url: _fault(url, timeout), unique), strict=True))
+        causes = dict(zip(unique, pool.map(_fault, unique), strict=True))
     return {url: causes[page] for url, page in pages.items() if causes[page]}
 
 
@@ -74,11 +74,11 @@ class _GuardedRedirects(HTTPRedirectHandler):
         return super().redirect_request(request, *arguments)
 
 
-def _fault(url: str, timeout: float) -> str:
+def _fault(url: str) -> str:
     # GET, because many servers answer HEAD wrongly. The body is never read.
     request = Request(quote(url, safe="%/:=&?~+!$,;'@()*[]"), headers={"User-Agent": "gskill-lint"})
     try:
-        build_opener(_GuardedRedirects).open(request, timeout=timeout).close()
+        build_opener(_GuardedRedirects).open(request, timeout=TIMEOUT).close()
     except HTTPError as error:
         error.close()
         is_dead = error.code >= 400 and error.code not in _REFUSES_ROBOTS
@@ -86,7 +86,7 @@ def _fault(url: str, timeout: float) -> str:
     except (OSError, HTTPException, ValueError) as error:
         cause = error.reason if isinstance(error, URLError) else error
         if isinstance(cause, TimeoutError):
-            return f"no answer in {timeout:g} s"
+            return f"no answer in {TIMEOUT:g} s"
         return "its host is unknown" if isinstance(cause, socket.gaierror) else one_line(str(cause))
     return ""
 

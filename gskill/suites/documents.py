@@ -60,7 +60,7 @@ def _whole(value: Value) -> Value:
 
 def _scan(text: str, source: str) -> tuple[str, Iterator[int]]:
     """Strict JSON with the same lines, and each object's first line in the order that they end."""
-    blanks: list[tuple[int, int]] = []
+    strict = list(text)
     opened: list[int] = []
     lines: list[int] = []
     line, counted = 1, 0
@@ -68,7 +68,7 @@ def _scan(text: str, source: str) -> tuple[str, Iterator[int]]:
     for token in _JSON_TOKEN.finditer(text):
         mark = text[token.start()]
         if mark == "/":
-            blanks.append(token.span())
+            strict[token.start() : token.end()] = re.sub(".", " ", token[0])
             continue
         if mark in "[{":
             line, counted = line + text.count("\n", counted, token.start()), token.start()
@@ -79,19 +79,12 @@ def _scan(text: str, source: str) -> tuple[str, Iterator[int]]:
         elif mark in "]}" and opened:
             start = opened.pop()
             lines += [start] if mark == "}" else []
-            blanks += [comma] if comma else []
+            if comma is not None:
+                strict[comma] = " "
             if len(lines) > MAX_OBJECTS:
                 raise LineError(source, line, f"more than {MAX_OBJECTS:,} objects. Split the file.")
-        comma = token.span() if mark == "," else None
-    return _blanked(text, sorted(blanks)), iter(lines)
-
-
-def _blanked(text: str, spans: list[tuple[int, int]]) -> str:
-    parts, done = [], 0
-    for start, end in spans:
-        parts += [text[done:start], re.sub(".", " ", text[start:end])]
-        done = end
-    return "".join([*parts, text[done:]])
+        comma = token.start() if mark == "," else None
+    return "".join(strict), iter(lines)
 
 
 def _value(node: yaml.Node, source: str, first_line: int) -> Value:

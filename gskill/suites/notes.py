@@ -1,7 +1,5 @@
 """What a reader has to tell the author, so that nothing is dropped in silence."""
 
-from dataclasses import replace
-
 from gskill.suites.records import LocatedMapping, shown
 from gskill.suites.suite import SuiteNote
 
@@ -16,13 +14,10 @@ _DESCRIPTIVE = {
 
 class SuiteNotes:
     def __init__(self) -> None:
-        self._notes: dict[tuple[str, str], SuiteNote] = {}
-        self._repeats: dict[tuple[str, str], int] = {}
+        self._lines: dict[tuple[str, str], list[int]] = {}  # by rule and message
 
     def add(self, rule: str, line: int, message: str) -> None:
-        key = rule, message
-        self._notes.setdefault(key, SuiteNote(rule, line, message))
-        self._repeats[key] = self._repeats.get(key, -1) + 1
+        self._lines.setdefault((rule, message), []).append(line)
 
     def leftovers(self, record: LocatedMapping) -> None:
         """Name every field of `record` that may ask for something and has not been read."""
@@ -40,8 +35,8 @@ class SuiteNotes:
 
     def gathered(self) -> tuple[SuiteNote, ...]:
         notes = (
-            replace(note, message=f"{note.message} (And {more} more like it.)") if more else note
-            for note, more in zip(self._notes.values(), self._repeats.values(), strict=True)
+            SuiteNote(rule, line, f"{message} (And {len(more)} more like it.)" if more else message)
+            for (rule, message), (line, *more) in self._lines.items()
         )
         return tuple(sorted(notes, key=lambda note: note.line))
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from gskill.core.cases import (
     CaseCheck,
@@ -37,8 +37,6 @@ class SearchAssertion:
     def checks(
         self, kind: CheckType, spec: LocatedMapping, name: str, wording: str
     ) -> Iterator[CaseCheck]:
-        if kind.action == "exists":
-            kind = replace(kind, subject="file")
         globs = self._globs(kind, spec)
         if globs is None or (kind.action == "json" and kind.negate):
             return
@@ -51,7 +49,7 @@ class SearchAssertion:
         is_json = kind.action == "json"
         many = len(matches) * max(len(globs), 1) > 1
         for match in matches:
-            asked = "is valid JSON" if is_json else _asked(match, kind.negate)
+            asked = "is valid JSON" if is_json else asks(match, kind.negate)
             for glob in globs:
                 yield FileCheck(
                     wording=_worded(wording, f"The file {glob} {asked}", many),
@@ -137,7 +135,7 @@ def _any_of(patterns: list[str], mode: Mode) -> str:
     return "|".join(patterns if mode == "regex" else map(re.escape, patterns))
 
 
-def _asked(match: TextPattern | None, negate: bool) -> str:
+def asks(match: TextPattern | None, negate: bool = False) -> str:
     if match is None:
         return "does not exist" if negate else "exists"
     verbs = {

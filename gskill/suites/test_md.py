@@ -7,11 +7,10 @@ from gskill.core.cases import CaseCheck, CommandCheck, Mode, RubricCheck, TextPa
 from gskill.core.errors import LineError
 from gskill.core.skill import CASE_FIELD
 from gskill.core.task import Task
-from gskill.core.text import one_line
 from gskill.suites.cases import with_origin
 from gskill.suites.documents import parse_yaml
 from gskill.suites.notes import SuiteNotes
-from gskill.suites.observations import checked
+from gskill.suites.observations import asks, checked
 from gskill.suites.records import LocatedMapping, as_list, as_text, shown
 from gskill.suites.suite import Case
 
@@ -82,9 +81,5 @@ def _command(record: LocatedMapping) -> Iterator[CaseCheck]:
     if not pattern:
         yield CommandCheck(wording="The command succeeds", command=command)
         return
-    verb = {"contains": "contains", "regex": "matches", "exact": "is"}[mode]
-    yield CommandCheck(
-        wording=f'The command\'s output {verb} "{one_line(pattern, 120)}"',
-        command=command,
-        match=checked(TextPattern(pattern, _MODES[mode], ignore_case=mode == "regex"), record),
-    )
+    match = checked(TextPattern(pattern, _MODES[mode], ignore_case=mode == "regex"), record)
+    yield CommandCheck(wording=f"The command's output {asks(match)}", command=command, match=match)
