@@ -50,7 +50,8 @@ def broken_references(
     """The file, the line and the target of each reference that leads to nothing in the skill."""
 
     def is_broken(path: str, reference: Reference) -> bool:
-        if _leads_somewhere(skill, path, reference):
+        places = places_of(skill, path, reference)
+        if not file_part(reference.target) or any(_holds(skill, place) for place in places):
             return False
         return not (excused and excused(path, reference.target))
 
@@ -102,12 +103,6 @@ def mentioned_in(skill: Skill, path: str) -> str | None:
     pattern = re.compile(rb"(?<![\w./-])(?:\./)?%b(?![\w/-])" % re.escape(os.fsencode(path)))
     pages = (page for page in skill.files if is_markdown(page))
     return next((page for page in pages if pattern.search(skill.files[page].data)), None)
-
-
-def _leads_somewhere(skill: Skill, path: str, reference: Reference) -> bool:
-    if not file_part(reference.target):
-        return True
-    return any(_holds(skill, place) for place in places_of(skill, path, reference))
 
 
 def _holds(skill: Skill, place: str) -> bool:

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gskill.core.skill import Skill
@@ -69,21 +69,14 @@ class DocumentedCommand:
 
 def documented_commands(skill: Skill) -> list[DocumentedCommand]:
     """Those that run a file of the skill, or a missing file that may be meant as one."""
-    commands: list[DocumentedCommand] = []
+    commands = []
     for page, file in skill.files.items():
         if not page.lower().endswith((".md", ".markdown")) or file.link or SAMPLE_PAGE.search(page):
             continue
         text = text_or_nothing(file.data)
-        if may_name_a_script(text):
-            for passage in passages(text):
-                commands += _commands_in(skill, page, passage)
-    return commands
-
-
-def _commands_in(skill: Skill, page: str, passage: CommandPassage) -> Iterator[DocumentedCommand]:
-    for simple in simple_commands(passage.text):
-        if command := _command(skill, page, passage, simple):
-            yield command
+        for passage in passages(text) if may_name_a_script(text) else ():
+            commands += [_command(skill, page, passage, s) for s in simple_commands(passage.text)]
+    return [command for command in commands if command]
 
 
 def _command(

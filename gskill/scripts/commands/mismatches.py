@@ -5,6 +5,7 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Literal
 
 from gskill.core.skill import Skill
@@ -104,7 +105,8 @@ def _stem(path: str) -> str:
 
 def _by_hand(interface: CommandInterface, command: DocumentedCommand) -> Iterator[_Fault]:
     words = command.arguments
-    flags = [flag for word in _before_the_end_of_flags(words) if (flag := _flag_in(word))]
+    before_dashes = takewhile(lambda word: word.text != "--", words)
+    flags = [flag for word in before_dashes if (flag := _flag_in(word))]
     if words and not _flag_in(words[0]) and _is_unknown(words[0], interface):
         yield _no_such_subcommand("", words[0].text, interface.subcommands)
     if interface.all_options:
@@ -244,10 +246,6 @@ def _left_out(level: _Subcommand, last: bool) -> Iterator[_Fault]:
         if greedy and name.isupper():
             fault = f"but {greedy[0]} takes every word after it. Put {name} before that flag."
         yield "argument", name, f"{level.name} needs {name}, {fault}"
-
-
-def _before_the_end_of_flags(words: Sequence[ShellWord]) -> Sequence[ShellWord]:
-    return words[: next((n for n, word in enumerate(words) if word.text == "--"), len(words))]
 
 
 def _flag_in(word: ShellWord) -> str | None:

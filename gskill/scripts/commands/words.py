@@ -50,11 +50,7 @@ class SimpleCommand:
 def simple_commands(text: str) -> Iterator[SimpleCommand]:
     if _ALL_PLAIN.fullmatch(text):  # as most are
         yield SimpleCommand([_word(raw, False) for raw in text.split()], 0, len(text))
-    else:
-        yield from _split(text)
-
-
-def _split(text: str) -> Iterator[SimpleCommand]:
+        return
     current, depth, redirected, broken = SimpleCommand(), 0, False, False
     for token in _TOKEN.finditer(text):
         kind, raw = token.lastgroup, token[0]

@@ -5,17 +5,10 @@ A parser that goes anywhere that is not followed may gain anything there, so not
 
 import ast
 from collections import ChainMap
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
-from gskill.scripts.options.interface import (
-    HELP,
-    MANY,
-    CannotTell,
-    CommandInterface,
-    Option,
-    Positional,
-)
+from gskill.scripts.options.interface import MANY, CannotTell, CommandInterface, Option, Positional
 from gskill.scripts.options.python_source import (
     UNKNOWN,
     PythonSource,
@@ -28,10 +21,13 @@ from gskill.scripts.options.python_source import (
 )
 from gskill.syntax.python import Function
 
+# The methods that read a command line, and whether each refuses unknown flags.
+PARSES = {"parse_args": True, "parse_intermixed_args": True, "parse_known_args": False}
+
 _MAX_STEPS = 50_000
 _BUILDS = ("add_argument", "add_parser", "add_subparsers")
-_PARSES = {"parse_args": True, "parse_intermixed_args": True, "parse_known_args": False}
 _HARMLESS = {"error", "exit", "print_help", "print_usage", "format_help", "format_usage"}
+_PLAIN_ATTRIBUTES = {"required", "prog", "epilog", "description"}
 _NO_VALUE = {"store_true", "store_false", "store_const", "append_const", "count", "help", "version"}
 _ARITY = {None: (1, 1), "?": (0, 1), "*": (0, MANY), "+": (1, MANY)}
 
@@ -66,7 +62,7 @@ class _ArgparseReader:
         self.globals: _Names = ChainMap()
         self.parsed: dict[CommandInterface, bool] = {}  # and whether unknown flags are refused
         self._classes = {"ArgumentParser", *_plain_subclasses(script)}
-        self.building = {c for name in (*_BUILDS, *self._classes) for c in script.calls_of(name)}
+        self.building = set(script.calls_of(*_BUILDS, *self._classes))
         self.followed: set[ast.Call] = set()
         self._in_branch = False
         self._steps = 0
@@ -74,7 +70,7 @@ class _ArgparseReader:
         self._relevant = self._functions_that_lead_to_a_parser()
 
     def _functions_that_lead_to_a_parser(self) -> set[ast.AST]:
-        calls = [*self.building, *(call for name in _PARSES for call in self.script.calls_of(name))]
+        calls = [*self.building, *self.script.calls_of(*PARSES)]
         found: set[ast.AST] = set()
         for call in calls:
             if (scope := self.script.scope_of(call)) not in found:
@@ -159,7 +155,8 @@ class _ArgparseReader:
             return _ParserVariable(self._new_parser(call, names))
         if isinstance(owner, list):  # it may have grown
             owner.append(UNKNOWN)
-        values = {node: self._value(node, names) for node in _arguments(call)}
+        arguments = (*call.args, *(keyword.value for keyword in call.keywords))
+        values = {node: self._value(node, names) for node in arguments}
         function = self.script.functions.get(name) if isinstance(call.func, ast.Name) else None
         if function is None or function in self._calling or function not in self._relevant:
             return UNKNOWN if function else _let_go(list(values.values()))
@@ -186,8 +183,8 @@ class _ArgparseReader:
             group: list[Option] = []
             interface.one_of += [group] if required else []
             return _ParserVariable(interface, group)
-        elif name in _PARSES:
-            self.parsed[interface] = _PARSES[name] and self.parsed.get(interface, True)
+        elif name in PARSES:
+            self.parsed[interface] = PARSES[name] and self.parsed.get(interface, True)
         elif name not in _HARMLESS and name != "set_defaults":
             raise CannotTell
         return UNKNOWN
@@ -197,15 +194,14 @@ class _ArgparseReader:
         if keywords.keys() & {"**", "prefix_chars", "fromfile_prefix_chars", "conflict_handler"}:
             raise CannotTell
         abbreviations = literal(keywords.get("allow_abbrev")) is not False
-        interface = CommandInterface([HELP], all_options=True, abbreviations=abbreviations)
+        interface = CommandInterface.of_library(abbreviations=abbreviations)
         if literal(keywords.get("add_help")) is False:
             interface.options.clear()
         parents = self._value(keywords["parents"], names) if "parents" in keywords else []
-        if not isinstance(parents, list) or not all(
-            isinstance(p, _ParserVariable) for p in parents
-        ):
-            raise CannotTell
-        for parent in (handle.interface for handle in parents):
+        for handle in parents if isinstance(parents, list) else [UNKNOWN]:
+            if not isinstance(handle, _ParserVariable):
+                raise CannotTell
+            parent = handle.interface
             interface.options += parent.options
             interface.positionals += parent.positionals
             interface.one_of += parent.one_of
@@ -274,8 +270,6 @@ def _arity(keywords: dict[str, ast.expr]) -> tuple[int, int | None]:
         return 0, 0
     if isinstance(count, int):
         return count, count
-    if count is UNKNOWN and name_of(keywords.get("nargs")) != "REMAINDER":
-        return 0, None
     return _ARITY.get(count, (0, None)) if isinstance(count, str | None) else (0, None)
 
 
@@ -283,25 +277,14 @@ def _positional(name: str, keywords: dict[str, ast.expr], in_branch: bool) -> Po
     least, most = _arity(keywords)
     if most is None or in_branch:
         return Positional(name, 0, MANY, takes_the_rest=most is None)
-    positional = Positional(name, least, most)
-    listed = isinstance(keywords.get("choices"), ast.List | ast.Tuple | ast.Set)
-    if listed and "type" not in keywords and least:
-        return replace(positional, choices=tuple(literal_words(keywords["choices"])))
-    return positional
-
-
-def _arguments(call: ast.Call) -> list[ast.expr]:
-    return [*call.args, *(keyword.value for keyword in call.keywords)]
+    choices = keywords.get("choices")
+    listed = isinstance(choices, ast.List | ast.Tuple | ast.Set) and "type" not in keywords
+    return Positional(name, least, most, tuple(literal_words(choices)) if listed and least else ())
 
 
 def _let_go(value: Any, but: str = "") -> Any:
     """Gives up if `value` holds a parser, unless only the attribute `but` is touched."""
-    if isinstance(value, _ParserVariable) and but not in (
-        "required",
-        "prog",
-        "epilog",
-        "description",
-    ):
+    if isinstance(value, _ParserVariable) and but not in _PLAIN_ATTRIBUTES:
         raise CannotTell
     if isinstance(value, list):
         for item in value:

@@ -3,14 +3,7 @@
 import ast
 import re
 
-from gskill.scripts.options.interface import (
-    HELP,
-    MANY,
-    CannotTell,
-    CommandInterface,
-    Option,
-    Positional,
-)
+from gskill.scripts.options.interface import MANY, CannotTell, CommandInterface, Option, Positional
 from gskill.scripts.options.python_source import (
     UNKNOWN,
     PythonSource,
@@ -31,6 +24,7 @@ _CHANGES_PARSING = re.compile(
     r"ignore_unknown|allow_extra|interspersed|normalize|default_map|envvar"
 )
 _SUPPLIED_ELSEWHERE = {"default", "default_factory", "envvar", "prompt", "**", "cls"}
+_CHANGES_ARITY = {"nargs", "cls", "**"}
 _COMPLETION = Option(("--install-completion", "--show-completion"), most=None, may_exit=True)
 _PLAIN_TYPES = {"str", "int", "float", "bool", "Path", "Optional", "List", "list", "None"}
 
@@ -72,9 +66,9 @@ def typer_interface(script: PythonSource) -> CommandInterface:
         runs = [c for c in script.calls_of("run") if ast.unparse(c.func) == "typer.run" and c.args]
         if len(runs) != 1 or not (main := script.functions.get(name_of(runs[0].args[0]))):
             raise CannotTell
-        return _add_parameters(
-            script, main, CommandInterface([HELP, _COMPLETION], all_options=True)
-        )
+        command = CommandInterface.of_library()
+        command.options.append(_COMPLETION)
+        return _add_parameters(script, main, command)
     grouped = _add_typer_commands(script, apps)
     attached = set()
     for call in script.calls_of("add_typer"):
@@ -109,7 +103,7 @@ def _add_typer_commands(script: PythonSource, apps: dict[str, CommandInterface])
             else:
                 command = _add_parameters(script, function, _new_command(call))
                 _attach(apps[owner], call, function.name, command)
-    if seen != len(script.calls_of("command")) + len(script.calls_of("callback")):
+    if seen != len(script.calls_of("command", "callback")):
         raise CannotTell
     return grouped
 
@@ -141,7 +135,7 @@ def _new_command(call: ast.Call) -> CommandInterface:
         isinstance(settings, ast.Name) or _CHANGES_PARSING.search(ast.unparse(settings))
     ):
         raise CannotTell
-    return CommandInterface([HELP], all_options=True, all_subcommands=True)
+    return CommandInterface.of_library(all_subcommands=True)
 
 
 def _attach(
@@ -188,11 +182,7 @@ def _option(
     names = tuple(n for word in words for n in re.split(r"\s*/\s*", word) if n.startswith("-"))
     if not names:
         raise CannotTell
-    several = isinstance(keywords.get("type"), ast.Tuple) or keywords.keys() & {
-        "nargs",
-        "cls",
-        "**",
-    }
+    several = isinstance(keywords.get("type"), ast.Tuple) or keywords.keys() & _CHANGES_ARITY
     if several or "flag_value" in keywords or literal(keywords.get("is_flag")) is False:
         values = None
     required = required and not keywords.keys() & _SUPPLIED_ELSEWHERE

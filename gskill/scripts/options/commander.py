@@ -2,14 +2,7 @@
 
 import re
 
-from gskill.scripts.options.interface import (
-    HELP,
-    MANY,
-    CannotTell,
-    CommandInterface,
-    Option,
-    Positional,
-)
+from gskill.scripts.options.interface import MANY, CannotTell, CommandInterface, Option, Positional
 from gskill.scripts.options.program import ParsedProgram, arguments_of, string_of
 from gskill.syntax.trees import Node, field, text_of
 
@@ -24,12 +17,10 @@ _ARGUMENT = re.compile(r"([<\[])([^\s<>\[\]]+?)(\.\.\.)?[>\]]")
 
 def commander_interface(program: ParsedProgram) -> CommandInterface:
     reader = _CommanderReader(program)
-    parses = [*program.calls_of("parse"), *program.calls_of("parseAsync")]
     for call in program.of_type("call_expression"):
         reader.command_of(call)
-    roots = {command for call in parses if (command := reader.command_of(call))}
-    building = (call for name in _BUILDS for call in program.calls_of(name))
-    if len(roots) != 1 or not all(map(reader.command_of, building)):
+    roots = set(filter(None, map(reader.command_of, program.calls_of("parse", "parseAsync"))))
+    if len(roots) != 1 or not all(map(reader.command_of, program.calls_of(*_BUILDS))):
         raise CannotTell
     # A command that is handed to other code may gain anything there.
     for name in {"program", *program.values}:
@@ -104,7 +95,7 @@ class _CommanderReader:
 
 
 def _new_command() -> CommandInterface:
-    return CommandInterface([HELP], all_options=True, all_subcommands=True, inherited=True)
+    return CommandInterface.of_library(all_subcommands=True, inherited=True)
 
 
 def _flags(declaration: str | None) -> tuple[str, ...]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
 MANY = 1_000_000  # values
 
@@ -47,6 +48,11 @@ class CommandInterface:
     abbreviations: bool = False  # --verb for --verbose
     inherited: bool = False  # its options may follow a subcommand
     by_hand: bool = False  # so which words are the values of options is unknown
+
+    @classmethod
+    def of_library(cls, **traits: Any) -> "CommandInterface":
+        """As a library starts one: it has --help, and refuses any flag that is not declared."""
+        return cls([HELP], all_options=True, **traits)
 
     def usage(self) -> str:
         """One line for each command. An ellipsis stands for whatever could not be read."""

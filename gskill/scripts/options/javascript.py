@@ -16,6 +16,8 @@ _LOOKS = {
     *("length", "includes", "indexOf", "lastIndexOf", "find", "findIndex", "some", "every"),
     *("forEach", "shift", "splice", "at"),
 }
+_EQUALS = {"==", "==="}
+_DOES_NOT_DISPATCH = {"template_substitution", "unary_expression", "variable_declarator"}
 _WRAPPERS = {"parenthesized_expression", "as_expression", "non_null_expression"}
 
 
@@ -149,16 +151,9 @@ def _add_subcommands(program: ParsedProgram, interface: CommandInterface) -> Non
             words += [string_of(field(b, "value")) for b in branches if b.type == "switch_case"]
             defaults = [text_of(b) for b in branches if b.type == "switch_default"]
             refuses |= any(REFUSAL.search(text) and "if " not in text for text in defaults)
-        elif parent.type == "binary_expression" and text_of(parent, "operator") in (
-            "==",
-            "===",
-        ):
+        elif parent.type == "binary_expression" and text_of(parent, "operator") in _EQUALS:
             words.append(string_of(field(parent, "right")))
-        elif parent.type not in (
-            "template_substitution",
-            "unary_expression",
-            "variable_declarator",
-        ):
+        elif parent.type not in _DOES_NOT_DISPATCH:
             return
     if None not in words:
         interface.subcommands = {

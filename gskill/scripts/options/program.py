@@ -38,9 +38,9 @@ class ParsedProgram:
     def of_type(self, kind: str) -> list[Node]:
         return self._by_type[kind]
 
-    def calls_of(self, name: str) -> list[Node]:
+    def calls_of(self, *names: str) -> list[Node]:
         calls = self.of_type("call_expression")
-        return [c for c in calls if text_of(c, "function").rpartition(".")[2] == name]
+        return [c for c in calls if text_of(c, "function").rpartition(".")[2] in names]
 
     def readers_of(self, name: str) -> list[Node]:
         return [node for node in self._named.get(name, ()) if not _is_declared(node)]

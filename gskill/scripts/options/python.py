@@ -6,7 +6,7 @@ This only reads, so it uses `ast`. Importing libcst alone takes half of lint's t
 import ast
 import re
 
-from gskill.scripts.options.argparse_calls import argparse_interface
+from gskill.scripts.options.argparse_calls import PARSES, argparse_interface
 from gskill.scripts.options.by_hand import REFUSAL, flags_by_hand
 from gskill.scripts.options.click_decorators import click_interface, typer_interface
 from gskill.scripts.options.interface import CannotTell, CommandInterface, Positional
@@ -14,7 +14,6 @@ from gskill.scripts.options.python_source import PythonSource, literal, literal_
 
 _OTHER_PARSERS = {"optparse", "getopt", "fire", "docopt", "absl", "hydra", "cyclopts", "tyro"}
 _OTHER_READERS = {"unittest", "fileinput", "runpy", "streamlit"}
-_PARSES = {"parse_args", "parse_known_args", "parse_intermixed_args"}
 _COPIES = {"list", "tuple", "iter", "set", "enumerate"}
 _LIST_METHODS = {"index", "count", "pop", "remove"}
 _STARTS_PROGRAMS = re.compile(rb"subprocess|os\.(system|exec|popen|spawn)")
@@ -36,8 +35,8 @@ def python_interface(data: bytes) -> CommandInterface:
         if any(kind != "parsed" and kind != "measured" for kind, _ in uses):
             raise CannotTell
         return readers[libraries[-1]](script)
-    parsers = (call.func for name in _PARSES for call in script.calls_of(name))
-    if any(isinstance(callee, ast.Attribute) for callee in parsers):  # one that was made elsewhere
+    # A parser that was made elsewhere.
+    if any(isinstance(call.func, ast.Attribute) for call in script.calls_of(*PARSES)):
         raise CannotTell
     if not uses or any(kind in ("parsed", "passed on") for kind, _ in uses):
         raise CannotTell
@@ -56,7 +55,7 @@ def _uses_of_argv(script: PythonSource) -> list[tuple[str, ast.AST]]:
     for alias in script.of_type(ast.alias):
         if alias.name == "argv":
             pending += script.readers_of(alias.asname or alias.name, script.tree)
-    for call in (call for name in _PARSES for call in script.calls_of(name)):
+    for call in script.calls_of(*PARSES):
         given = [*call.args[:1], *(k.value for k in call.keywords if k.arg == "args")]
         if given and isinstance(given[0], ast.Call) and name_of(given[0].func) not in _COPIES:
             raise CannotTell
@@ -108,7 +107,7 @@ def _use_in_call(script: PythonSource, node: ast.AST, parent: ast.AST) -> tuple[
                 return "", script.readers_of(parameter, function.body[0])
     if name in _COPIES:
         return "", [call]
-    kinds = {"len": "measured", "next": "searched"} | dict.fromkeys(_PARSES, "parsed")
+    kinds = {"len": "measured", "next": "searched"} | dict.fromkeys(PARSES, "parsed")
     return kinds.get(name, "passed on"), []
 
 
@@ -150,10 +149,8 @@ def _add_subcommands(
     refuses = False
     for node in firsts:
         match parent := script.parents[node]:
-            case ast.Compare(ops=[ast.Eq() | ast.In()], comparators=[other]) if literal_words(
-                other
-            ):
-                words += literal_words(other)
+            case ast.Compare(_, [ast.Eq() | ast.In()], [other]) if named := literal_words(other):
+                words += named
                 branch = script.parents[parent]
                 rest = branch.orelse if isinstance(branch, ast.If) else []
                 refuses |= bool(rest) and not isinstance(rest[0], ast.If) and _refuses(rest)

@@ -38,8 +38,8 @@ class PythonSource:
     def of_type(self, kind: type[_Node]) -> list[_Node]:
         return self._by_type[kind]
 
-    def calls_of(self, name: str) -> list[ast.Call]:
-        return [call for call in self.of_type(ast.Call) if name_of(call.func) == name]
+    def calls_of(self, *names: str) -> list[ast.Call]:
+        return [call for call in self.of_type(ast.Call) if name_of(call.func) in names]
 
     def scope_of(self, node: ast.AST) -> ast.AST:
         """The function around it, or the module."""

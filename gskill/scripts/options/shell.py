@@ -96,11 +96,9 @@ def _add_flags(interface: CommandInterface, seen: list[Node], cases: list[Node])
             verdicts.append("-" not in letters[1])
         elif text.startswith(("[", "test ")):
             flags.update((flag, None) for flag in re.findall(r"= +[\"']?(--?[A-Za-z][\w-]*)", text))
-            verdicts += (
-                [False]
-                if re.search(r"=~|= +[\"']?-[-\w]*[\"']?\*", text) and "-" in text.partition("=")[2]
-                else []
-            )
+            by_pattern = re.search(r"=~|= +[\"']?-[-\w]*[\"']?\*", text)
+            if by_pattern and "-" in text.partition("=")[2]:
+                verdicts.append(False)
     interface.options = options + [Option((flag,), most=None) for flag in flags]
     interface.all_options = bool(verdicts) and all(verdicts)
 
@@ -124,7 +122,7 @@ def _add_subcommands(
         scope = case.parent and (case.parent.parent if len(entries) > 1 else case.parent)
         if scope not in entries[:2] or (scope != entries[0] and not _is_main(entries)):
             continue
-        earlier = [n for n in shifts if n.start_byte < read.start_byte and _holds(scope, n)]
+        earlier = [n for n in shifts if n.start_byte < read.start_byte and scope in ancestors(n)]
         name = r"\{?(1|%s)\b" % (variable[1] if variable else "1")
         tests = (
             text_of(n) for n in seen if n.type == "test_command" and n.end_byte < case.start_byte
@@ -140,10 +138,6 @@ def _add_subcommands(
             interface.all_subcommands = any("*" in p and _refuses(body) for p, body in branches)
         elif words:
             interface.all_subcommands = False
-
-
-def _holds(scope: Node | None, node: Node) -> bool:
-    return scope is not None and scope.start_byte <= node.start_byte < scope.end_byte
 
 
 def _is_main(entries: list[Node]) -> bool:

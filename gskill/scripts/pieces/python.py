@@ -23,10 +23,7 @@ def read_python(data: bytes) -> ParsedScript:
     module = parse_cst(data)
     reader = _PythonReader(module, data)
     pieces = tuple(reader.pieces(module.body, ""))
-    imports: dict[str, tuple[str, str]] = {}
-    for node in _below(module):
-        if isinstance(node, cst.Import | cst.ImportFrom):
-            imports |= dict(_imported(node))
+    imports = dict(_imports_in(module))
     includes = tuple(path for name, (path, _) in imports.items() if name.startswith("*"))
     return ParsedScript(pieces, imports, includes, module.encoding.removesuffix("-sig"))
 
@@ -148,9 +145,8 @@ def _imported(node: cst.Import | cst.ImportFrom) -> Iterator[tuple[str, tuple[st
             yield alias.evaluated_alias or name, (name.replace(".", "/"), "")
         return
     module = (get_full_name_for_node(node.module) if node.module else None) or ""
-    path = ("./" + "../" * (len(node.relative) - 1) if node.relative else "") + module.replace(
-        ".", "/"
-    )
+    folder = "./" + "../" * (len(node.relative) - 1) if node.relative else ""
+    path = folder + module.replace(".", "/")
     if isinstance(node.names, cst.ImportStar):
         yield f"*{path}", (path, "")
     else:
@@ -176,9 +172,11 @@ def _uses(root: cst.CSTNode) -> tuple[str, ...]:
     return tuple(names)
 
 
-def _below(module: cst.Module) -> Iterator[cst.CSTNode]:
+def _imports_in(module: cst.Module) -> Iterator[tuple[str, tuple[str, str]]]:
     pending: list[cst.CSTNode] = [module]
     while pending:
-        yield (node := pending.pop())
-        if not isinstance(node, cst.BaseExpression | cst.BaseSmallStatement):
+        node = pending.pop()
+        if isinstance(node, cst.Import | cst.ImportFrom):
+            yield from _imported(node)
+        elif not isinstance(node, cst.BaseExpression | cst.BaseSmallStatement):
             pending += node.children

@@ -89,12 +89,9 @@ def _bindings(node: Node) -> list[tuple[str, Node | None]]:
         name = text_of(node, "name") or text_of(node, "property")
         return [(name, field(node, "value"))]
     if node.type == "expression_statement" and node.children[0].type == "assignment_expression":
-        left, right = (
-            text_of(node.children[0], "left"),
-            field(node.children[0], "right"),
-        )
+        left = text_of(node.children[0], "left")
         exported = _EXPORTS.fullmatch(left)
-        return [((exported and exported[1]) or left, right)]
+        return [((exported and exported[1]) or left, field(node.children[0], "right"))]
     return []
 
 
@@ -113,7 +110,7 @@ def _kind_of(node: Node) -> tuple[Kind, str]:
 
 
 def _declared(statement: Node, owner: str) -> Iterator[tuple[str, str]]:
-    inner = _unwrapped(statement)
+    inner, is_export = _unwrapped(statement), statement.type == "export_statement"
     if inner.type in (*_CLASSES, *_TYPES):
         end = field(inner, "body") if inner.type in _CLASSES else None
         yield qualified(owner, text_of(inner, "name")), _tokens(statement, end)
@@ -122,17 +119,15 @@ def _declared(statement: Node, owner: str) -> Iterator[tuple[str, str]]:
             yield qualified(owner, name), _tokens(statement, field(value, "body"))
         else:
             yield qualified(owner, name), ""
-        if statement.type == "export_statement" or text_of(inner).startswith(
-            ("exports", "module.")
-        ):
+        if is_export or text_of(inner).startswith(("exports", "module.")):
             members = value.named_children if value is not None and value.type == "object" else []
-            yield from _exported([name], members if _EXPORTS.fullmatch(name) else [])
-    if statement.type == "export_statement":
-        yield from _exported([], [n for n in walk(statement) if n.type == "export_specifier"])
+            yield f"export {name}", f"export {name}"
+            yield from _exported(members if _EXPORTS.fullmatch(name) else [])
+    if is_export:
+        yield from _exported([n for n in walk(statement) if n.type == "export_specifier"])
 
 
-def _exported(names: list[str], members: list[Node]) -> Iterator[tuple[str, str]]:
-    yield from ((f"export {name}", f"export {name}") for name in names)
+def _exported(members: list[Node]) -> Iterator[tuple[str, str]]:
     for member in members:
         if member.type != "comment":
             parts = (text_of(member, part) for part in ("key", "alias", "name"))
