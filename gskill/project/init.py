@@ -60,7 +60,7 @@ def init(path: Path, choices: InitOptions, progress: Progress) -> InitResult:
 
 
 def _check(choices: InitOptions) -> None:
-    if empty := [name for name, value in vars(choices).items() if _is_blank(value)]:
+    if empty := [name for name, v in vars(choices).items() if v is not None and not v.strip()]:
         raise InputError(f"--{empty[0]} is empty. Give it a value, or leave it out.")
     candidates(choices.sandbox or "auto")
     if choices.python and (choices.image or choices.sandbox == "docker"):
@@ -71,10 +71,6 @@ def _check(choices: InitOptions) -> None:
         raise InputError(f"--image is for Docker, not {choices.sandbox}. Choose one of them.")
     if choices.python:
         find_interpreter(_located(choices.python))
-
-
-def _is_blank(value: str | None) -> bool:
-    return value is not None and not value.strip()
 
 
 def _located(python: str) -> str:

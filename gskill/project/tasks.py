@@ -1,7 +1,7 @@
 """What a user does with the project's tasks: use, list, import, check and grade them."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from difflib import get_close_matches
@@ -64,7 +64,7 @@ def import_tasks(config: Config, path: Path, progress: Progress) -> Document:
             path,
             config.repository.suite,
             lambda: stack.enter_context(open_project(config, progress)),
-            _SandboxesByKind(config, stack).sandboxes_for,
+            _sandboxes_by_kind(config, stack),
             use_images=config.sandbox in ("auto", "docker"),
         )
         try:
@@ -95,8 +95,8 @@ def check_tasks(config: Config, ids: Sequence[str], drop: bool, progress: Progre
     chosen = _chosen(project_splits(config), ids)
     rows: list[Document] = []
     with ExitStack() as stack:
-        shelf = _SandboxesByKind(config, stack)
-        places = [shelf.sandboxes_for(task.workspace.environment) for _, task in chosen]
+        suited_to = _sandboxes_by_kind(config, stack)
+        places = [suited_to(task.workspace.environment) for _, task in chosen]
         pool = stack.enter_context(thread_pool(workers_of(config)))
         proofs = pool.map(verify, [task for _, task in chosen], places)
         for (split, task), proof in zip(chosen, proofs, strict=True):
@@ -152,19 +152,16 @@ def thread_pool(workers: int) -> Iterator[Executor]:
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-class _SandboxesByKind:
+def _sandboxes_by_kind(config: Config, stack: ExitStack) -> Callable[[Environment], Sandboxes]:
     """Tasks with an image need Docker and the others do not, so a project may need two kinds."""
+    started: dict[bool, Sandboxes] = {}
 
-    def __init__(self, config: Config, stack: ExitStack) -> None:
-        self._config = config
-        self._stack = stack
-        self._started: dict[bool, Sandboxes] = {}
+    def suited_to(environment: Environment) -> Sandboxes:
+        if (key := bool(environment.image)) not in started:
+            started[key] = stack.enter_context(closing(sandboxes_for(config, environment)))
+        return started[key]
 
-    def sandboxes_for(self, environment: Environment) -> Sandboxes:
-        if (key := bool(environment.image)) not in self._started:
-            sandboxes = sandboxes_for(self._config, environment)
-            self._started[key] = self._stack.enter_context(closing(sandboxes))
-        return self._started[key]
+    return suited_to
 
 
 def _chosen(splits: Splits, ids: Sequence[str]) -> list[tuple[str, Task]]:

@@ -10,7 +10,7 @@ from gskill.core.checks import TestSuite
 from gskill.core.errors import InputError
 from gskill.core.sandbox import Workspace
 from gskill.core.task import Task
-from gskill.core.text import decode
+from gskill.core.text import text_or_nothing
 from gskill.core.tree import File
 from gskill.tasks.bug import TaskId, TestIds, bug_task, known_tests
 from gskill.tasks.rows import read_rows
@@ -76,14 +76,11 @@ def without_answers(workspace: Workspace, rows: Path | None = None) -> Workspace
     answers = [
         path
         for path, file in workspace.snapshot.files.items()
-        if file.data == copy or (path.endswith((".json", ".jsonl")) and _lists_bugs(path, file))
+        if file.data == copy or (path.endswith((".json", ".jsonl")) and _lists_bugs(file))
     ]
     return replace(workspace, snapshot=workspace.snapshot.changed(dict.fromkeys(answers)))
 
 
-def _lists_bugs(path: str, file: File) -> bool:
-    try:
-        text = decode(file.data, path)
-    except InputError:
-        return False
+def _lists_bugs(file: File) -> bool:
+    text = text_or_nothing(file.data)
     return '"fail_to_pass"' in text.lower() and ('"old"' in text or '"patch"' in text)

@@ -12,6 +12,10 @@ class LineSpan(NamedTuple):
     first_line: int
     last_line: int
 
+    @property
+    def lines(self) -> range:
+        return range(self.first_line, self.last_line + 1)
+
 
 @dataclass(frozen=True)
 class BugCandidate:

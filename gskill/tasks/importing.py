@@ -17,7 +17,7 @@ from gskill.core.tree import File, Tree
 from gskill.disk.trees import write_changes
 from gskill.repository.project import Project
 from gskill.repository.snapshot import take_snapshot
-from gskill.tasks.bug import known_tests
+from gskill.tasks.bug import bug_task, known_tests
 from gskill.tasks.bugs_json import Bug, without_answers
 from gskill.tasks.git import files_at, read_files
 from gskill.tasks.issues import FixText, symptoms
@@ -86,7 +86,16 @@ class Importer:
         if local or not _look_exact([*failing, *others], clean.tree):
             passing = self._baseline if local else self._passing_in(clean)
             failing, others = known_tests(failing, passing), list(resolve_ids(others, passing)[0])
-        return row.task(clean, bug, self.suite, failing, others)
+        return bug_task(
+            row.instance_id,
+            issue=row.problem_statement,
+            tag=row.tag,
+            clean=clean,
+            bug=bug,
+            suite=self.suite,
+            fail_to_pass=failing,
+            passing=others,
+        )
 
     def _in_image(self, name: str) -> Workspace:
         if name not in self._images:

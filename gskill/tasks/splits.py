@@ -9,13 +9,11 @@ from gskill.core.task import Splits, Task
 _NAMES = ("train", "val", "test")
 
 
-def split(tasks: Iterable[Task], seed: int) -> Splits:
-    """Thirds, stratified by first tag. Tasks that share a site share a split."""
-    return extend(Splits((), ()), tasks, seed)[0]
-
-
 def extend(splits: Splits, tasks: Iterable[Task], seed: int) -> tuple[Splits, list[Task]]:
-    """`splits` with `tasks` added, and the tasks left out for having sites in two splits."""
+    """`splits` with `tasks` added, and the tasks left out for having sites in two splits.
+
+    It deals thirds, stratified by first tag. Tasks that share a site share a split.
+    """
     dealer = _SplitAssigner()
     for name, task in splits:
         dealer.deal(task, name)

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator
 from functools import cache
+from itertools import groupby
 from typing import Annotated, Any
 
 from pydantic import Discriminator, TypeAdapter
@@ -30,9 +31,11 @@ def load_splits(digest: str, blobs: Blobs) -> Splits:
 
 def encode_splits(splits: Splits, blobs: Blobs) -> _Json:
     """A JSON object that names the tasks' files, which go into `blobs`."""
-    writer = _TaskWriter(blobs)
-    tasks = [writer.task(task) | {"split": split} for split, task in splits]
-    return {"format": FORMAT, "tasks": tasks, "test_ids": list(writer.test_ids)}
+    for snapshot in {task.workspace.snapshot for _, task in splits}:
+        store_files(snapshot.files, blobs)
+    test_ids: dict[str, int] = {}
+    tasks = [_task_row(task, blobs, test_ids) | {"split": split} for split, task in splits]
+    return {"format": FORMAT, "tasks": tasks, "test_ids": list(test_ids)}
 
 
 def decode_splits(document: _Json, blobs: Blobs) -> Splits:
@@ -55,54 +58,36 @@ def _adapter(kind: Any) -> TypeAdapter[Any]:
 
 def _runs(numbers: Iterable[int]) -> Iterator[tuple[int, int]]:
     """Half-open runs of consecutive numbers, in the order given."""
-    start = stop = 0
-    for number in numbers:
-        if number != stop:
-            if stop > start:
-                yield start, stop
-            start = number
-        stop = number + 1
-    if stop > start:
-        yield start, stop
+    for _, run in groupby(enumerate(numbers), key=lambda pair: pair[1] - pair[0]):
+        members = [number for _, number in run]
+        yield members[0], members[-1] + 1
 
 
-class _TaskWriter:
-    def __init__(self, blobs: Blobs) -> None:
-        self._blobs = blobs
-        self._snapshots: set[str] = set()
-        self.test_ids: dict[str, int] = {}
+def _task_row(task: Task, blobs: Blobs, test_ids: dict[str, int]) -> _Json:
+    workspace = task.workspace
+    for file in filter(None, (*workspace.changes.values(), *task.fix.values())):
+        blobs.put(file.data)
+    return {
+        "id": task.id,
+        "prompt": task.prompt,
+        "snapshot": workspace.snapshot.digest,
+        "changes": manifest(workspace.changes),
+        "environment": _adapter(Environment).dump_python(workspace.environment, mode="json"),
+        "checks": [_check_row(check, test_ids) for check in task.checks],
+        "fix": manifest(task.fix),
+        "tags": task.tags,
+        "value": task.value,
+        "sites": task.sites,
+    } | ({"timeout": task.timeout} if task.timeout else {})
 
-    def task(self, task: Task) -> _Json:
-        workspace = task.workspace
-        if workspace.snapshot.digest not in self._snapshots:
-            self._snapshots.add(store_files(workspace.snapshot.files, self._blobs))
-        return {
-            "id": task.id,
-            "prompt": task.prompt,
-            "snapshot": workspace.snapshot.digest,
-            "changes": self._changes(workspace.changes),
-            "environment": _adapter(Environment).dump_python(workspace.environment, mode="json"),
-            "checks": [self._check(check) for check in task.checks],
-            "fix": self._changes(task.fix),
-            "tags": task.tags,
-            "value": task.value,
-            "sites": task.sites,
-        } | ({"timeout": task.timeout} if task.timeout else {})
 
-    def _changes(self, changes: Changes) -> _Json:
-        for file in changes.values():
-            if file:
-                self._blobs.put(file.data)
-        return manifest(changes)
-
-    def _check(self, check: Check) -> _Json:
-        row: _Json = _adapter(_Tagged).dump_python(check, mode="json")
-        if "pass_to_pass" in row:
-            # Each list is nearly the whole suite, so it is a few runs of one shared table.
-            table = self.test_ids
-            numbers = (table.setdefault(test, len(table)) for test in row["pass_to_pass"])
-            row["pass_to_pass"] = list(_runs(numbers))
-        return row
+def _check_row(check: Check, test_ids: dict[str, int]) -> _Json:
+    row: _Json = _adapter(_Tagged).dump_python(check, mode="json")
+    if "pass_to_pass" in row:
+        # Each list is nearly the whole suite, so it is a few runs of one shared table.
+        numbers = (test_ids.setdefault(test, len(test_ids)) for test in row["pass_to_pass"])
+        row["pass_to_pass"] = list(_runs(numbers))
+    return row
 
 
 class _TaskReader:

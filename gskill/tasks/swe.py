@@ -1,19 +1,16 @@
 """Rows of SWE-smith, whose `patch` makes the bug, and of SWE-bench, whose `patch` fixes it."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import replace
 
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field
 
-from gskill.core.checks import TestSuite
 from gskill.core.errors import InputError
 from gskill.core.sandbox import Environment, Workspace
-from gskill.core.task import Task
 from gskill.core.tree import Changes, Tree
 from gskill.sandbox.engine import pin_image
 from gskill.sandbox.images import read_image_folder
-from gskill.tasks.bug import TaskId, TestIds, bug_task
+from gskill.tasks.bug import TaskId, TestIds
 from gskill.tasks.git import apply_diff
 
 # Where both data sets' images keep the repository and its Python.
@@ -42,6 +39,10 @@ class SweRow(BaseModel):
         return bool(self.test_patch) or (bool(self.base_commit) and not self._smith_kind)
 
     @property
+    def tag(self) -> str:
+        return self._smith_kind or self.repo or "imported"
+
+    @property
     def _smith_kind(self) -> str:
         """From an id such as owner__repo.1a2b3c4d.func_pm_remove_loop__x1y2z3."""
         found = re.search(r"\.[0-9a-f]{7,40}\.([a-z_]+?)(?:__\w+|_\d+)$", self.instance_id)
@@ -58,25 +59,6 @@ class SweRow(BaseModel):
             return base, patch
         undone = {path: before.files.get(path) for path in patch}
         return replace(base, changes={**tests, **patch}), undone
-
-    def task(
-        self,
-        clean: Workspace,
-        bug: Changes,
-        suite: TestSuite,
-        fail_to_pass: Sequence[str],
-        pass_to_pass: Sequence[str],
-    ) -> Task:
-        return bug_task(
-            self.instance_id,
-            issue=self.problem_statement,
-            tag=self._smith_kind or self.repo or "imported",
-            clean=clean,
-            bug=bug,
-            suite=suite,
-            fail_to_pass=fail_to_pass,
-            passing=pass_to_pass,
-        )
 
 
 def _applied(tree: Tree, diff: str, field: str) -> Changes:

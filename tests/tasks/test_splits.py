@@ -4,7 +4,11 @@ from collections import Counter
 from gskill.core.sandbox import Environment
 from gskill.core.task import Splits, Task
 from gskill.tasks.bundled import bundled_splits
-from gskill.tasks.splits import extend, split
+from gskill.tasks.splits import extend
+
+
+def split(tasks, seed):
+    return extend(Splits((), ()), tasks, seed)[0]
 
 
 def homes(splits):

@@ -59,12 +59,11 @@ class ForkedTestRuns:
         finished = len(in_order["tests"]) == len(subject.passing) and in_order["lines"]
         return cls(subject, in_order, alone) if finished else None
 
-    def covers(self, span: LineSpan) -> bool:
-        reached = _union(self._in_order, span) or _union(self._alone, span)
-        return bool(reached or self._imported.get(span.path, set()).intersection(_lines(span)))
-
-    def covers_file(self, path: str) -> bool:
-        return path in self._in_order or path in self._alone or path in self._imported
+    def reached_lines(self) -> dict[str, set[int]]:
+        """By path, the lines that run in any trace, or on import."""
+        traces = (self._imported, self._in_order, self._alone)
+        paths = {path for trace in traces for path in trace}
+        return {path: {line for trace in traces for line in trace.get(path, ())} for path in paths}
 
     def tests_for(self, spans: Sequence[LineSpan]) -> int:
         """A bit for each test that a change of these lines can affect; 0 if forks cannot tell."""
@@ -106,13 +105,9 @@ class ForkedTestRuns:
         return sum(1 << n for n, test in enumerate(self._subject.passing) if test in chosen)
 
 
-def _lines(span: LineSpan) -> range:
-    return range(span.first_line, span.last_line + 1)
-
-
 def _union(masks: _Masks, span: LineSpan) -> int:
     of_file = masks.get(span.path, {})
-    return reduce(or_, (of_file.get(line, 0) for line in _lines(span)), 0)
+    return reduce(or_, (of_file.get(line, 0) for line in span.lines), 0)
 
 
 def _masks(traces: Iterable[Any]) -> _Masks:

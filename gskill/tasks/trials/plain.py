@@ -52,9 +52,8 @@ def judge(runs: Sequence[Failures], tests: int) -> BugTestResult:
 def try_plainly(subject: CodeUnderTest, changes: Changes, timeout: float) -> BugTestResult:
     """Each run has a fresh sandbox, as in grading."""
     if rewritten_doctests(subject.workspace.tree, changes, subject.passing):
-        return BugTestResult(
-            dropped="changes a doctest"
-        )  # which no fix would be allowed to change back
+        # No fix would be allowed to change it back.
+        return BugTestResult(dropped="changes a doctest")
     run = subject.run(changes, subject.passing, timeout)
     runs = [failures_of(run)]
     if runs[0] and not run.failed:

@@ -33,12 +33,13 @@ class BugTester:
             self._forks = ForkedTestRuns.traced(
                 self.subject, 60 + 20 * self._seconds, pool, workers + 1
             )
+            self._reached = self._forks.reached_lines() if self._forks else None
         else:
             self._reached = reached_lines(self.subject)
 
     @property
     def has_coverage(self) -> bool:
-        return bool(self._forks or self._reached)
+        return bool(self._reached)
 
     @property
     def batch_size(self) -> int:
@@ -46,15 +47,11 @@ class BugTester:
         return 32 if self._forks else 2
 
     def covers_file(self, path: str) -> bool:
-        if self._forks:
-            return self._forks.covers_file(path)
         return self._reached is None or path in self._reached
 
     def covers(self, span: LineSpan) -> bool:
-        if self._forks:
-            return self._forks.covers(span)
-        lines = range(span.first_line, span.last_line + 1)
-        return self._reached is None or not self._reached.get(span.path, set()).isdisjoint(lines)
+        reached = self._reached
+        return reached is None or not reached.get(span.path, set()).isdisjoint(span.lines)
 
     def cost(self, spans: Sequence[LineSpan]) -> float:
         """Of a trial, in tests run."""
