@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from gskill.checks.baseline import why_tests_do_not_run
 from gskill.checks.doctests import rewritten_doctests
@@ -43,17 +44,18 @@ def _judge(
     workspace: Workspace, check: TestsCheck, changes: Changes, sandboxes: Sandboxes
 ) -> tuple[PatchVerdict, str]:
     tests = tuple(dict.fromkeys((*check.fail_to_pass, *check.pass_to_pass)))
+    run_with = partial(_run, workspace, check, sandboxes)
     plan = TestSelection(tests, first=tuple(check.fail_to_pass), stop=True, guard=True)
-    run = _run(workspace, check, changes, sandboxes, plan)
+    run = run_with(changes, plan)
     if not run.started:
-        _require_runner(workspace, check, sandboxes)
+        unpatched = run_with({}, TestSelection(plan.first))
+        if not unpatched.started:
+            raise Fault(Failure.SANDBOX_DOWN, why_tests_do_not_run(unpatched, check.suite))
     if failing := _not_passed(run, check.fail_to_pass):
         return PatchVerdict.F2P_FAILED, explain(run, failing)
     if run.reordered and not run.timed_out and not set(tests).isdisjoint(run.failed):
         # Moving FAIL_TO_PASS to the front can itself break a test that depends on the order.
-        again = _run(
-            workspace, check, changes, sandboxes, TestSelection(tests, stop=True, guard=True)
-        )
+        again = run_with(changes, plan.narrowed(tests))
         run = again if all(map(again.has_passed, tests)) else run
     if failing := _not_passed(run, tests):
         return PatchVerdict.P2P_REGRESSION, explain(run, failing)
@@ -69,8 +71,8 @@ def _not_passed(run: TestRun, tests: Sequence[str]) -> list[str]:
 def _run(
     workspace: Workspace,
     check: TestsCheck,
-    changes: Changes,
     sandboxes: Sandboxes,
+    changes: Changes,
     plan: TestSelection,
 ) -> TestRun:
     tree = workspace.tree
@@ -85,10 +87,3 @@ def _run(
     for test in rewritten_doctests(tree, changes, plan.only or ()):
         run.add(test, TestResult("failed", "The patch changed this doctest's examples."))
     return run
-
-
-def _require_runner(workspace: Workspace, check: TestsCheck, sandboxes: Sandboxes) -> None:
-    """Raise if the runner does not start without the patch either."""
-    run = _run(workspace, check, {}, sandboxes, TestSelection(tuple(check.fail_to_pass)))
-    if not run.started:
-        raise Fault(Failure.SANDBOX_DOWN, why_tests_do_not_run(run, check.suite))

@@ -46,6 +46,7 @@ class Grader:
         sandboxes: Sandboxes,
         meter: Meter,
     ) -> CheckResult:
+        home = self.home or skill
         match check:
             case TestsCheck():
                 return grade_patch(task.workspace, check, attempt.changes, sandboxes)
@@ -56,9 +57,17 @@ class Grader:
             case cases.TranscriptCheck():
                 return scripted.check_transcript(check, attempt, skill)
             case cases.SkillLoadedCheck():
-                return scripted.check_loaded(check, attempt, self.home or skill)
+                return scripted.check_loaded(check, attempt, home)
             case cases.CommandCheck() | cases.PytestCheck():
-                return self._run(check, skill, task, attempt, sandboxes)
+                files = home.set_aside.changed((skill if is_script(check) else home).files)
+                seconds = task.timeout or commands.DEFAULT_SECONDS
+                name = home.folder_name or ""
+                stage = commands.CheckSetup(
+                    sandboxes, task.workspace, attempt, files, name, self.resources, seconds
+                )
+                if isinstance(check, cases.PytestCheck):
+                    return commands.check_pytest(check, stage)
+                return commands.check_command(check, stage)
             case cases.PracticeCheck():
                 return check_practice(check, skill)
             case cases.RubricCheck():
@@ -66,25 +75,6 @@ class Grader:
             case cases.UnknownCheck():
                 evidence = f"gskill has no check of the type {check.type!r}."
                 return scripted.ungraded(scripted.UNCHECKABLE, evidence)
-
-    def _run(
-        self,
-        check: cases.CommandCheck | cases.PytestCheck,
-        skill: Skill,
-        task: Task,
-        attempt: Attempt,
-        sandboxes: Sandboxes,
-    ) -> CheckResult:
-        home = self.home or skill
-        files = home.set_aside.changed((skill if is_script(check) else home).files)
-        seconds = task.timeout or commands.DEFAULT_SECONDS
-        name = home.folder_name or ""
-        stage = commands.CheckSetup(
-            sandboxes, task.workspace, attempt, files, name, self.resources, seconds
-        )
-        if isinstance(check, cases.PytestCheck):
-            return commands.check_pytest(check, stage)
-        return commands.check_command(check, stage)
 
     def _judge(
         self, check: cases.RubricCheck, skill: Skill, task: Task, attempt: Attempt, meter: Meter

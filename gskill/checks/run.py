@@ -4,6 +4,7 @@ import shlex
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from importlib.resources import files
 
 from gskill.checks.evidence import scrub, summarize
 from gskill.checks.results import TestResult, TestRun
@@ -13,6 +14,7 @@ from gskill.core.checks import TestSuite
 from gskill.core.sandbox import Sandbox
 from gskill.core.tree import File
 
+_HOOKS = files("gskill.checks.runners") / "hooks"
 _SCRIPT = """\
 gskill_in={folder}/in gskill_out={folder}/out
 rm -rf "$gskill_out"; mkdir "$gskill_out"; : >"$gskill_in/began"
@@ -105,7 +107,8 @@ def _launch(
     script = _SCRIPT.format(folder=shlex.quote(folder), launch=launch.script)
     cut_reports = _CUT_REPORTS.format(folder=shlex.quote(folder), cut=_CUT)
     inputs = {
-        **launch.files,
+        **{name: (_HOOKS / name).read_bytes() for name in launch.hooks},
+        **{name: text.encode() for name, text in launch.files.items()},
         "watched": "".join(f"./{path}\0" for path in watch).encode(errors="surrogateescape"),
         "run.sh": (script + cut_reports + _WATCH * bool(watch)).encode(),
     }

@@ -3,8 +3,6 @@
 import secrets
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import cache
-from importlib.resources import files
 
 from gskill.checks.results import TestRun
 from gskill.core.checks import TestSuite
@@ -26,13 +24,21 @@ class TestSelection:
         """The plan for one launch of several, with a key of its own."""
         return TestSelection(only, (), self.stop, self.guard)
 
+    def in_two(self, unit: Callable[[str], str]) -> list[tuple[str, ...]]:
+        """The listed tests that share a unit with one that must run first, and then the rest."""
+        units = set(map(unit, self.first))
+        head = tuple(test for test in self.only or () if unit(test) in units)
+        rest = tuple(test for test in self.only or () if unit(test) not in units)
+        return [half for half in (head, rest) if half]
+
 
 @dataclass(frozen=True)
 class TestScript:
     """A shell script that finds `files` in $gskill_in, and leaves its reports in $gskill_out."""
 
     script: str
-    files: Mapping[str, bytes] = field(default_factory=dict)
+    files: Mapping[str, str] = field(default_factory=dict)
+    hooks: tuple[str, ...] = ()  # files of hooks/, which it finds beside the others
 
 
 @dataclass(frozen=True)
@@ -42,17 +48,3 @@ class TestRunner:
     protected: str  # its tests and their set-up, as in .gitignore and in lower case
     # For a runner that cannot order or select all its tests in one launch: the tests of each.
     batches: Callable[[TestSuite, TestSelection], list[tuple[str, ...]]] | None = None
-
-
-def in_two(plan: TestSelection, unit: Callable[[str], str]) -> list[tuple[str, ...]]:
-    """The listed tests that share a unit with one that must run first, and then the rest."""
-    units = set(map(unit, plan.first))
-    head = tuple(test for test in plan.only or () if unit(test) in units)
-    rest = tuple(test for test in plan.only or () if unit(test) not in units)
-    return [half for half in (head, rest) if half]
-
-
-@cache
-def hook(name: str) -> bytes:
-    """A file that gskill puts into the runner."""
-    return (files("gskill.checks.runners") / "hooks" / name).read_bytes()

@@ -10,17 +10,14 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from gskill.checks.results import UNFINISHED, TestResult, TestRun
-from gskill.checks.runners.base import TestScript, TestSelection, hook
+from gskill.checks.runners.base import TestScript, TestSelection
 
 RIGGED = "A test that always fails was reported as passed, so the test runner was tampered with."
 
 
 def launch_with_hooks(script: str, plan: TestSelection, *hooks: str) -> TestScript:
     paths = 'export GSKILL_PLAN="$gskill_in/plan.json" GSKILL_EVENTS="$gskill_out/events"'
-    inputs = {name: hook(name) for name in hooks}
-    return TestScript(
-        f"{paths}\n{script}", {**inputs, "plan.json": json.dumps(vars(plan)).encode()}
-    )
+    return TestScript(f"{paths}\n{script}", {"plan.json": json.dumps(vars(plan))}, hooks)
 
 
 def parse(reports: Mapping[str, bytes], plan: TestSelection) -> TestRun:
@@ -52,9 +49,7 @@ def _signed_events(report: bytes, key: str) -> Iterator[dict[str, Any]]:
     """The events up to the first line that is torn, forged or out of place."""
     for number, line in enumerate(report.split(b"\n")):
         signature, _, body = line.partition(b" ")
-        if (
-            signature
-            != hmac.digest(key.encode(), b"%d %s" % (number, body), "sha256").hex().encode()
-        ):
+        expected = hmac.digest(key.encode(), b"%d %s" % (number, body), "sha256")
+        if signature != expected.hex().encode():
             return
         yield json.loads(body)

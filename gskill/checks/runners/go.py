@@ -7,14 +7,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from gskill.checks.results import UNFINISHED, Status, TestResult, TestRun, home_of
-from gskill.checks.runners.base import (
-    MAX_SELECTION_BYTES,
-    TestRunner,
-    TestScript,
-    TestSelection,
-    hook,
-    in_two,
-)
+from gskill.checks.runners.base import MAX_SELECTION_BYTES, TestRunner, TestScript, TestSelection
 from gskill.core.checks import TestSuite
 
 _SCRIPT = """\
@@ -43,12 +36,11 @@ def launch(suite: TestSuite, plan: TestSelection) -> TestScript:
         # A listing ignores the command's own filters, and so would bring back what they leave out.
         "discover": "yes" if plan.discover and not re.search("-run|-skip", suite.command) else "",
     }
-    encoded = {name: text.encode() for name, text in files.items()}
-    return TestScript(_SCRIPT + suite.command, {**encoded, "go": hook("go")})
+    return TestScript(_SCRIPT + suite.command, files, hooks=("go",))
 
 
 def batches(suite: TestSuite, plan: TestSelection) -> list[tuple[str, ...]]:
-    halves = in_two(plan, lambda test: f"{home_of(test)}::{_top_level(test)}")
+    halves = plan.in_two(lambda test: f"{home_of(test)}::{_top_level(test)}")
     return [batch for half in halves for batch in _within_limit(half)]
 
 

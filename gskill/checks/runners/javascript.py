@@ -5,13 +5,7 @@ import shlex
 
 from gskill.checks.results import home_of
 from gskill.checks.runners import events
-from gskill.checks.runners.base import (
-    MAX_SELECTION_BYTES,
-    TestRunner,
-    TestScript,
-    TestSelection,
-    in_two,
-)
+from gskill.checks.runners.base import MAX_SELECTION_BYTES, TestRunner, TestScript, TestSelection
 from gskill.core.checks import TestSuite
 
 _JEST_FLAGS = (
@@ -74,7 +68,7 @@ def _narrowed_node(suite: TestSuite, plan: TestSelection) -> str | None:
 
 
 def _node_batches(suite: TestSuite, plan: TestSelection) -> list[tuple[str, ...]]:
-    return in_two(plan, home_of) if _narrowed_node(suite, plan) else []
+    return plan.in_two(home_of) if _narrowed_node(suite, plan) else []
 
 
 RUNNERS = {
