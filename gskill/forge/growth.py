@@ -4,6 +4,7 @@ import json
 import os
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -130,14 +131,14 @@ class GrowingSuite:
         path = self.folder / _HOMES
         if not path.exists():
             return {}
-        try:
+        newer = False
+        with suppress(ValueError, KeyError, TypeError, AttributeError):
             stored = json.loads(read_document(path, _MAX_BYTES))
-            if stored["format"] > FORMAT:
-                raise InputError(f"{path} was written by a newer gskill. Upgrade gskill.")
-            if set(stored["splits"].values()) <= {"train", "val", "test"}:
+            newer = stored["format"] > FORMAT
+            if not newer and set(stored["splits"].values()) <= {"train", "val", "test"}:
                 return dict(stored["splits"])
-        except (ValueError, KeyError, TypeError, AttributeError):
-            pass
+        if newer:
+            raise InputError(f"{path} was written by a newer gskill. Upgrade gskill.")
         raise InputError(f"{path} is damaged. Delete it, and the cases are dealt afresh.")
 
 

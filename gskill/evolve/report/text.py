@@ -71,6 +71,12 @@ def why_nothing(summary: SearchSummary, flags: bool = True) -> str:
             f"{count(cause['attempts'], 'attempt')}, so there is little to learn from failures. "
             f"To make the agent cheaper instead, start a run with {option}."
         )
+    loads = [e["skill_loaded"] for e in summary.rollouts if e.get("skill_loaded") is not None]
+    if 2 * sum(map(bool, loads)) < len(loads):
+        return (
+            f"The agent opened the skill in {sum(map(bool, loads))} of {count(len(loads), 'attempt')}, so its "
+            "lines could do little. Start from a description that plainly applies to these tasks."
+        )
     if cause := causes.get("short_budget"):
         return _short_budget(summary, cause["allowed"], cause["needed"], flags)
     if summary.gates:
