@@ -43,6 +43,14 @@ def test_a_small_suite_is_grown_and_wins_its_rule_back(tmp_path):
     assert [path.name for path in (folder / "evals").iterdir()] == ["evals.json"]
 
 
+def test_splits_from_a_newer_release_are_not_called_damaged(tmp_path):
+    folder = radio(tmp_path / "radio", cases(30))
+    with model_server(playing()) as server:
+        run(server, "evolve", "--skill", folder, "--max-rollouts", 20)
+        next(Path(".gskill").rglob("splits.json")).write_text('{"format": 99}')
+        assert "Upgrade gskill" in run(server, "evolve", "--skill", folder).complaint
+
+
 def test_growth_draws_on_the_runs_budget(tmp_path):
     folder = without_the_rule(radio(tmp_path / "radio", cases(4)))
     with model_server(playing()) as server:

@@ -209,6 +209,11 @@ def test_the_proposer_hears_when_the_host_seldom_loads_the_skill(loaded):
     assert {brief.seldom_loaded for brief in editor.briefs} == {loaded is False}
 
 
+def test_a_search_whose_skill_was_never_opened_says_so():
+    note = toy.optimize(evaluate=lambda *_: AgentOutcome(0.0, skill_loaded=False)).note
+    assert note.startswith("The agent opened the skill in 0 of")
+
+
 def lineage(scores, tokens=100):
     made = Lineage(toy.start(f"{scores}{tokens}"), len(scores))
     for task, score in enumerate(scores):

@@ -1,6 +1,7 @@
 """A search's result, for the terminal."""
 
 import textwrap
+from collections import Counter
 from collections.abc import Sequence
 
 from gskill.core.stats import ALPHA, FEWEST_FOR_A_VERDICT
@@ -71,11 +72,11 @@ def why_nothing(summary: SearchSummary, flags: bool = True) -> str:
             f"{count(cause['attempts'], 'attempt')}, so there is little to learn from failures. "
             f"To make the agent cheaper instead, start a run with {option}."
         )
-    loads = [e["skill_loaded"] for e in summary.rollouts if e.get("skill_loaded") is not None]
-    if 2 * sum(map(bool, loads)) < len(loads):
+    loads = Counter(event.get("skill_loaded") for event in summary.rollouts)
+    if loads[True] < loads[False] and "suite" not in summary.header:  # whose cases may forbid it
         return (
-            f"The agent opened the skill in {sum(map(bool, loads))} of {count(len(loads), 'attempt')}, so its "
-            "lines could do little. Start from a description that plainly applies to these tasks."
+            f"The agent opened the skill in {loads[True]} of {loads[True] + loads[False]} "
+            "attempts, so its lines could do little. Start from a description that fits the tasks."
         )
     if cause := causes.get("short_budget"):
         return _short_budget(summary, cause["allowed"], cause["needed"], flags)
