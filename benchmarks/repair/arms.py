@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from benchmarks.repair.baselines import revise
+from benchmarks.repair.unguided import UnguidedReviser
 from gskill.checks.grader import Grader
 from gskill.core.model import Meter, Model
 from gskill.core.sandbox import Environment, Sandboxes
@@ -55,7 +56,7 @@ class Attempt:
         options = {"seed": self.seed, "temperature": self.temperature, "report": report}
         return revise(skill, self.request, self.model, self.meter, scripts=scripts, **options)
 
-    def repair(self, after: str | None, *, runs: bool = False, **switches: bool) -> Skill:
+    def repair(self, after: str | None, *, runs: bool = False, **switches) -> Skill:
         return repair_in_memory(
             self.skill,
             self.request,
@@ -90,7 +91,7 @@ ARMS: dict[str, Callable[[Attempt], Skill]] = {
     "verifier": _verifier_guided,
     "raw+ast": lambda attempt: attempt.repair("raw"),
     "verifier+ast": lambda attempt: attempt.repair("verifier"),
-    "raw+ast-feedback": lambda attempt: attempt.repair("raw", structural_feedback=False),
+    "raw+ast-feedback": lambda attempt: attempt.repair("raw", reviser=UnguidedReviser),
     "raw+ast-context": lambda attempt: attempt.repair("raw", call_context=False),
     "repair": lambda attempt: attempt.repair(None, runs=True),
 }

@@ -2,6 +2,7 @@
 
 import difflib
 import re
+from collections.abc import Mapping
 from functools import lru_cache
 
 from gskill.core.errors import InputError
@@ -95,6 +96,15 @@ def clip(text: str, limit: int) -> str:
     if room < 2:
         return text[:limit]
     return text[: room // 2] + gap + text[room // 2 - room :]
+
+
+def clip_together(texts: Mapping[str, str], room: int) -> dict[str, str]:
+    """Short texts stay whole, and the long ones share what they leave."""
+    clipped = dict(texts)
+    for done, name in enumerate(sorted(texts, key=lambda name: len(texts[name]))):
+        clipped[name] = clip(texts[name], room // (len(texts) - done))
+        room -= len(clipped[name])
+    return clipped
 
 
 def fenced(text: str, language: str = "") -> str:

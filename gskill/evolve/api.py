@@ -128,7 +128,7 @@ def _tasks(split: str, values: Iterable[Any]) -> tuple[Task, ...]:
 
 
 def _reflector(name: str, stack: ExitStack) -> Proposer:
-    from gskill.evolve.proposers.choose import reflector_for
+    from gskill.evolve.proposers.reflect import reflector_for
     from gskill.llm.models import open_model
     from gskill.llm.settings import ModelSettings
 

@@ -21,7 +21,7 @@ from gskill.engine.attempts import Scoring
 from gskill.engine.budget import Budget
 from gskill.engine.rollout import AgentEvaluator
 from gskill.evolve.optimizers.registry import optimizer_named
-from gskill.evolve.proposers.choose import reflector_for
+from gskill.evolve.proposers.reflect import reflector_for
 from gskill.evolve.proposers.repository_view import RepositoryView
 from gskill.evolve.search.driver import Search, Versus
 from gskill.evolve.search.sealed import BARE

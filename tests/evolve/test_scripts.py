@@ -11,8 +11,8 @@ from gskill.core.transcript import Step
 from gskill.engine.attempts import Scoring
 from gskill.engine.budget import Budget
 from gskill.evolve.api import splits_of
-from gskill.evolve.proposers.choose import reflector_for
 from gskill.evolve.proposers.function import FunctionProposer
+from gskill.evolve.proposers.reflect import reflector_for
 from gskill.evolve.proposers.scripts import repeated_steps
 from gskill.evolve.report.summary import SearchSummary
 from gskill.evolve.search.driver import Search, begin, run_search

@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.repair.arms import repair_in_memory
+from benchmarks.repair.unguided import UnguidedReviser
 from gskill.core.cases import CommandCheck, TextPattern
 from gskill.core.evidence import ProposalBrief
 from gskill.core.skill import Skill
@@ -257,7 +258,7 @@ def test_a_proposal_that_breaks_a_command_gives_way_to_the_original(process_sand
 def test_without_structural_feedback_any_text_may_be_edited():
     edit = {"path": "scripts/calc.py", "old": "def total(values)", "new": "def total(*values)"}
     result = repaired(
-        Told(EditFreely={"edits": [edit]}), method=RepairOptions(structural_feedback=False)
+        Told(EditFreely={"edits": [edit]}), method=RepairOptions(reviser=UnguidedReviser)
     )
     assert "*values" in result.skill.text("scripts/calc.py")
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from gskill.core.effort import Unit
 from gskill.core.evidence import Evidence
-from gskill.core.text import clip, one_line
+from gskill.core.text import clip, clip_together, one_line
 from gskill.core.transcript import Step
 
 _MOST_ATTEMPTS = 8
@@ -76,9 +76,5 @@ def _amount(amount: float, unit: Unit) -> str:
 
 
 def _fitted(parts: Mapping[str, str], room: int) -> str:
-    # Shortest first, so that what a short part does not use goes to the longer ones.
-    texts = dict(parts)
-    for position, name in enumerate(sorted(parts, key=lambda name: len(parts[name]))):
-        texts[name] = clip(parts[name], room // (len(parts) - position))
-        room -= len(texts[name])
+    texts = clip_together(parts, room)
     return "".join(f"<{name}>\n{text}\n</{name}>\n" for name, text in texts.items() if text)

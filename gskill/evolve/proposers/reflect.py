@@ -3,12 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from gskill.core.evidence import Goal, ProposalBrief, RejectedEdit
+from gskill.core.evidence import Goal, ProposalBrief, Proposer, RejectedEdit
 from gskill.core.model import Meter, Model
 from gskill.core.skill import Skill
 from gskill.core.text import clip
 from gskill.evolve.proposers.attempts import costed_attempts, failed_attempts
 from gskill.evolve.proposers.repository_view import RepositoryView
+from gskill.evolve.proposers.rule_writer import RuleWriter
+from gskill.evolve.proposers.scripts import WithScripts
+from gskill.llm.settings import ModelSettings
+from gskill.skills.validate import EditPolicy
 
 _SKILL = 40_000  # characters
 _READINGS, _FILES_A_READING = 2, 3
@@ -74,6 +78,16 @@ class Reflector:
                 break
             files |= {path: view.read(path) for path in wanted[:_FILES_A_READING]}
         return reply.text
+
+
+def reflector_for(
+    settings: ModelSettings, model: Model, policy: EditPolicy, view: RepositoryView | None = None
+) -> Proposer:
+    editable = [*policy.editable, *(f"but not {glob}" for glob in policy.frozen)]
+    reflector: Proposer = (
+        RuleWriter(model) if settings.is_small else Reflector(model, editable, view)
+    )
+    return WithScripts(reflector, model, policy, settings.is_small)
 
 
 def _note(brief: ProposalBrief) -> str:

@@ -32,21 +32,21 @@ class RepairQuestions:
 
     def ask(
         self,
-        program: str,
+        program: Any,
         *,
         choices: Mapping[str, Sequence[str]] | None = None,
         attempt: int = 0,
         tokens: int = _SMALL_TOKENS,
         **inputs: str,
     ) -> Answer | None:
-        """`program` names a signature. Within one attempt, no question is paid for twice."""
-        key, choices = digest_json([program, inputs, attempt]), choices or {}
+        """`program` is a signature, or its name. In one attempt, no question is paid for twice."""
+        key, choices = digest_json([str(program), inputs, attempt]), choices or {}
         if key in self.answers:
             return self.answers[key]
         from gskill.llm.programs import outputs_of, request_for
         from gskill.repair.revising import signatures, small_signatures
 
-        signature = getattr(signatures, program, None) or getattr(small_signatures, program)
+        signature = (vars(small_signatures) | vars(signatures)).get(program, program)
         request = request_for(
             signature,
             inputs,

@@ -17,24 +17,11 @@ from gskill.repair.revising.package import RepairableSkill
 from gskill.repair.revising.page_edits import new_mismatches
 from gskill.repair.revising.requirements import HINT, Requirement, discover, stated_in
 from gskill.repair.revising.rewriting import rewrite
-from gskill.repair.revising.unguided import edit_freely
 from gskill.scripts.commands.mismatches import mismatches
 from gskill.scripts.index import ScriptNode
 from gskill.scripts.splice import splice
 from gskill.skills.edits import format_edits, proposal_between
 from gskill.skills.validate import EditPolicy
-
-
-@dataclass(frozen=True)
-class RepairOptions:
-    """The first two are switched off only to measure what they add."""
-
-    structural_feedback: bool = True
-    call_context: bool = True
-    verifier: bool = False
-    retries: int = 2
-    seed: int = 0
-    temperature: float | None = None
 
 
 @dataclass(frozen=True)
@@ -52,14 +39,11 @@ class Reviser:
     asker: RepairQuestions
     original: RepairableSkill
     request: str
-    structural_feedback: bool
     _requirements: list[Requirement] | None = None
 
     def revise(self, skill: Skill, brief: ProposalBrief) -> Revision:
         """`brief.evidence` is what fails with `skill`."""
         package = self.original.after(skill)
-        if not self.structural_feedback:
-            return self._unguided(package, brief)
         return self._repair(package, self._judged(package, brief.evidence), brief)
 
     def follow(
@@ -67,8 +51,6 @@ class Reviser:
     ) -> Revision:
         """The second stage on another tool's revision, once `admit` has been through it."""
         original, package = self.original, self.original.after(proposal)
-        if not self.structural_feedback:
-            return self._unguided(package, brief)
         before = self._judged(original, failed_before)
         on_code = [r for r in before if r.node]
         sound = not any(failure.verdict != HINT for failure in failed_before)
@@ -149,15 +131,17 @@ class Reviser:
                 raise Rejection(Reason.SCRIPT_SCOPE, detail)
         return revised
 
-    def _unguided(self, package: RepairableSkill, brief: ProposalBrief) -> Revision:
-        refusal = None
-        try:
-            package = package.after(edit_freely(self.asker, package, self.request, brief))
-        except Rejection as rejection:
-            refusal = rejection
-        return Revision(
-            PageAligner(self.asker, package, self.request, (), brief).align(), (), refusal
-        )
+
+@dataclass(frozen=True)
+class RepairOptions:
+    """The first two are changed only to measure what their defaults add."""
+
+    reviser: type[Reviser] = Reviser
+    call_context: bool = True
+    verifier: bool = False
+    retries: int = 2
+    seed: int = 0
+    temperature: float | None = None
 
 
 @dataclass(frozen=True)
@@ -175,7 +159,7 @@ class RepairProposer:
             "\n".join(stated_in(self.request)) if len(self.request) > asker.room else self.request
         )
         original = RepairableSkill(skill, self.policy, self.method.call_context)
-        return Reviser(asker, original, clip(request, asker.room), self.method.structural_feedback)
+        return self.method.reviser(asker, original, clip(request, asker.room))
 
     def propose(self, skill: Skill, brief: ProposalBrief, meter: Meter) -> str:
         revision = self.reviser(skill, meter, brief.seed).revise(skill, brief)

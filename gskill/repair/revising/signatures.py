@@ -162,15 +162,3 @@ class DeriveChecks(dspy.Signature):  # type: ignore[misc]
         desc='a list of at most 6 objects, each with "command", "expected" (text that its output '
         'must hold, or "") and "exit_code"'
     )
-
-
-class EditFreely(dspy.Signature):  # type: ignore[misc]
-    """Make a skill's scripts meet the request, with the smallest change. They may do so already."""
-
-    request: str = dspy.InputField(desc="Request")
-    code: str = dspy.InputField(desc="The scripts")
-    failures: str = dspy.InputField(desc="Failures")
-    rejected: str = dspy.InputField(desc="Repairs that were turned down, so try something else")
-    edits: list[Passage] = dspy.OutputField(
-        desc='a list of objects, each with "path", "old" (an exact passage) and "new"'
-    )

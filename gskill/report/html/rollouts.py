@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from gskill.core.errors import InputError
-from gskill.core.text import clip
+from gskill.core.text import clip, clip_together
 from gskill.report.page import AttemptGrid, GridCell
 
 _CHUNK = 50  # rollouts
@@ -85,10 +85,7 @@ def _texts(attempt: GridCell, room: int) -> list[tuple[str, str]]:
         if text
     }
     if sum(map(len, texts.values())) > room:
-        # Short parts stay whole, and the long ones share what they leave.
-        for done, title in enumerate(sorted(texts, key=lambda title: len(texts[title]))):
-            texts[title] = clip(texts[title], room // (len(texts) - done))
-            room -= len(texts[title])
+        texts = clip_together(texts, room)
         where = f"blobs/{attempt.details[:2]}/{attempt.details[2:]}"
         texts["Shortened"] = f"All of it is in the run's folder, in {where}"
     return list(texts.items())
