@@ -17,99 +17,64 @@ if TYPE_CHECKING:
     from gskill.config.variables import SetupVariables
     from gskill.evaluate.request import EvalRequest
 
+_SHARED = "provider api_base agent image python workers"
+_FLAGS: dict[str, flag.Flag] = {
+    "suite": (list[Path], "FILE", "An eval file. [default: the skill's own]"),
+    "test_split": (bool, "", "Score the skill on this project's sealed test tasks."),
+    "model": (list[str], "NAME", "As for evolve. Repeat it for more models."),
+    "judge_model": (str, "NAME", "Who grades. [default: the first --model]"),
+    "backend": (str, "NAME", "api (the agent one-call) or openclaw."),
+    "runs": (int, "N", "Runs of each prompt in each arm. [default: 3]"),
+    "skip_agent": (bool, "", "Run only scripts, with no model."),
+    "rerun": (Path, "RUN", "Run again only what did not pass in RUN."),
+    "against": (Path, "RUN_OR_SKILL", "Compare with this, and exit 1 on a drop."),
+    "blind": (bool, "", "Also have the judge compare the arms."),
+    "threshold": (float, "N", "The judge's passing score, of 10. [default: 7]"),
+    "timeout": (float, "SECONDS", "Limit on each attempt and command."),
+    "decoys": (Path, "DIR", "Skills to offer beside it in trigger tests."),
+    "detail": (bool, "", "Put every answer into the report."),
+    "no_ai_suggestions": (bool, "", "Ask no model how to improve the skill."),
+    "space_dir": (Path, "DIR", "Holds testres/NAME, and gets the results."),
+    "upload_hook": (Path, "FILE", "A program that is handed the report."),
+    "setup": (bool, "", "Choose a model, and save the choice."),
+    "show_setup": (bool, "", "Show it, with the key masked."),
+    "reset_setup": (bool, "", "Forget the saved choice."),
+}
 
-def _takes(name: str, metavar: str, text: str) -> Any:
-    return Option(name, metavar=metavar, help=text)
 
-
-def _switch(name: str, text: str) -> Any:
-    return Option(name, help=text)
-
-
-@flag.shared("provider api_base agent image python workers", flag.ROLLOUTS, flag.FORGING)
+@flag.shared(_SHARED, flag.ROLLOUTS, flag.FORGING, **_FLAGS)
 def evaluate(
     context: Context,
     skill: Annotated[
         Path | None, Argument(metavar="[SKILL]", help="The skill's folder. [default: here]")
     ] = None,
-    suite: Annotated[
-        list[Path] | None, _takes("--suite", "FILE", "An eval file. [default: the skill's own]")
-    ] = None,
-    listing: Annotated[bool, _switch("--list", "List the cases, and run nothing.")] = False,
-    test_split: Annotated[
-        bool, _switch("--test-split", "Score the skill on this project's sealed test tasks.")
-    ] = False,
-    model: Annotated[
-        list[str] | None, _takes("--model", "NAME", "As for evolve. Repeat it for more models.")
-    ] = None,
-    judge_model: Annotated[
-        str | None, _takes("--judge-model", "NAME", "Who grades. [default: the first --model]")
-    ] = None,
-    backend: Annotated[
-        str | None, _takes("--backend", "NAME", "api (the agent one-call) or openclaw.")
-    ] = None,
-    runs: Annotated[
-        int | None, _takes("--runs", "N", "Runs of each prompt in each arm. [default: 3]")
-    ] = None,
-    skip_agent: Annotated[
-        bool, _switch("--skip-agent", "Run only scripts, with no model.")
-    ] = False,
-    rerun: Annotated[
-        Path | None, _takes("--rerun", "RUN", "Run again only what did not pass in RUN.")
-    ] = None,
-    against: Annotated[
-        Path | None,
-        _takes("--against", "RUN_OR_SKILL", "Compare with this, and exit 1 on a drop."),
-    ] = None,
-    blind: Annotated[bool, _switch("--blind", "Also have the judge compare the arms.")] = False,
-    threshold: Annotated[
-        float | None, _takes("--threshold", "N", "The judge's passing score, of 10. [default: 7]")
-    ] = None,
-    timeout: Annotated[
-        float | None, _takes("--timeout", "SECONDS", "Limit on each attempt and command.")
-    ] = None,
-    decoys: Annotated[
-        Path | None, _takes("--decoys", "DIR", "Skills to offer beside it in trigger tests.")
-    ] = None,
-    detail: Annotated[bool, _switch("--detail", "Put every answer into the report.")] = False,
-    no_ai_suggestions: Annotated[
-        bool, _switch("--no-ai-suggestions", "Ask no model how to improve the skill.")
-    ] = False,
-    space_dir: Annotated[
-        Path | None, _takes("--space-dir", "DIR", "Holds testres/NAME, and gets the results.")
-    ] = None,
-    upload_hook: Annotated[
-        Path | None, _takes("--upload-hook", "FILE", "A program that is handed the report.")
-    ] = None,
+    listing: Annotated[bool, Option("--list", help="List the cases, and run nothing.")] = False,
     config: flag.ConfigPath = None,
-    setup: Annotated[bool, _switch("--setup", "Choose a model, and save the choice.")] = False,
-    show_setup: Annotated[bool, _switch("--show-setup", "Show it, with the key masked.")] = False,
-    reset_setup: Annotated[bool, _switch("--reset-setup", "Forget the saved choice.")] = False,
     as_json: flag.Json = False,
 ) -> None:
     """Run a skill's eval cases with and without it, and report what it adds."""
-    if setup or show_setup or reset_setup:
-        eval_setup.manage(setup, reset_setup, as_json)
-        return
+    given = context.params
+    suite, model = [*map(Path, given["suite"] or ())], given["model"] or None
+    if given["setup"] or given["show_setup"] or given["reset_setup"]:
+        return eval_setup.manage(given["setup"], given["reset_setup"], as_json)
     if listing:
-        _list(skill, suite or [], as_json)
-        return
+        return _list(skill, suite, as_json)
     from gskill.config.flags import of_provider
     from gskill.config.variables import SetupVariables
     from gskill.evaluate.request import EvalRequest
 
-    if (provider := context.params["provider"]) and not model:
+    if (provider := given["provider"]) and not model:
         raise InputError("--provider needs --model. Pass both, or --model PROVIDER/MODEL.")
     named = {
-        "suites": suite,
+        "suites": suite or None,
         "models": model and [f"{provider}/{name}" if provider else name for name in model],
-        "judge_model": of_provider(provider, judge_model),
+        "judge_model": of_provider(provider, given["judge_model"]),
     }
-    request = EvalRequest.of(**{n: context.params.get(n) for n in EvalRequest.model_fields} | named)
+    request = EvalRequest.of(**{n: given.get(n) for n in EvalRequest.model_fields} | named)
     flags, variables = RunFlags.of(context, "eval"), SetupVariables()
     if not flags.dry_run:
-        _offer_a_suite(request, variables, context.params)
-    _run(request, variables, flags)
+        _offer_a_suite(request, variables, given)
+    return _run(request, variables, flags)
 
 
 def _list(skill: Path | None, paths: list[Path], as_json: bool) -> None:
@@ -128,10 +93,10 @@ def _offer_a_suite(
     asked = cases is not None or errors is not None
     if not (asked or eval_setup.is_watched()):
         return
-    from gskill.forge.offer import order_for
+    from gskill.forge.offer import forging_for
     from gskill.forge.run import forge
 
-    job = order_for(request, variables, cases, errors)
+    job = forging_for(request, variables, cases, errors)
     if job and (asked or agrees(f"{job.from_skill} has no suite. Forge one?")):
         with spending(
             job.plan(), RunFlags(yes=given["yes"], scheduler=given["scheduler"])

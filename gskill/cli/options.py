@@ -16,11 +16,8 @@ ConfigPath = Annotated[
 ]
 RunFolder = Annotated[Path, Argument(metavar="RUN", help="A run's folder.")]
 
-_SWITCHES = {
-    "dry_run": Option("--dry-run", help="Print the plan and the likely cost, then stop."),
-    "yes": Option("--yes", "-y", help="Spend money without asking first."),
-}
-_VALUES: dict[str, tuple[type, str, str]] = {
+Flag = tuple[Any, str, str]  # its type, the word for its value, and its help
+_SHARED: dict[str, Flag] = {
     "model": (str, "NAME", "A LiteLLM name, local, a .gguf file, or scripted."),
     "provider": (str, "NAME", "Prefix for --model: P/M."),
     "api_base": (str, "URL", "The model's endpoint."),
@@ -44,6 +41,8 @@ _VALUES: dict[str, tuple[type, str, str]] = {
     "max_cost": (str, "DOLLARS", "Cap on spending."),
     "max_time": (str, "TIME", "Cap on time, such as 90m or 8h."),
     "run_dir": (Path, "DIR", "Where to keep the run's record."),
+    "dry_run": (bool, "", "Print the plan and the likely cost, then stop."),
+    "yes": (bool, "", "Spend money without asking first."),
 }
 
 MODEL = "model provider api_base"
@@ -53,8 +52,8 @@ ROLLOUTS = "sandbox scheduler max_tokens"
 SEARCH = "agent reflection_model workers max_rollouts"
 
 
-def shared(*flags: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Gives a command these flags after its own. It finds their values in `context.params`."""
+def shared(*flags: str, **more: Flag) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Adds shared flags, and `more`, to a command. Their values are in its `context.params`."""
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         own = signature(command).parameters
@@ -63,20 +62,21 @@ def shared(*flags: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
         def run(**given: Any) -> None:
             command(**{name: given[name] for name in own})
 
-        every = [*own.values(), *map(_parameter, " ".join(flags).split())]
+        added = more | {flag: _SHARED[flag] for flag in " ".join(flags).split()}
+        every = [*own.values(), *(_parameter(flag, *about) for flag, about in added.items())]
         run.__signature__ = signature(command).replace(parameters=every)  # type: ignore[attr-defined]
         return run
 
     return decorate
 
 
-def _parameter(flag: str) -> Parameter:
-    parameter = Parameter(flag, Parameter.KEYWORD_ONLY)
-    if switch := _SWITCHES.get(flag):
-        return parameter.replace(default=False, annotation=Annotated[bool, switch])
-    (kind, metavar, text), name = _VALUES[flag], f"--{flag.replace('_', '-')}"
-    option = Option(name, metavar=metavar, help=text, autocompletion=choices_for(flag))
-    return parameter.replace(default=None, annotation=Annotated[kind | None, option])
+def _parameter(flag: str, kind: Any, metavar: str, text: str) -> Parameter:
+    names = [f"--{flag.replace('_', '-')}", *["-y"] * (flag == "yes")]
+    option = Option(*names, metavar=metavar or None, help=text, autocompletion=choices_for(flag))
+    kind, default = (bool, False) if kind is bool else (kind | None, None)
+    return Parameter(
+        flag, Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, option]
+    )
 
 
 def overrides(context: Context) -> dict[str, object]:

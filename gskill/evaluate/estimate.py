@@ -17,7 +17,7 @@ from gskill.runs.plan import JUDGEMENT, Plan, cost_of
 
 def make_estimate(plan: EvalPlan) -> Plan:
     _check_judges_parse(plan)
-    models, setup = plan.models if plan.orders else [], plan.setup
+    models, setup = plan.models if plan.to_run else [], plan.setup
     source = some([suite.path.name for suite in plan.suites]) or "this project's test split"
     lines = [
         f"Skill: {plan.name}",
@@ -38,7 +38,7 @@ def make_estimate(plan: EvalPlan) -> Plan:
         ],
         cost_of(_calls(plan)),
         agent=plan.agent,
-        isolation=setup.runs_commands() if plan.orders and setup.uses_sandboxes() else None,
+        isolation=setup.runs_commands() if plan.to_run and setup.uses_sandboxes() else None,
         notes=[*notes, *warnings(plan)],
         problems=list(key_obstacles(plan.config, models, plan.variables)),
         details={"cases": len(plan.cases), "rollouts": plan.rollouts},
@@ -57,7 +57,7 @@ def warnings(plan: EvalPlan) -> Iterator[str]:
     target, _ = plan.variables.of(plan.config.folder).get(TARGET_AGENT, ("main", ""))
     if plan.agent.name == "openclaw" and target != "main":
         yield "SR_TARGET_AGENT has no effect: each run has a fresh OpenClaw with one agent."
-    if plan.agent.name == "codex" and any(order.layer == "trigger" for order in plan.orders):
+    if plan.agent.name == "codex" and any(work.layer == "trigger" for work in plan.to_run):
         yield "Codex lists skills by name alone, so its triggers say nothing of descriptions."
     pairs = [(unit, model) for unit in plan.runnable for model in plan.labels(unit)]
     if plan.rerun and any(plan.carried(*pair) for pair in pairs):
@@ -72,7 +72,7 @@ def warnings(plan: EvalPlan) -> Iterator[str]:
 
 
 def _check_judges_parse(plan: EvalPlan) -> None:
-    for check in (check for order in plan.orders for check in order.task.checks):
+    for check in (check for work in plan.to_run for check in work.task.checks):
         if isinstance(check, PytestCheck) and check.source:
             try:
                 compile(check.source, check.test_file, "exec", dont_inherit=True)
@@ -83,11 +83,11 @@ def _check_judges_parse(plan: EvalPlan) -> None:
 def _calls(plan: EvalPlan) -> Iterator[tuple[ModelSettings, Usage, float]]:
     solvers = {model.label: model for model in plan.solvers}
     pages = sum(len(file.data) for path, file in plan.skill.files.items() if path.endswith(".md"))
-    for order in (order for order in plan.orders if order.model):
-        solver, attempts = solvers[order.model], order.runs * len(order.arms)
-        usage = plan.setup.solver(solver).likely_usage(order.task) + Usage(pages // 4)
-        if order.layer == "trigger":
-            usage = plan.setup.router(solver).likely_usage(order.task)
-        judgements = attempts * sum(isinstance(c, RubricCheck) for c in order.task.checks)
-        judgements += 4 * order.runs * (plan.request.blind and order.layer == "prompt")
+    for work in (work for work in plan.to_run if work.model):
+        solver, attempts = solvers[work.model], work.runs * len(work.arms)
+        usage = plan.setup.solver(solver).likely_usage(work.task) + Usage(pages // 4)
+        if work.layer == "trigger":
+            usage = plan.setup.router(solver).likely_usage(work.task)
+        judgements = attempts * sum(isinstance(c, RubricCheck) for c in work.task.checks)
+        judgements += 4 * work.runs * (plan.request.blind and work.layer == "prompt")
         yield from [(solver, usage, attempts), (plan.judge or solver, JUDGEMENT, judgements)]

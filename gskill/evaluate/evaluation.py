@@ -50,12 +50,12 @@ class Evaluation:
         self._scheduler = JobScheduler(dispatcher, width)
         self._stop = ""
 
-    def run(self, orders: Sequence[CaseToRun]) -> None:
+    def run(self, to_run: Sequence[CaseToRun]) -> None:
         """The first run of every case comes first, so that a budget cuts repeats, not cases."""
-        runs = range(1, max((order.runs for order in orders), default=0) + 1)
-        self._work(self._trials(o, run) for run in runs for o in orders if run <= o.runs)
+        runs = range(1, max((work.runs for work in to_run), default=0) + 1)
+        self._work(self._trials(o, run) for run in runs for o in to_run if run <= o.runs)
 
-    def compare(self, orders: Sequence[CaseToRun], judge: ModelJudge, scoring: Scoring) -> None:
+    def compare(self, to_run: Sequence[CaseToRun], judge: ModelJudge, scoring: Scoring) -> None:
         """Have the judge choose between the two arms' work, not knowing which is which.
 
         `scoring` says how the judgements are keyed.
@@ -69,11 +69,11 @@ class Evaluation:
         attempts = RolloutRunner(self._dispatcher, replace(scoring, evaluate=prefer))
         works = self._works()
         self._work(
-            self._preference(order, run, attempts, pair)
-            for order in orders
-            for run in range(1, order.runs + 1)
-            if order.layer == "prompt"
-            and len(pair := works.get((order.task.id, order.model, run), {})) == 2
+            self._preference(work, run, attempts, pair)
+            for work in to_run
+            for run in range(1, work.runs + 1)
+            if work.layer == "prompt"
+            and len(pair := works.get((work.task.id, work.model, run), {})) == 2
         )
 
     def advise(self, question: object, ask: Callable[[Meter], Sequence[str]]) -> None:
@@ -101,11 +101,11 @@ class Evaluation:
             self._stop = str(error)
             return []
 
-    def _trials(self, order: CaseToRun, run: int) -> Job[None]:
-        wanted = [(skill, order.task) for skill in order.arms.values()]
-        rollouts = yield from self._make(self._attempts[order.model], wanted)
-        for arm, rollout in zip(order.arms, rollouts, strict=False):
-            place: events.Json = {"case": order.task.id, "layer": order.layer, "model": order.model}
+    def _trials(self, work: CaseToRun, run: int) -> Job[None]:
+        wanted = [(skill, work.task) for skill in work.arms.values()]
+        rollouts = yield from self._make(self._attempts[work.model], wanted)
+        for arm, rollout in zip(work.arms, rollouts, strict=False):
+            place: events.Json = {"case": work.task.id, "layer": work.layer, "model": work.model}
             result: events.Json = {"details": rollout.details, "failure": self._failure(rollout)}
             self._journal.append(events.TrialEvent, **place, arm=arm, run=run, **result)
 
@@ -129,16 +129,14 @@ class Evaluation:
         return works
 
     def _preference(
-        self, order: CaseToRun, run: int, attempts: RolloutRunner, pair: Mapping[bool, str]
+        self, work: CaseToRun, run: int, attempts: RolloutRunner, pair: Mapping[bool, str]
     ) -> Job[None]:
-        task = Task(
-            order.task.id, order.task.prompt, value=[order.expected, pair[True], pair[False]]
-        )
+        task = Task(work.task.id, work.task.prompt, value=[work.expected, pair[True], pair[False]])
         for rollout in (yield from self._make(attempts, [(Skill(), task)])):
             reason = details_of(self._journal.blobs, rollout.details).get(
                 "feedback", self._failure(rollout)
             )
-            place: events.Json = {"case": task.id, "model": order.model, "run": run}
+            place: events.Json = {"case": task.id, "model": work.model, "run": run}
             self._journal.append(
                 events.PreferenceEvent, **place, score=rollout.score, reason=reason
             )

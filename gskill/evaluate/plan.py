@@ -16,13 +16,7 @@ from gskill.config.variables import SetupVariables
 from gskill.core.errors import InputError
 from gskill.core.skill import Skill
 from gskill.evaluate.earlier import EarlierEvaluation
-from gskill.evaluate.evaluation import (
-    NO_MODEL,
-    OLD_SKILL,
-    WITH_SKILL,
-    WITHOUT_SKILL,
-    CaseToRun,
-)
+from gskill.evaluate.evaluation import NO_MODEL, OLD_SKILL, WITH_SKILL, WITHOUT_SKILL, CaseToRun
 from gskill.evaluate.report.results import LayerResult
 from gskill.evaluate.request import EvalRequest
 from gskill.evaluate.sources import NoSuite, skill_folder, with_distinct_ids
@@ -151,7 +145,7 @@ class EvalPlan:
         return self.against.part(unit.task.id, unit.layer, unit.task.digest, model)
 
     @cached_property
-    def orders(self) -> list[CaseToRun]:
+    def to_run(self) -> list[CaseToRun]:
         return [
             CaseToRun(u.layer, u.task, model, self._arms(u), self.runs(u.layer), u.case.expected)
             for u in sorted(self.runnable, key=lambda unit: unit.layer != "script")
@@ -161,7 +155,7 @@ class EvalPlan:
 
     @property
     def rollouts(self) -> int:
-        return sum(order.runs * len(order.arms) for order in self.orders)
+        return sum(work.runs * len(work.arms) for work in self.to_run)
 
     def _arms(self, unit: CaseLayer) -> dict[str, Skill]:
         arms = {WITH_SKILL: self.skill}

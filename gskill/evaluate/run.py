@@ -14,12 +14,7 @@ from gskill.core.task import Task
 from gskill.engine.attempts import Scoring
 from gskill.evaluate import advice
 from gskill.evaluate.earlier import EarlierEvaluation
-from gskill.evaluate.evaluation import (
-    NO_MODEL,
-    OLD_SKILL,
-    WITH_SKILL,
-    Evaluation,
-)
+from gskill.evaluate.evaluation import NO_MODEL, OLD_SKILL, WITH_SKILL, Evaluation
 from gskill.evaluate.feedback import remarks_in, start_feedback
 from gskill.evaluate.listing import plan_event
 from gskill.evaluate.plan import EvalPlan
@@ -39,7 +34,7 @@ def run_plan(plan: EvalPlan, session: Session, folder: Path | None = None) -> Ev
     earlier = plan.rerun or plan.against
     remarks = remarks_in(earlier.folder) if isinstance(earlier, EarlierEvaluation) else {}
     tasks, environment = [case.task for case in plan.cases], _environment(plan)
-    solvers = plan.solvers if any(order.model for order in plan.orders) else []
+    solvers = plan.solvers if any(work.model for work in plan.to_run) else []
     judging = digest_json([plan.judge and plan.judge.identity, plan.request.passing_share])
     made = session.scorings(partial(_scorings, plan.setup, solvers, environment, judging))
     scorings = dict(zip([NO_MODEL, *(solver.label for solver in solvers)], made, strict=True))
@@ -47,20 +42,20 @@ def run_plan(plan: EvalPlan, session: Session, folder: Path | None = None) -> Ev
     looks = earlier_looks(plan.config.folder, tasks) if counts else 0
     with session.journal("eval", folder, earlier_looks=looks) as journal:
         header = journal.events[0]
-        if counts and plan.orders:
+        if counts and plan.to_run:
             # Named after the skill too: another skill in the same folder is another look.
             record_look(plan.config.folder, f"{header['id']}-{plan.skill.digest[:8]}", tasks)
         _begin(plan, journal)
         journal.listeners.append(partial(_narrate, session.progress, plan.rollouts, count(1)))
-        orders = [replace(o, task=_placed(plan, o.task, environment)) for o in plan.orders]
+        to_run = [replace(o, task=_placed(plan, o.task, environment)) for o in plan.to_run]
         with session.dispatching(journal) as dispatcher:
             evaluation = Evaluation(dispatcher, scorings, session.workers)
-            evaluation.run(orders)
+            evaluation.run(to_run)
             if plan.request.blind and plan.judge and solvers:
                 judge = ModelJudge(session.model(plan.judge), small=plan.judge.is_small)
                 identity = digest_json(plan.judge.identity)
                 keyed = replace(made[0], settings=judging, task_settings=lambda _: identity)
-                evaluation.compare(orders, judge, keyed)
+                evaluation.compare(to_run, judge, keyed)
             adviser = plan.adviser if plan.advises and solvers else None
             if adviser and (inputs := advice.inputs_for(plan.skill, EvalResults(journal), remarks)):
                 ask = partial(advice.suggest, session.model(adviser), inputs)
@@ -73,7 +68,7 @@ def run_plan(plan: EvalPlan, session: Session, folder: Path | None = None) -> Ev
 
 
 def _environment(plan: EvalPlan) -> Environment | None:
-    if not (plan.orders and plan.setup.uses_sandboxes()):
+    if not (plan.to_run and plan.setup.uses_sandboxes()):
         return None
     if plan.transfer:
         return plan.cases[0].task.workspace.environment

@@ -19,10 +19,7 @@ from gskill.evolve.search.driver import begin, run_search
 from gskill.forge.run import keep_copies
 from gskill.journal import events
 from gskill.journal.events import is_a
-from gskill.journal.journal import (
-    is_run_folder,
-    read_journal,
-)
+from gskill.journal.journal import is_run_folder, read_journal
 from gskill.project.tasks import project_splits
 from gskill.runs.history import earlier_looks, record_look
 from gskill.runs.session import SEARCH, Session, new_run

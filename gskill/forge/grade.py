@@ -35,8 +35,8 @@ def grade_of(pass_rate: float) -> str:
     return next(grade for grade, least in _GRADES.items() if pass_rate >= least - TIE)
 
 
-def grade(order: ForgeRequest, forged: ForgedSuite, session: Session) -> SkillGrade:
-    config, folder = order.config, order.skill_folder.resolve()
+def grade(job: ForgeRequest, forged: ForgedSuite, session: Session) -> SkillGrade:
+    config, folder = job.config, job.skill_folder.resolve()
     suites = [load_suite(path, folder) for path in forged.suites]
     cases = [case for suite in suites for case in suite.cases]
     request = EvalRequest.of(skill=folder, suites=forged.suites, no_ai_suggestions=True)
@@ -67,6 +67,6 @@ def grade(order: ForgeRequest, forged: ForgedSuite, session: Session) -> SkillGr
         "calibration": forged.calibration,
         "run_dir": str(run.absolute()),
     }
-    path = (order.output or order.destination) / REPORT
+    path = (job.output or job.destination) / REPORT
     write_atomically(path, (json.dumps(report, indent=2) + "\n").encode())
     return SkillGrade(path, report, rate is not None and rate < _GRADES["SOLID"] - TIE)

@@ -9,7 +9,7 @@ from gskill.evaluate.sources import NoSuite
 from gskill.forge.request import DEFAULT_CASES, ForgeRequest
 
 
-def order_for(
+def forging_for(
     request: EvalRequest, variables: SetupVariables, cases: int | None, errors: int | None
 ) -> ForgeRequest | None:
     """None if the evaluation has cases already."""
@@ -21,8 +21,8 @@ def order_for(
         config, cases = config_for(request, variables), DEFAULT_CASES if cases is None else cases
         if config.model is None:
             raise
-        order = ForgeRequest(config, lack.folder, format="evals", cases=cases, error_cases=errors)
+        job = ForgeRequest(config, lack.folder, format="evals", cases=cases, error_cases=errors)
         for obstacle in key_obstacles(config, [config.model], variables):
             raise InputError(obstacle) from None
-        return order
+        return job
     return None

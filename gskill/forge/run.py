@@ -43,47 +43,47 @@ class ForgedSuite:
     untested: list[Case] | None
 
 
-def forge(order: ForgeRequest, session: Session) -> ForgedSuite:
-    ledger, subject = order.ledger, SkillUnderTest(order.skill)
-    if not body(order.skill).strip():
-        raise InputError(f"{order.skill_folder} has nothing to test: its SKILL.md has no body.")
+def forge(job: ForgeRequest, session: Session) -> ForgedSuite:
+    ledger, subject = job.ledger, SkillUnderTest(job.skill)
+    if not body(job.skill).strip():
+        raise InputError(f"{job.skill_folder} has nothing to test: its SKILL.md has no body.")
     with session.journal("forge") as journal:
-        if order.mock:
-            cases = mock_cases(subject, lambda case: _fit(case, order), order.cases, ledger)
-            drafts = template_triggers(subject) if order.writes_triggers else ()
+        if job.mock:
+            cases = mock_cases(subject, lambda case: _fit(case, job), job.cases, ledger)
+            drafts = template_triggers(subject) if job.writes_triggers else ()
             triggers = list(filter(CaseFilter(subject, ledger).admits, drafts))
             ledger.notes.append(
                 "No model was used, so calibration is a heuristic, not a measurement."
             )
         else:
-            with calibrating(CaseSetup(order.config, order.skill), session, journal) as here:
-                if order.spec:
-                    subject = SkillUnderTest(_drafted(order.spec, here, ledger))
-                cases, triggers = _written(order, subject, here, session.progress)
-    cases += filter(None, (_fit(case, order) for case in practice_cases(subject)))
+            with calibrating(CaseSetup(job.config, job.skill), session, journal) as here:
+                if job.spec:
+                    subject = SkillUnderTest(_drafted(job.spec, here, ledger))
+                cases, triggers = _written(job, subject, here, session.progress)
+    cases += filter(None, (_fit(case, job) for case in practice_cases(subject)))
     if not cases:
-        raise _nothing_kept(order)
-    cases = [*capped(cases, order.cases, ledger), *triggers]
-    files = {path: file.data for path, file in subject.skill.files.items()} if order.spec else {}
-    files |= suite_files(subject.name, cases, order.layout)
-    order.require_free({**files})
-    persons = [path for path, data in files.items() if order.is_a_persons(path, data)]
+        raise _nothing_kept(job)
+    cases = [*capped(cases, job.cases, ledger), *triggers]
+    files = {path: file.data for path, file in subject.skill.files.items()} if job.spec else {}
+    files |= suite_files(subject.name, cases, job.layout)
+    job.require_free({**files})
+    persons = [path for path, data in files.items() if job.is_a_persons(path, data)]
     if persons:
-        shelf = keep_copies(order.destination, persons, order.config.folder)
+        shelf = keep_copies(job.destination, persons, job.config.folder)
         ledger.notes.append(f"What --force replaced is kept in {shelf}.")
     for path, data in files.items():
-        write_atomically(order.destination / path, data)
-    suites = [p for p in (MAIN_FILES[order.layout], triggers_file(order.layout)) if p in files]
-    if triggers and order.layout != "evals":
+        write_atomically(job.destination / path, data)
+    suites = [p for p in (MAIN_FILES[job.layout], triggers_file(job.layout)) if p in files]
+    if triggers and job.layout != "evals":
         ledger.notes.append(f"{suites[0]} cannot hold trigger prompts, so they are in {suites[1]}.")
     return ForgedSuite(
-        files=[order.destination / path for path in files],
-        suites=[order.destination / path for path in suites],
+        files=[job.destination / path for path in files],
+        suites=[job.destination / path for path in suites],
         cases=cases,
         ledger=ledger,
-        calibration="heuristic" if order.mock else "measured",
+        calibration="heuristic" if job.mock else "measured",
         needs=needs_of(subject.skill),
-        untested=order.existing and untested(cases, order.existing),
+        untested=job.existing and untested(cases, job.existing),
     )
 
 
@@ -96,14 +96,14 @@ def keep_copies(folder: Path, paths: Sequence[str], project: Path) -> Path:
     return shelf
 
 
-def _fit(case: Case, order: ForgeRequest) -> Case | None:
+def _fit(case: Case, job: ForgeRequest) -> Case | None:
     if not case.checks:
         return case
-    held, losses = fitted(case, order.layout)
-    notes = (f"In {MAIN_FILES[order.layout]}, {loss}." for loss in losses)
-    order.ledger.notes += [note for note in notes if note not in order.ledger.notes]
+    held, losses = fitted(case, job.layout)
+    notes = (f"In {MAIN_FILES[job.layout]}, {loss}." for loss in losses)
+    job.ledger.notes += [note for note in notes if note not in job.ledger.notes]
     if held is None:
-        order.ledger.drop(case.task.id, "format-cannot-hold", losses[0])
+        job.ledger.drop(case.task.id, "format-cannot-hold", losses[0])
     return held
 
 
@@ -120,20 +120,20 @@ def _drafted(spec: SkillSpec, here: Calibrator, ledger: ForgeNotes) -> Skill:
 
 
 def _written(
-    order: ForgeRequest, subject: SkillUnderTest, here: Calibrator, progress: Progress
+    job: ForgeRequest, subject: SkillUnderTest, here: Calibrator, progress: Progress
 ) -> tuple[list[Case], list[Case]]:
-    ledger, total, done = order.ledger, order.cases + 2 * _TRIGGERS, count(1)
-    writer = CaseWriter(subject, here.ask, ledger, here.writer.is_small, order.config.seed)
+    ledger, total, done = job.ledger, job.cases + 2 * _TRIGGERS, count(1)
+    writer = CaseWriter(subject, here.ask, ledger, here.writer.is_small, job.config.seed)
     collector = CaseCollector(
         writer,
         CaseFilter(subject, ledger),
         here.scheduler,
         here.without_skill,
-        fit=lambda case: _fit(case, order),
+        fit=lambda case: _fit(case, job),
         on_kept=lambda case: progress.advance("Forging", next(done), total, case.task.id),
     )
-    errors = collector.cases(order.errors, errors=True) if order.errors else []
-    cases = collector.cases(order.cases - len(errors))
+    errors = collector.cases(job.errors, errors=True) if job.errors else []
+    cases = collector.cases(job.cases - len(errors))
     triggers = []
     for loads, name in ((True, "should-trigger"), (False, "near-miss")) if cases or errors else ():
         triggers += (written := collector.triggers(_TRIGGERS, loads))
@@ -145,15 +145,15 @@ def _written(
     return [*cases, *errors], triggers
 
 
-def _nothing_kept(order: ForgeRequest) -> InputError:
-    reasons = {drop.reason: drop for drop in order.ledger.dropped}
-    start = f"No case could be forged for {order.skill_folder}"
+def _nothing_kept(job: ForgeRequest) -> InputError:
+    reasons = {drop.reason: drop for drop in job.ledger.dropped}
+    start = f"No case could be forged for {job.skill_folder}"
     if reasons.keys() <= {"passes-without-skill"}:
-        how, ending = ("by a heuristic, ", ", or forge with a model.") if order.mock else ("", ".")
+        how, ending = ("by a heuristic, ", ", or forge with a model.") if job.mock else ("", ".")
         return InputError(
             f"{start}: {how}it lacks anything that a model would not do unaided. Add its own "
             f"terms, an example or an output format{ending}"
         )
     found = " ".join(f"{drop.id} ({reason}): {drop.detail}" for reason, drop in reasons.items())
-    advice = "Add an example or an output format" if order.mock else "Try a stronger model"
+    advice = "Add an example or an output format" if job.mock else "Try a stronger model"
     return InputError(f"{start}. {found} {advice}.")

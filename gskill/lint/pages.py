@@ -13,13 +13,7 @@ from gskill.core.text import one_line, text_or_nothing
 from gskill.scripts.commands.documented import SAMPLE_PAGE
 from gskill.skills.findings import Finding
 from gskill.skills.frontmatter import read_main
-from gskill.skills.references import (
-    Reference,
-    file_part,
-    is_markdown,
-    places_of,
-    references_where,
-)
+from gskill.skills.references import Reference, file_part, is_markdown, places_of, references_where
 
 MAX_LINES = 500
 
