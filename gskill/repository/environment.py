@@ -45,9 +45,8 @@ class EnvironmentInputs:
     def find(self) -> BuiltEnvironment | None:
         """The environment, if it needs no building."""
         if not self.for_docker and not self.settings.install:
-            return self._completed(
-                BuiltEnvironment(self._recipe(BuildPlace("", in_image=False)).environment)
-            )
+            recipe = self._recipe(BuildPlace("", in_image=False))
+            return self._completed(BuiltEnvironment(recipe.environment))
         built = self._entry().load()
         return self._completed(built) if built else None
 
@@ -131,19 +130,17 @@ class EnvironmentInputs:
         )
         ca_bundle = self.root / settings.ca_bundle.expanduser() if settings.ca_bundle else None
         environment = recipe.environment
-        if not self.for_docker:
+        if self.for_docker:
+            with building_on(base, ca_bundle) as builder:
+                builder.write(credentials.home_files, builder.home)
+                builder.install('chmod -R go-rwx "$HOME"')  # ssh refuses a key that others can read
+                generated = installation.run(builder)
+                environment = replace(environment, image=builder.commit(entry.key))
+        else:
             with building_here(ca_bundle) as here:
                 generated = installation.run(here)
-            return BuiltEnvironment(
-                replace(environment, mounts=(*environment.mounts, site.root)), generated
-            )
-        with building_on(base, ca_bundle) as builder:
-            builder.write(credentials.home_files, builder.home)
-            builder.install('chmod -R go-rwx "$HOME"')  # ssh refuses a key that others can read
-            generated = installation.run(builder)
-            return BuiltEnvironment(
-                replace(environment, image=builder.commit(entry.key)), generated
-            )
+            environment = replace(environment, mounts=(*environment.mounts, site.root))
+        return BuiltEnvironment(environment, generated)
 
     def _version(self) -> str:
         tag = re.search(r"\d+(\.\d+)+", ask_git(self.root, "describe", "--tags", "--abbrev=0"))

@@ -75,8 +75,8 @@ class Repository:
     def _blueprint(self, kind: str) -> EnvironmentInputs:
         return EnvironmentInputs(self.root, self.snapshot.tree, self.settings, kind == "docker")
 
-    def _check(self, kind: str, automatic: bool) -> None:
-        """Raise the reason not to use this kind."""
+    def _check(self, kind: str, automatic: bool) -> str:
+        """The kind, unless the reason not to use it is raised."""
         settings = self.settings
         named = settings.image or settings.dockerfile
         if kind != "docker":
@@ -91,6 +91,7 @@ class Repository:
             program = LANGUAGES[settings.language].program
             if (not program or shutil.which(program)) and works("bubblewrap"):
                 raise InputError(f"{base} is not pulled. Use --sandbox docker to pull it.")
+        return kind
 
 
 @dataclass(frozen=True)

@@ -28,9 +28,15 @@ from gskill.sandbox.base import (
     base_variables,
     down,
 )
-from gskill.sandbox.channels import StreamChannel
 from gskill.sandbox.disk import LEAST_ROOM
-from gskill.sandbox.engine import LABEL, ContainerStream, connect, engine_faults, full_disk
+from gskill.sandbox.engine import (
+    LABEL,
+    ContainerChannel,
+    ContainerStream,
+    connect,
+    engine_faults,
+    full_disk,
+)
 from gskill.sandbox.makers import MAKER, maker_label
 
 LIFETIME_SECONDS = 12 * 3600
@@ -130,9 +136,7 @@ class Container:
     def connect(self, command: Sequence[str]) -> Channel:
         wrapped = ["sh", "-c", f'{_PREPARE}exec "$@"', "sh", self._path, *command]
         with engine_faults():
-            self._check_open()
-            process = self._api.exec_create(self.id, wrapped, stdin=True, workdir=self.workdir)
-            return StreamChannel(ContainerStream(self._api.exec_start(process["Id"], socket=True)))
+            return ContainerChannel(self._start(wrapped, stdin=True))
 
     def read(self, folder: str = ".") -> Tree:
         # Up to 2 is tar's way of saying that a file changed while it was read.
@@ -231,18 +235,9 @@ class Container:
         mark = uuid.uuid4().hex
         wrapped = ["sh", "-c", _RUN, "sh", mark, f"{max(timeout, 0.001):.3f}", self._path, *command]
         with engine_faults():
-            self._check_open()
-            process = self._api.exec_create(
-                self.id,
-                wrapped,
-                stdin=bool(data),
-                user=user,
-                environment=dict(variables or {}),
-                workdir=self.workdir,
-            )
-            with closing(
-                ContainerStream(self._api.exec_start(process["Id"], socket=True))
-            ) as stream:
+            environment = dict(variables or {})
+            connection = self._start(wrapped, stdin=bool(data), user=user, environment=environment)
+            with closing(ContainerStream(connection)) as stream:
                 with suppress(BrokenPipeError, ConnectionResetError):
                     if data:
                         stream.send(data)
@@ -250,6 +245,12 @@ class Container:
             if code is None or code == KILLED:
                 self._check_alive()
         return KILLED if code is None else code
+
+    def _start(self, command: list[str], **options: Any) -> Any:
+        """The connection to a new process in `workdir`."""
+        self._check_open()
+        process = self._api.exec_create(self.id, command, workdir=self.workdir, **options)
+        return self._api.exec_start(process["Id"], socket=True)
 
     def _check_open(self) -> None:
         if self._closed:

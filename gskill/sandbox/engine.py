@@ -163,3 +163,14 @@ class ContainerStream:
             while len(data) < size and (more := self._socket.recv(size - len(data))):
                 data += more
         return data
+
+
+class ContainerChannel(ContainerStream):
+    """The stream as a Channel, which drops what is sent to a command that has ended."""
+
+    def send(self, data: bytes) -> None:
+        with suppress(OSError):
+            super().send(data)
+
+    def receive(self, timeout: float) -> bytes:
+        return next(self.frames(timeout), b"")

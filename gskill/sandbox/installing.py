@@ -27,16 +27,12 @@ _INDEX_VARIABLES = (
 )
 
 
-def host_ca_bundle() -> Path | None:
-    """The certificates that this machine's own tools trust, a company proxy's among them."""
-    named = [*map(os.environ.get, _CA_VARIABLES[:4]), ssl.get_default_verify_paths().cafile]
-    return next((Path(path) for path in named if path and Path(path).is_file()), None)
-
-
 def read_ca_bundle(custom: Path | None) -> bytes:
-    """This machine's certificates, and the user's own."""
+    """What this machine's tools trust, a company proxy's certificates among it, and `custom`."""
+    named = [*map(os.environ.get, _CA_VARIABLES[:4]), ssl.get_default_verify_paths().cafile]
+    host = next((Path(path) for path in named if path and Path(path).is_file()), None)
     try:
-        bundles = [path.read_bytes() for path in (host_ca_bundle(), custom) if path]
+        bundles = [path.read_bytes() for path in (host, custom) if path]
     except OSError as error:
         raise InputError(
             f"Cannot read {error.filename}: {error.strerror}. Check the path."

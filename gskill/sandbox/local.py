@@ -1,18 +1,15 @@
 """A sandbox on this machine: a temporary folder, and a supervisor that runs commands there."""
 
-import fcntl
 import marshal
 import os
 import selectors
 import socket
 import subprocess
-import tempfile
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 from gskill.core.errors import Fault, InputError
@@ -29,13 +26,12 @@ from gskill.sandbox.base import (
     base_variables,
     down,
 )
-from gskill.sandbox.channels import SocketChannel
-from gskill.sandbox.disk import check_room, disk_fault
+from gskill.sandbox.disk import check_room, claimed_folder, disk_fault
 from gskill.sandbox.interpreter import find_interpreter
 
-FOLDER_PREFIX = "gskill-sandbox-"
 SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin"
 
+_SUPERVISOR = Path(__file__).with_name("supervisor.py").read_text()
 # The shell outlives a killed gskill, and so can still remove the folder.
 _THEN_TIDY = '"$@"; rm -rf "$0" 2>/dev/null || { chmod -R u+rwX "$0"; rm -rf "$0"; }'
 
@@ -67,7 +63,7 @@ class LocalSandbox:
     def __init__(self, owner: str, limits: SandboxLimits) -> None:
         self._limits = limits
         try:
-            self.folder, self._claim = _claimed_folder(owner)
+            self.folder, self._claim = claimed_folder(owner)
         except OSError as error:
             raise disk_fault(error) from None
         self._control, self._far_end = socket.socketpair()
@@ -117,7 +113,7 @@ class LocalSandbox:
             self._user or 0,
             self.workdir,
         )
-        supervisor = [python.executable, "-I", "-S", "-c", _supervisor(), *map(str, settings)]
+        supervisor = [python.executable, "-I", "-S", "-c", _SUPERVISOR, *map(str, settings)]
         with self._far_end:
             self._process = subprocess.Popen(
                 ["/bin/sh", "-c", _THEN_TIDY, self.folder, *confinement.wrapper, *supervisor],
@@ -244,6 +240,25 @@ class LocalSandbox:
         return down(f"The sandbox is gone ({cause}). Run `gskill doctor`, then try again.")
 
 
+class SocketChannel:
+    def __init__(self, stream: socket.socket) -> None:
+        self._socket = stream
+
+    def send(self, data: bytes) -> None:
+        with suppress(OSError):
+            self._socket.sendall(data)
+
+    def receive(self, timeout: float) -> bytes:
+        self._socket.settimeout(timeout)
+        try:
+            return self._socket.recv(2**20)
+        except ConnectionError:
+            return b""
+
+    def close(self) -> None:
+        self._socket.close()
+
+
 def _request(command: Sequence[str], variables: Mapping[str, str], timeout: float) -> bytes:
     encoded = {os.fsencode(name): os.fsencode(value) for name, value in variables.items()}
     return marshal.dumps(([*map(os.fsencode, command)], encoded, float(timeout)), 2)
@@ -258,35 +273,3 @@ def _pump(pipe: int, output: BoundedOutput) -> bool:
         return True
     output.add(data)
     return bool(data)
-
-
-@cache
-def _supervisor() -> str:
-    return Path(__file__).with_name("supervisor.py").read_text()
-
-
-def _claimed_folder(owner: str) -> tuple[Path, int]:
-    """A new folder, and the lock that tells a sweep that it is in use."""
-    while True:  # a sweep may take it before it is locked
-        folder = Path(tempfile.mkdtemp(prefix=f"{FOLDER_PREFIX}{owner}-")).resolve()
-        with suppress(FileNotFoundError):
-            claim = os.open(folder, os.O_RDONLY)
-            fcntl.flock(claim, fcntl.LOCK_EX)
-            if folder.exists():
-                return folder, claim
-            os.close(claim)
-
-
-def sweep_folders() -> list[str]:
-    """Remove the folders of sandboxes whose gskill is gone, and name them."""
-    removed = []
-    for folder in Path(tempfile.gettempdir()).glob(f"{FOLDER_PREFIX}*"):
-        with suppress(OSError):
-            claim = os.open(folder, os.O_RDONLY | os.O_NOFOLLOW)
-            try:
-                fcntl.flock(claim, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                remove_folder(folder)
-                removed.append(str(folder))
-            finally:
-                os.close(claim)
-    return removed

@@ -3,18 +3,20 @@
 import shutil
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeVar
 
 from gskill.core.errors import Fault, GskillError, InputError
 from gskill.core.sandbox import Environment, SandboxLimits, Workspace
 from gskill.core.text import one_line
 from gskill.sandbox.base import BaseSandboxes, down, owner_label
 from gskill.sandbox.bubblewrap import BubblewrapSandboxes
+from gskill.sandbox.disk import sweep_folders
 from gskill.sandbox.docker import DockerSandboxes, remove_containers
 from gskill.sandbox.engine import LABEL, missing_socket, pin_image
-from gskill.sandbox.local import sweep_folders
 from gskill.sandbox.makers import is_abandoned
 from gskill.sandbox.process import ProcessSandboxes
+
+T = TypeVar("T")
 
 KINDS = ("auto", "docker", "bubblewrap", "process")
 _NOT_ISOLATION = "not isolation: commands can reach your files and the network"
@@ -29,24 +31,21 @@ def choose_sandboxes(
     needs_isolation: bool = False,
 ) -> BaseSandboxes:
     """The first kind that works. Its `description` says so in one line."""
-    started: list[BaseSandboxes] = []
-    _, description = first_working(
-        kind,
-        lambda name: started.append(start_sandboxes(name, environment, limits, owner)),
-        needs_isolation,
+    sandboxes, description = first_working(
+        kind, lambda name: start_sandboxes(name, environment, limits, owner), needs_isolation
     )
-    started[0].description = description
-    return started[0]
+    sandboxes.description = description
+    return sandboxes
 
 
 def first_working(
-    kind: str, check: Callable[[str], None], needs_isolation: bool = False
-) -> tuple[str, str]:
-    """The first of `candidates` for which `check` raises nothing, and a line on that choice."""
+    kind: str, check: Callable[[str], T], needs_isolation: bool = False
+) -> tuple[T, str]:
+    """What `check` gives for the first of `candidates` that passes it, and a line on that."""
     passed_over: list[str] = []
     for name in candidates(kind, needs_isolation):
         try:
-            check(name)
+            found = check(name)
         except GskillError as error:
             if kind != "auto":
                 raise
@@ -54,7 +53,7 @@ def first_working(
             continue
         notes = [_NOT_ISOLATION] if name == "process" else []
         notes += [f"passed over {reason}" for reason in passed_over]
-        return name, f"{name} ({'; '.join(notes)})" if notes else name
+        return found, f"{name} ({'; '.join(notes)})" if notes else name
     raise down(
         f"No sandbox works ({'; '.join(passed_over)}). Start Docker or install bubblewrap; "
         "--sandbox process runs commands with no isolation."

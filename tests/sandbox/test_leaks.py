@@ -14,8 +14,9 @@ import pytest
 from gskill.core.errors import Failure, Fault
 from gskill.core.sandbox import SandboxLimits, Workspace
 from gskill.sandbox.base import owner_label
+from gskill.sandbox.disk import FOLDER_PREFIX, sweep_folders
 from gskill.sandbox.engine import LABEL, connect
-from gskill.sandbox.local import FOLDER_PREFIX, LocalSandbox, sweep_folders
+from gskill.sandbox.local import LocalSandbox
 from gskill.sandbox.makers import MAKER, maker_label
 from gskill.sandbox.select import sweep
 from tests.support.sandboxes import IMAGE, sandboxes_of
