@@ -1,13 +1,13 @@
 """The two ways for a model to ask for a command: a tool call, or a fenced block."""
 
-import json
 import re
 import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
 from gskill.core.model import Reply, ToolCall
+from gskill.llm.relay.wire import json_object
 
 Message = Mapping[str, Any]
 
@@ -34,6 +34,11 @@ class RequestedCommand:
     problem: str = ""  # why it cannot be run; the model is told this in place of a result
     call: str = ""  # the tool call's id
 
+    def result(self, text: str) -> Message:
+        if not self.call:
+            return {"role": "user", "content": text}
+        return {"role": "tool", "tool_call_id": self.call, "content": text}
+
 
 @dataclass(frozen=True)
 class ModelTurn:
@@ -42,15 +47,6 @@ class ModelTurn:
     message: Message  # as it goes back into the conversation
     said: str
     actions: Sequence[RequestedCommand] = ()
-
-
-class CommandFormat(Protocol):
-    instructions: str
-    tools: Sequence[Message]
-
-    def read(self, reply: Reply) -> ModelTurn: ...
-
-    def result(self, action: RequestedCommand, text: str) -> Message: ...
 
 
 class ToolCallFormat:
@@ -71,11 +67,6 @@ class ToolCallFormat:
         ]
         return ModelTurn({**reply.message, "tool_calls": calls}, reply.text, actions)
 
-    def result(self, action: RequestedCommand, text: str) -> Message:
-        if not action.call:
-            return {"role": "user", "content": text}
-        return {"role": "tool", "tool_call_id": action.call, "content": text}
-
 
 class FenceFormat:
     instructions = (
@@ -95,9 +86,6 @@ class FenceFormat:
         said = reply.text[: opening.start()].strip()
         return ModelTurn({"role": "assistant", "content": kept}, said, [RequestedCommand(block)])
 
-    def result(self, action: RequestedCommand, text: str) -> Message:
-        return {"role": "user", "content": text}
-
 
 def _without_command(reply: Reply) -> ModelTurn:
     message = {"role": "assistant", "content": reply.text.strip() or "(nothing)"}
@@ -110,10 +98,7 @@ def _without_command(reply: Reply) -> ModelTurn:
 
 
 def _action(call: ToolCall, cut_off: bool) -> RequestedCommand:
-    try:
-        command = json.loads(call.arguments)["command"]
-    except (ValueError, LookupError, TypeError, RecursionError):
-        command = None
+    command = json_object(call.arguments).get("command")
     if call.name == "bash" and isinstance(command, str) and command.strip():
         return RequestedCommand(command.encode(errors="replace").decode(), call=call.id)
     problem = 'The only tool is bash, and its arguments are {"command": "..."}.'

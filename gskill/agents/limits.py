@@ -24,10 +24,10 @@ class LimitedMeter:
 
     def __init__(self, meter: Meter, settings: AgentSettings) -> None:
         self.stalled = 0.0  # seconds spent on failed calls, pauses and queues
-        self._meter, self._settings = meter, settings
+        self._meter, self.settings = meter, settings
         self._deadline = time.monotonic() + settings.max_time
         self._dollars = 0.0
-        self._calls = 0
+        self.calls = 0
         self._last = _LastCall()
         self._lock = threading.Lock()
 
@@ -35,27 +35,23 @@ class LimitedMeter:
     def seconds_left(self) -> float:
         return self._deadline - time.monotonic()
 
-    @property
-    def calls(self) -> int:
-        return self._calls
-
     def check_time(self) -> None:
         if self.seconds_left <= 0:
-            limit = f"{self._settings.max_time:g} s"
+            limit = f"{self.settings.max_time:g} s"
             raise Fault(Failure.AGENT_TIMEOUT, f"The agent ran out of time ({limit}).")
 
     def out_of_steps(self) -> Fault:
-        return Fault(Failure.STEP_LIMIT, f"The agent used all {self._settings.max_steps} steps.")
+        return Fault(Failure.STEP_LIMIT, f"The agent used all {self.settings.max_steps} steps.")
 
     def reserve(self, dollars: float) -> None:
-        settings = self._settings
+        settings = self.settings
         self.check_time()
         with self._lock:
-            if self._calls >= settings.max_steps:
+            if self.calls >= settings.max_steps:
                 raise self.out_of_steps()
             if self._dollars >= settings.max_cost:
                 raise Fault(Failure.COST_LIMIT, f"The agent spent all its ${settings.max_cost:g}.")
-            self._calls += 1
+            self.calls += 1
         asked = time.monotonic()
         self._meter.reserve(dollars)
         self._last.started, self._last.dollars = time.monotonic(), 0.0
@@ -70,7 +66,7 @@ class LimitedMeter:
 
     def pause(self, seconds: float, reason: str) -> None:
         with self._lock:
-            self._calls -= 1
+            self.calls -= 1
             self._dollars -= self._last.dollars
             # Before the wait, since another thread may be watching the deadline.
             self._excuse(time.monotonic() - self._last.started + seconds)

@@ -29,15 +29,12 @@ class MiniAgent(LoopingAgent):
         settings, preloaded = self.settings.for_task(task), self.settings.preload_skill is not False
         with open_workplace(skill, task, bench.sandboxes, settings) as place:
             meter = LimitedMeter(bench.meter, settings)
-            terminal = AgentShell(
-                place.sandbox, meter, settings.command_timeout, settings.max_output
-            )
+            terminal = AgentShell(place.sandbox, meter, settings.max_output)
             describe = prompts.skill_text if preloaded else prompts.skill_offer
             advice = describe(place) if place.skill_folder else ""
+            tools = calls_tools(self.model)
             try:
-                answer = run_mini(
-                    task.prompt or "", advice, terminal, bench, calls_tools(self.model), settings
-                )
+                answer = run_mini(task.prompt or "", advice, terminal, bench, tools)
             except Fault as fault:
                 return place.finish(terminal.steps, "", fault, preloaded=preloaded)
             return place.finish(terminal.steps, answer, preloaded=preloaded)

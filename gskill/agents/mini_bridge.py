@@ -11,7 +11,6 @@ from minisweagent.exceptions import FormatError
 from minisweagent.models.litellm_model import BASH_TOOL, LitellmModel
 from minisweagent.models.litellm_textbased_model import LitellmTextbasedModel
 
-from gskill.agents.settings import AgentSettings
 from gskill.agents.terminal import AgentShell
 from gskill.core.errors import Failure, Fault
 from gskill.core.model import Request
@@ -24,12 +23,7 @@ _UNAME = ("system", "release", "version", "machine")
 
 
 def run_mini(
-    task: str,
-    skill: str,
-    terminal: AgentShell,
-    bench: AgentResources,
-    tools: bool,
-    limits: AgentSettings,
+    task: str, skill: str, terminal: AgentShell, bench: AgentResources, tools: bool
 ) -> str:
     """The final answer."""
     config = _config("mini.yaml" if tools else "mini_textbased.yaml")
@@ -37,7 +31,7 @@ def run_mini(
     model = (_ToolModel if tools else _TextModel)(environment, bench, config["model"])
     own = {
         "system_template": config["agent"]["system_template"] + _SKILL_SLOT,
-        "step_limit": limits.max_steps,
+        "step_limit": terminal.meter.settings.max_steps,
         "cost_limit": 0,  # the meter keeps this one
     }
     ending = DefaultAgent(model, environment, **config["agent"] | own).run(task, skill=skill)

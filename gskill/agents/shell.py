@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from gskill.agents import prompts
 from gskill.agents.conversation import Conversation
-from gskill.agents.dialects import CommandFormat, FenceFormat, RequestedCommand, ToolCallFormat
+from gskill.agents.dialects import FenceFormat, RequestedCommand, ToolCallFormat
 from gskill.agents.limits import LimitedMeter
 from gskill.agents.settings import AgentSettings
 from gskill.agents.terminal import AgentShell
@@ -66,15 +66,11 @@ class _ShellLoop:
         self._settings, self._bench = agent.settings.for_task(task), bench
         self._place, self._may_object = place, task.tests is not None
         self._meter = LimitedMeter(bench.meter, self._settings)
-        self._dialect: CommandFormat = (
-            ToolCallFormat() if calls_tools(agent.model) else FenceFormat()
-        )
+        self._dialect = ToolCallFormat() if calls_tools(agent.model) else FenceFormat()
         room = prompt_room(agent.model)
         # As many characters as half the window has tokens: a result takes about a sixth of it.
         longest = min(self._settings.max_output, room // 2 if room else 10**9)
-        self._terminal = AgentShell(
-            place.sandbox, self._meter, self._settings.command_timeout, longest
-        )
+        self._terminal = AgentShell(place.sandbox, self._meter, longest)
         self.steps = self._terminal.steps
         system = [prompts.system_prompt(self._dialect.instructions, place)]
         user = [prompts.task_prompt(task, agent.settings.show_failing_tests)]
@@ -93,7 +89,7 @@ class _ShellLoop:
             if not actions:
                 return turn.said
             results = [
-                self._dialect.result(action, self._perform(action, "" if index else turn.said))
+                action.result(self._perform(action, "" if index else turn.said))
                 for index, action in enumerate(actions)
             ]
             self._conversation.add(turn.message, results)

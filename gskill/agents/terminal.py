@@ -15,14 +15,13 @@ _PLAIN_OUTPUT = {"PAGER": "cat", "GIT_PAGER": "cat", "NO_COLOR": "1", "TERM": "d
 class AgentShell:
     sandbox: Sandbox
     meter: LimitedMeter
-    timeout: float
     max_output: int
     steps: list[Step] = field(default_factory=list)
 
     def run(self, command: str, said: str = "") -> CommandResult:
         """A dead sandbox is raised from here, so no further call is paid for."""
         self.meter.check_time()
-        seconds = min(self.timeout, self.meter.seconds_left)
+        seconds = min(self.meter.settings.command_timeout, self.meter.seconds_left)
         result = self.sandbox.exec(
             ["sh", "-c", _BASH_OR_SH, command], timeout=seconds, variables=_PLAIN_OUTPUT
         )

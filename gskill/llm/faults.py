@@ -3,7 +3,6 @@
 import os
 import re
 import time
-from collections.abc import Iterator
 from email.utils import parsedate_to_datetime
 from typing import Any
 
@@ -76,14 +75,12 @@ def fault_in(response: Any, settings: ModelSettings) -> Fault | None:
 
 def may_be_billed(error: Exception) -> bool:
     """A provider goes on writing, and charging, after the client has stopped waiting."""
-    return any(type(cause).__name__ == "ReadTimeout" for cause in _causes(error))
-
-
-def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    cause: BaseException | None = error
     for _ in range(20):  # the chain can be a loop
-        if error:
-            yield error
-            error = error.__cause__ or error.__context__
+        if type(cause).__name__ == "ReadTimeout":
+            return True
+        cause = cause and (cause.__cause__ or cause.__context__)
+    return False
 
 
 def _kind(error: Exception) -> Failure:

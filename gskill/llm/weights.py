@@ -1,9 +1,7 @@
 """The embedded model's weights: downloaded and converted once, into the user's cache."""
 
-import importlib.util
 import logging
 import shutil
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +13,6 @@ from gskill.disk.files import cache_folder, locked
 DEFAULT_CHECKPOINT = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 CONVERTER_MODULES = ("gguf", "huggingface_hub", "ml_dtypes", "safetensors")
 _FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
-
-
-def missing_modules(modules: Iterable[str]) -> list[str]:
-    return [module for module in modules if importlib.util.find_spec(module) is None]
 
 
 def weights_path(checkpoint: str = DEFAULT_CHECKPOINT) -> Path:

@@ -11,9 +11,8 @@ from gskill.engine.budget import Budget
 from gskill.engine.meter import BudgetMeter, UsageMeter
 from gskill.evolve.proposers.rule_writer import RuleWriter
 from gskill.journal.journal import Journal
-from gskill.llm.embedded import serving
 from gskill.llm.gateway import Gateway
-from gskill.llm.models import open_model
+from gskill.llm.models import open_model, serving
 from gskill.llm.settings import ModelSettings
 from gskill.llm.weights import ensure_weights
 from gskill.skills.edits import parse_edits

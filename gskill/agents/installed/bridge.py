@@ -3,7 +3,7 @@
 import json
 import time
 from collections.abc import Mapping, Sequence
-from functools import cache
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,9 @@ from gskill.core.errors import Failure, Fault, InputError
 from gskill.core.sandbox import Sandbox
 from gskill.core.text import one_line
 from gskill.llm.relay.relay import Relay
+from gskill.llm.relay.wire import json_object
 
+_SCRIPT = Path(__file__).with_name("bridge.cjs").read_text()
 _START_SECONDS = 120
 _MAX_LINE_BYTES = 100_000_000  # the largest request, with every byte escaped
 
@@ -20,16 +22,14 @@ _MAX_LINE_BYTES = 100_000_000  # the largest request, with every byte escaped
 class SandboxBridge:
     def __init__(self, sandbox: Sandbox, node: str) -> None:
         self._sandbox, self._node = sandbox, node
-        self._channel = sandbox.connect([node, "-e", _script()])
+        self._channel = sandbox.connect([node, "-e", _SCRIPT])
         self._unread = bytearray()
 
     def address(self) -> str:
         """The URL at which programs in the sandbox reach the relay."""
-        try:
+        with suppress(TimeoutError):
             if message := self._receive(_START_SECONDS):
                 return f"http://127.0.0.1:{message['port']}"
-        except TimeoutError:
-            pass
         trial = self._sandbox.exec([self._node, "-e", ""], timeout=_START_SECONDS)
         if trial.exit_code:
             raise InputError(
@@ -82,12 +82,4 @@ class SandboxBridge:
             if not more or len(self._unread) > _MAX_LINE_BYTES:
                 return None
         line, _, self._unread = self._unread.partition(b"\n")
-        try:
-            return json.loads(line)
-        except (ValueError, RecursionError):
-            return None
-
-
-@cache
-def _script() -> str:
-    return Path(__file__).with_name("bridge.cjs").read_text()
+        return json_object(line)

@@ -7,6 +7,7 @@ from typing import Any
 
 from gskill.agents.installed.packages import NpmPackage
 from gskill.core.transcript import Step
+from gskill.llm.relay.wire import json_object
 
 MADE_UP_KEY = "gskill-relay-needs-no-key"
 # gskill enforces the limits, and a reply may wait out a long rate limit.
@@ -53,13 +54,7 @@ class AgentProgram:
 
 def json_lines(output: str) -> Iterator[dict[str, Any]]:
     """Warnings, and a last line that was cut short, are passed over."""
-    for line in output.split("\n"):
-        try:
-            value = json.loads(line)
-        except (ValueError, RecursionError):
-            continue
-        if isinstance(value, dict):
-            yield value
+    return filter(None, map(json_object, output.split("\n")))
 
 
 def tool_input(arguments: object) -> str:

@@ -22,7 +22,6 @@ def read(body: Json) -> Request:
         ]
         messages.say(message["role"], text, calls)
     functions = [tool["function"] for tool in body.get("tools") or () if "function" in tool]
-    choice = body.get("tool_choice")
     return Request(
         messages.all,
         max_tokens=wire.cap(body.get("max_completion_tokens") or body.get("max_tokens")),
@@ -30,9 +29,7 @@ def read(body: Json) -> Request:
             wire.function_tool(tool["name"], tool.get("description"), tool.get("parameters"))
             for tool in functions
         ],
-        tool_choice=wire.forced_tool(choice["function"]["name"])
-        if isinstance(choice, dict)
-        else wire.named_choice(choice),
+        tool_choice=wire.openai_choice(body.get("tool_choice"), lambda it: it["function"]["name"]),
     )
 
 

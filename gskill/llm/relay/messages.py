@@ -46,8 +46,8 @@ def _add(messages: wire.ChatMessages, role: str, content: str | list[Json]) -> N
 
 def document(reply: Reply, body: Json, reply_id: str) -> Json:
     calls: list[Json] = [
-        {"type": "tool_use", "id": call.id, "name": call.name, "input": wire.arguments_of(call)}
-        for call in reply.tool_calls
+        {"type": "tool_use", "id": c.id, "name": c.name, "input": wire.json_object(c.arguments)}
+        for c in reply.tool_calls
     ]
     return {
         "id": f"msg_{reply_id}",

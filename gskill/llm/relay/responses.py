@@ -22,14 +22,11 @@ def read(body: Json) -> Request:
     messages.say("system", wire.text_of(body.get("instructions")))
     for item in _items(body):
         _add(messages, item)
-    choice = body.get("tool_choice")
     return Request(
         messages.all,
         max_tokens=wire.cap(body.get("max_output_tokens")),
         tools=[_function(name, tool) for name, tool in _tools(body).items()],
-        tool_choice=wire.forced_tool(_flat_name(choice))
-        if isinstance(choice, dict)
-        else wire.named_choice(choice),
+        tool_choice=wire.openai_choice(body.get("tool_choice"), _flat_name),
     )
 
 
@@ -118,7 +115,7 @@ def _call_item(call: ToolCall, tool: Json) -> Json:
     if "namespace" in tool:
         item["namespace"] = tool["namespace"]
     if tool.get("type") == "custom":
-        text = wire.arguments_of(call).get("input", call.arguments)
+        text = wire.json_object(call.arguments).get("input", call.arguments)
         return item | {"type": "custom_tool_call", "input": str(text)}
     return item | {"type": "function_call", "arguments": call.arguments}
 

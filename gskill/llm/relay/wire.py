@@ -1,10 +1,10 @@
 """What the three APIs share. A body is untrusted, so only named fields of it are ever copied."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Protocol
 
-from gskill.core.model import Reply, Request, ToolCall
+from gskill.core.model import Reply, Request
 
 Json = dict[str, Any]
 
@@ -56,7 +56,9 @@ def forced_tool(name: object) -> Json:
     return {"type": "function", "function": {"name": string(name)}}
 
 
-def named_choice(choice: object) -> str | None:
+def openai_choice(choice: object, name_in: Callable[[Json], object]) -> Json | str | None:
+    if isinstance(choice, dict):
+        return forced_tool(name_in(choice))
     return str(choice) if choice in ("none", "required") else None
 
 
@@ -64,13 +66,13 @@ def cap(tokens: object) -> int | None:
     return tokens if isinstance(tokens, int) and tokens > 0 else None
 
 
-def arguments_of(call: ToolCall) -> Json:
-    """Empty if the model wrote no JSON object, so that the tool itself says what is missing."""
+def json_object(text: str | bytearray) -> Json:
+    """Empty for any other text. A tool that gets no arguments says itself what is missing."""
     try:
-        arguments = json.loads(call.arguments)
-    except ValueError:
+        value = json.loads(text)
+    except (ValueError, RecursionError):
         return {}
-    return arguments if isinstance(arguments, dict) else {}
+    return value if isinstance(value, dict) else {}
 
 
 def call_entry(call_id: object, name: object, arguments: object) -> Json:
