@@ -4,9 +4,9 @@ import logging
 import pickle
 import threading
 import uuid
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, ExitStack, suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
@@ -14,8 +14,7 @@ from typing import Any
 from distributed import get_worker
 
 from gskill.core.digest import digest_bytes, digest_json
-from gskill.core.errors import Failure, GskillError
-from gskill.core.model import Usage
+from gskill.core.errors import GskillError
 from gskill.engine.attempts import Scoring
 from gskill.engine.cluster.transfer import Unpacker
 from gskill.engine.meter import Stopped
@@ -108,8 +107,8 @@ class _WorkerRun:
         self.replies[name] = SimpleQueue()
         line = _DriverMeter(lambda *request: self._ask(ticket, name, request))
         try:
-            self._files.gather([*skill, *task], line.fetch)
-            given = [self._files.unpack(parts[0], line.fetch) for parts in (skill, task)]
+            self._files.gather([*skill, *task], line.parts)
+            given = [self._files.unpack(parts[0], line.parts) for parts in (skill, task)]
             return self._scorings[settings].evaluate(given[0], given[1], repeat, line)
         finally:
             del self.replies[name]
@@ -141,20 +140,6 @@ class _DriverMeter:
     def __init__(self, ask: Callable[..., Any]) -> None:
         self._ask = ask
 
-    def fetch(self, digests: Sequence[str]) -> Mapping[str, bytes]:
-        return dict(self._ask("parts", digests))
-
-    def reserve(self, dollars: float) -> None:
-        self._ask("reserve", dollars)
-
-    def settle(self, reserved: float, usage: Usage) -> None:
-        self._ask("settle", reserved, usage)
-
-    def pause(self, seconds: float, reason: str) -> None:
-        self._ask("pause", seconds, reason)
-
-    def waited(self, seconds: float) -> None:
-        self._ask("waited", seconds)
-
-    def patience(self, kind: Failure) -> float:
-        return float(self._ask("patience", kind))
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        """Each method of a Meter, and the Packer's `parts`, is a request of that name."""
+        return partial(self._ask, name)
