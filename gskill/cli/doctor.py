@@ -1,25 +1,21 @@
 """`gskill doctor`."""
 
-from typing import Annotated
-
-from typer import Context, Exit, Option
+from typer import Context, Exit
 
 from gskill.cli import options
 from gskill.cli.output import Terminal, show
 
-_Yes = Annotated[bool, Option("--yes", "-y", help="Try a paid model with one short request.")]
+_YES = (bool, "", "Try a paid model with one short request.")
 
 
-@options.shared("sandbox model api_base")
+@options.shared("sandbox model api_base", yes=_YES)
 def doctor(
-    context: Context,
-    config: options.ConfigPath = None,
-    yes: _Yes = False,
-    as_json: options.Json = False,
+    context: Context, config: options.ConfigPath = None, as_json: options.Json = False
 ) -> None:
     """Check the sandbox, tests, model and key before spending."""
     from gskill.project.doctor import diagnose
 
+    yes = context.params["yes"]
     with Terminal() as progress:
         findings = diagnose(config, options.overrides(context), progress, may_spend=yes)
     text = "\n".join(f"{row.status:<8} {row.check:<12} {row.message}" for row in findings)

@@ -9,7 +9,7 @@ from gskill.cli import options as flag
 from gskill.cli.runs import show_result
 from gskill.cli.spending import RunFlags, spending
 
-_SEARCHING = "objective optimizer skill versus candidates seed"
+_SEARCHING = "objective optimizer skill versus control candidates seed"
 
 
 @flag.shared(flag.MODEL, flag.SEARCH, _SEARCHING, flag.ROLLOUTS, flag.SPENDING)
@@ -23,9 +23,6 @@ def evolve(
     feedback: Annotated[
         Path | None, Option(metavar="RUN", help="An evaluation whose feedback.json has remarks.")
     ] = None,
-    control: Annotated[
-        bool, Option("--control", help="Also score a skill of generic advice on the test split.")
-    ] = False,
     export_skill: Annotated[
         Path | None, Option(metavar="DIR", help="Write the best skill to DIR/.claude/skills/.")
     ] = None,

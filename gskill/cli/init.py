@@ -1,9 +1,9 @@
 """`gskill init`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-from typer import Context, Option
+from typer import Context
 
 from gskill.cli.options import ConfigPath, Json, shared
 from gskill.cli.output import Terminal, show
@@ -12,30 +12,22 @@ from gskill.core.text import one_line
 if TYPE_CHECKING:
     from gskill.project.init import InitResult
 
-_Test = Annotated[str | None, Option("--test", metavar="COMMAND", help="How to run the tests.")]
-_Python = Annotated[
-    str | None,
-    Option("--python", metavar="INTERPRETER", help="Use this one as it is; install nothing."),
-]
-_Image = Annotated[str | None, Option("--image", metavar="NAME", help="The base Docker image.")]
+_FLAGS = {
+    "test": (str, "COMMAND", "How to run the tests."),
+    "python": (str, "INTERPRETER", "Use this one as it is; install nothing."),
+    "image": (str, "NAME", "The base Docker image."),
+}
 _MOST_LISTED = 10
 
 
-@shared("sandbox")
-def init(
-    context: Context,
-    test: _Test = None,
-    python: _Python = None,
-    image: _Image = None,
-    config: ConfigPath = None,
-    as_json: Json = False,
-) -> None:
+@shared("sandbox", **_FLAGS)
+def init(context: Context, config: ConfigPath = None, as_json: Json = False) -> None:
     """Set gskill up for the repository in this folder."""
     from gskill.config.settings import CONFIG_NAME
     from gskill.project import init as workflow
 
     path = config or Path(CONFIG_NAME)
-    choices = workflow.InitOptions(test, python, image, context.params["sandbox"])
+    choices = workflow.InitOptions(**{flag: context.params[flag] for flag in (*_FLAGS, "sandbox")})
     with Terminal() as progress:
         result = workflow.init(path, choices, progress)
     show({"config": str(path), **_document(result)}, _text(result), as_json)

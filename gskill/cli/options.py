@@ -26,6 +26,7 @@ _SHARED: dict[str, Flag] = {
     "optimizer": (str, "NAME", "gskill (the default), greedy, best-of-n, skillopt or gepa."),
     "objective": (str, "NAME", "score, cost, time or auto. [default: score]"),
     "versus": (str, "MODEL", "Also score this model, with no skill, on the test split."),
+    "control": (bool, "", "Also score a skill of generic advice on the test split."),
     "skill": (Path, "DIR", "The starting skill. [default: an empty one]"),
     "cases": (int, "N", "Cap on forged cases. [default: 10]"),
     "error_cases": (int, "N", "How many of them are errors. [default: a fifth]"),

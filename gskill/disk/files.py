@@ -38,6 +38,10 @@ def rewrite_document(path: Path, text: str) -> None:
 
 def read_document(path: Path, max_bytes: int) -> str:
     """A text file that a person wrote, in whatever encoding and line ends they saved it."""
+    return decode(read_bytes(path, max_bytes), str(path))
+
+
+def read_bytes(path: Path, max_bytes: int) -> bytes:
     try:
         with path.open("rb") as file:
             data = file.read(max_bytes + 1)
@@ -45,7 +49,7 @@ def read_document(path: Path, max_bytes: int) -> str:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
     if len(data) > max_bytes:
         raise InputError(f"{path} is larger than the limit of {max_bytes:,} bytes.")
-    return decode(data, str(path))
+    return data
 
 
 def cache_folder() -> Path:

@@ -15,6 +15,7 @@ from gskill.core.progress import Progress
 from gskill.core.sandbox import Environment, Sandboxes
 from gskill.core.task import Splits, Task
 from gskill.core.tree import unified_diff
+from gskill.disk.files import read_bytes
 from gskill.runs.sandboxes import open_project, sandboxes_for
 from gskill.tasks.file import TaskFile
 from gskill.tasks.git import apply_diff
@@ -111,7 +112,7 @@ def check_tasks(config: Config, ids: Sequence[str], drop: bool, progress: Progre
 
 def grade(config: Config, task_id: str, patch: Path) -> Document:
     [(_, task)] = _chosen(project_splits(config), [task_id])
-    diff = _read_patch(patch)
+    diff = read_bytes(patch, MAX_PATCH_BYTES)  # its line ends may be those of the files it changes
     try:
         changes = apply_diff(task.workspace.tree, diff)
     except InputError as error:
@@ -120,18 +121,6 @@ def grade(config: Config, task_id: str, patch: Path) -> Document:
         result = grade_patch(task.workspace, tests_check(task), changes, sandboxes)
     score = int(result.status == "pass")
     return {"id": task.id, "verdict": result.verdict, "score": score, "evidence": result.evidence}
-
-
-def _read_patch(path: Path) -> bytes:
-    """As bytes, because the line ends in a diff may be those of the files that it changes."""
-    try:
-        with path.open("rb") as file:
-            diff = file.read(MAX_PATCH_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
-    if len(diff) > MAX_PATCH_BYTES:
-        raise InputError(f"{path} is larger than the limit of {MAX_PATCH_BYTES:,} bytes.")
-    return diff
 
 
 def workers_of(config: Config) -> int:

@@ -24,7 +24,7 @@ from gskill.report.page import (
     Tone,
 )
 from gskill.report.parts import RunReport
-from gskill.report.words import duration, some
+from gskill.report.words import some
 
 _TONES: dict[str, Tone] = {
     "repaired": "good",
@@ -55,7 +55,7 @@ class RepairReport(RunReport):
 
     def page(self) -> Page:
         journal, result, header = self._journal, self._result, self._journal.events[0]
-        figures = [parts.cost_figure(journal.usage), Figure("Time", duration(journal.seconds))]
+        figures = parts.spent_figures(journal)
         sections = list(_sections(result)) if result else []
         if result:
             figures.append(Figure("Files changed", f"{len(result['changed'])}"))

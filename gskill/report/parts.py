@@ -73,6 +73,10 @@ def cost_figure(usage: Usage) -> Figure:
     return Figure("Cost", "unknown" if usage.cost is None else dollars(usage.cost), tokens)
 
 
+def spent_figures(journal: Journal) -> list[Figure]:
+    return [cost_figure(journal.usage), Figure("Time", duration(journal.seconds))]
+
+
 def attempts_in(journal: Journal, row_of: Callable[[str], str]) -> Iterator[GridCell]:
     for event in journal.of_kind(events.RolloutEvent):
         yield GridCell(

@@ -6,9 +6,9 @@ from typing import Any
 from gskill.journal import events
 from gskill.journal.events import is_a
 from gskill.journal.journal import Journal
-from gskill.report.page import Figure, Headline, Page
-from gskill.report.parts import RunReport, cost_figure
-from gskill.report.words import count, dollars, duration
+from gskill.report.page import Headline, Page
+from gskill.report.parts import RunReport, spent_figures
+from gskill.report.words import count, dollars
 
 
 class SpendingReport(RunReport):
@@ -33,9 +33,6 @@ class SpendingReport(RunReport):
 
     def page(self) -> Page:
         word = "Ended" if self._ended else "Running" if self.running else "Stopped"
-        figures = [
-            cost_figure(self._journal.usage),
-            Figure("Time", duration(self._journal.seconds)),
-        ]
+        figures = spent_figures(self._journal)
         headline = Headline(word, "plain", self.text())
         return Page(self._kind.capitalize(), self.folder.absolute().name, "", headline, figures, [])

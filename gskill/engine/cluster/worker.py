@@ -105,11 +105,11 @@ class _WorkerRun:
             raise GskillError("A worker set up another agent or model than the driver did.")
         name = uuid.uuid4().hex
         self.replies[name] = SimpleQueue()
-        line = _DriverMeter(lambda *request: self._ask(ticket, name, request))
+        meter = _DriverMeter(lambda *request: self._ask(ticket, name, request))
         try:
-            self._files.gather([*skill, *task], line.parts)
-            given = [self._files.unpack(parts[0], line.parts) for parts in (skill, task)]
-            return self._scorings[settings].evaluate(given[0], given[1], repeat, line)
+            self._files.gather([*skill, *task], meter.parts)
+            given = [self._files.unpack(parts[0], meter.parts) for parts in (skill, task)]
+            return self._scorings[settings].evaluate(given[0], given[1], repeat, meter)
         finally:
             del self.replies[name]
 

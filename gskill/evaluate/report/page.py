@@ -30,7 +30,6 @@ from gskill.report.page import (
     Tone,
 )
 from gskill.report.parts import RunReport, command_line
-from gskill.report.words import duration
 
 _TONES: dict[str | None, Tone] = {
     "ship": "good",
@@ -76,8 +75,7 @@ class EvaluationReport(RunReport):
             subtitle=", ".join(results.models),
             verdict=self._verdict(),
             figures=[
-                parts.cost_figure(results.journal.usage),
-                Figure("Time", duration(results.journal.seconds)),
+                *parts.spent_figures(results.journal),
                 Figure("Rollouts", f"{len(attempts.attempts):,}"),
                 Figure("Cases passed", f"{results.counts['pass']:,}", f"of {len(cases):,}"),
             ],

@@ -49,10 +49,8 @@ class SearchSummary:
         self.start_digest: str = self.header["skill"]
         winners = [gate["challenger"] for gate in self.gates if gate["passed"]]
         self.best_digest: str = winners[-1] if winners else self.start_digest
-        finishes, allowances = (
-            journal.of_kind(events.FinishEvent),
-            journal.of_kind(events.AllowanceEvent),
-        )
+        finishes = journal.of_kind(events.FinishEvent)
+        allowances = journal.of_kind(events.AllowanceEvent)
         self.allowance = allowances[-1] if allowances else None
         current = finishes and self.allowance and finishes[-1]["leg"] == self.allowance["leg"]
         self.finish = finishes[-1] if current else None
