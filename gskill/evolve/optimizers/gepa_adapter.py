@@ -11,12 +11,12 @@ from gskill.core.skill import Skill
 from gskill.engine.budget import gate_pairs
 from gskill.evolve.search.run import SearchRun
 
-_MINIBATCH = 3  # gepa's default
+_MINIBATCH, _COSTED_MINIBATCH = 3, 12  # gepa's default, which is too few to tell costs apart
 _IDLE_ROUNDS = 100
 
 
 def gepa_search(run: SearchRun, rng: Random) -> None:
-    """With gepa's defaults. Each candidate that it validates meets the gate on those scores.
+    """Each candidate that gepa validates meets the gate on those scores.
 
     Costs must be measured afresh, side by side, so where they count only its last best is gated.
     """
@@ -30,6 +30,7 @@ def gepa_search(run: SearchRun, rng: Random) -> None:
         list(run.train),
         list(run.val),
         adapter=adapter,
+        reflection_minibatch_size=adapter.minibatch,
         stop_callbacks=[adapter.should_stop],
         seed=rng.getrandbits(31),
         logger=adapter,
@@ -46,8 +47,9 @@ class _GepaAdapter:
     def __init__(self, run: SearchRun) -> None:
         self.skills: dict[str, Skill] = {run.best.digest: run.best}
         self.fatal: Exception | None = None
-        self.held = 0
+        self.held, self.minibatch = 0, _MINIBATCH
         if run.objective.counts_cost:
+            self.minibatch = min(_COSTED_MINIBATCH, len(run.train))
             self.held = 2 * gate_pairs(run.rollouts_left, len(run.val), run.deterministic, True)
         self._usual_cost = median([r.cost for r in run.opening if r.cost] or [1.0])
         self._run = run
@@ -59,7 +61,7 @@ class _GepaAdapter:
         run = self._run
         self._idle += 1
         spare = run.rollouts_left - self.held
-        short = spare < 2 * _MINIBATCH + len(run.val) or not run.proposals_left
+        short = spare < 2 * self.minibatch + len(run.val) or not run.proposals_left
         return bool(short or self.fatal or self._out_of_budget or self._idle > _IDLE_ROUNDS)
 
     def evaluate(
