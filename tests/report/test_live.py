@@ -6,8 +6,10 @@ from pathlib import Path
 
 from gskill.cli.output import Terminal
 from gskill.core.model import Usage
-from gskill.evolve.report.live import SearchStatus, line_for, narrate
+from gskill.evolve.report.live import SearchStatus, narrate
+from gskill.journal.events import KINDS
 from gskill.journal.journal import Journal, read_journal
+from gskill.report.words import trouble_in
 from tests.support.cli import COMMAND
 
 DEMO = ["demo", "--model", "scripted", "--sandbox", "process", "--candidates", "1"]
@@ -30,7 +32,7 @@ def test_time_left_is_to_the_nearer_cap():
 
 
 def test_a_long_pause_is_told_in_minutes():
-    assert "in 2m 0s." in line_for({"event": "retry", "seconds": 120.0, "reason": "Busy."})
+    assert "in 2m 0s." in trouble_in({"event": "retry", "seconds": 120.0, "reason": "Busy."})
 
 
 def test_spend_stands_against_its_cap():
@@ -55,7 +57,7 @@ def test_plain_lines_off_a_terminal(capsys):
     journal = Journal()
     journal.listeners.append(narrate(journal, Terminal()))
     for event in read_journal(Path(__file__).parents[1] / "journal/format-1/search").events:
-        journal.append(event.pop("event"), **event)
+        journal.append(KINDS[event.pop("event")], **event)
     said = capsys.readouterr().err
     lines = [line for line in said.splitlines() if line.startswith("Budget: ") and "%" in line]
     assert 1 < len(lines) <= 10 and "Best: " in lines[-1] and "Time left: " in lines[-1]

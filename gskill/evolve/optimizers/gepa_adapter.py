@@ -49,8 +49,9 @@ class _GepaAdapter:
         self.fatal: Exception | None = None
         self.held, self.minibatch = 0, _MINIBATCH
         if run.objective.counts_cost:
-            self.minibatch = min(_COSTED_MINIBATCH, len(run.train))
             self.held = 2 * gate_pairs(run.rollouts_left, len(run.val), run.deterministic, True)
+            fits = (run.rollouts_left - self.held) // 2 - len(run.val)  # in the first round
+            self.minibatch = max(_MINIBATCH, min(_COSTED_MINIBATCH, len(run.train), fits))
         self._usual_cost = median([r.cost for r in run.opening if r.cost] or [1.0])
         self._run = run
         self._idle = 0
