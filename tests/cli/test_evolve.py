@@ -67,7 +67,9 @@ def test_export_keeps_provenance_beside_the_skill_and_spares_an_edited_one(finis
 
 
 def test_too_few_test_tasks_prove_nothing_and_export_can_require_more(tmp_path):
-    started = gskill(*DEMO, "--max-rollouts", 18, "--run-dir", "run")
+    started = gskill(
+        *DEMO, "--max-rollouts", 18, "--candidates", 1, "--seed", 1, "--run-dir", "run"
+    )
     assert "can never be `improved`" in started.err and "cannot prove much" in started.out
     done = gskill("export", "run", "--to", "out", "--require", "improved")
     assert (done.code, (tmp_path / "out").exists()) == (1, False)
