@@ -140,7 +140,7 @@ def run(args: argparse.Namespace) -> int:
             args.output.mkdir(parents=True)
         runner = Runner(
             *(SharedModel(model, meter), meter, sandboxes, environment),
-            *(settings.is_small, args.temperature, args.output),
+            *(settings.size, args.temperature, args.output),
         )
         results, code = collect(runner.results(tasks, arms, args.runs), meter, args.output)
     if args.tasks:

@@ -7,6 +7,7 @@ from benchmarks.repair.baselines import revise
 from benchmarks.repair.unguided import UnguidedReviser
 from gskill.checks.grader import Grader
 from gskill.core.model import Meter, Model
+from gskill.core.model_size import ModelSize
 from gskill.core.sandbox import Environment, Sandboxes
 from gskill.core.skill import Skill
 from gskill.core.text import one_line
@@ -42,7 +43,7 @@ class Attempt:
     meter: Meter
     sandboxes: Sandboxes
     environment: Environment
-    small: bool
+    size: ModelSize
     seed: int
     temperature: float
     _revisions: dict[str, Skill] = field(default_factory=dict)
@@ -61,7 +62,7 @@ class Attempt:
             self.skill,
             self.request,
             model=self.model,
-            small=self.small,
+            size=self.size,
             sandboxes=self.sandboxes if runs else None,
             environment=self.environment,
             proposal=self.revision(after) if after else None,
@@ -73,7 +74,7 @@ def _verifier_guided(attempt: Attempt) -> Skill:
     """A verifier writes checks for the raw revision, and their failures prompt one more."""
     draft = attempt.revision("raw")
     asker = RepairQuestions(
-        attempt.model, attempt.meter, attempt.small, attempt.seed, attempt.temperature
+        attempt.model, attempt.meter, attempt.size, attempt.seed, attempt.temperature
     )
     checks = derive_checks(asker, draft, attempt.request)
     results = run_checks(draft, checks, attempt.sandboxes, attempt.environment)

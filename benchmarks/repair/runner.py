@@ -11,6 +11,7 @@ from benchmarks.repair.scores import Result
 from benchmarks.repair.tasks import Task
 from gskill.core.errors import Fault, GskillError
 from gskill.core.model import Meter, Model, Reply, Request
+from gskill.core.model_size import LARGE, ModelSize
 from gskill.core.sandbox import Environment, Sandboxes
 from gskill.core.text import one_line
 from gskill.disk.trees import write_changes
@@ -38,7 +39,7 @@ class Runner:
     meter: Meter
     sandboxes: Sandboxes
     environment: Environment
-    small: bool = False
+    size: ModelSize = LARGE
     temperature: float = 0.7
     output: Path | None = None
 
@@ -48,7 +49,7 @@ class Runner:
             for run in range(1, runs + 1):
                 attempt = Attempt(
                     *(task.skill, task.request, self.model, self.meter),
-                    *(self.sandboxes, self.environment, self.small, run, self.temperature),
+                    *(self.sandboxes, self.environment, self.size, run, self.temperature),
                 )
                 for arm in arms:
                     yield self._result(task, attempt, arm, graded)

@@ -50,7 +50,7 @@ def edit_freely(
     failures = failures_text(brief.evidence, asker.room // 10)
     rejected = rejected_text(brief.rejected, asker.room // 10)
     edits = []
-    if asker.small:
+    if asker.size.stepwise:
         for path, code in scripts.items():
             seen = {"failures": failures, "requirement": request}
             if len(code) > asker.room:

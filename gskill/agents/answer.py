@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from gskill.agents.one_call import advice
 from gskill.core.model import Request, Usage
+from gskill.core.model_size import LARGE, ModelSize
 from gskill.core.rollout import AgentResources, Attempt
 from gskill.core.skill import Skill
 from gskill.core.task import Task
@@ -19,7 +20,7 @@ _LIKELY_REPLY_TOKENS = 600
 class AnswerAgent:
     """Answers a case's prompt in one call, with no tools."""
 
-    small: bool = False
+    size: ModelSize = LARGE
     max_time: float | None = None
     runs_commands = False
 
@@ -29,8 +30,8 @@ class AnswerAgent:
     def attempt(self, skill: Skill, task: Task, bench: AgentResources) -> Attempt:
         system, user = [_SYSTEM], [_request(task)]
         if text := advice(skill):
-            # Small models follow what they read last.
-            (user if self.small else system).append(f"Follow these instructions:\n{text}")
+            turn = user if self.size.needs_skill_at_hand else system
+            turn.append(f"Follow these instructions:\n{text}")
         messages = [
             {"role": "system", "content": "\n\n".join(system)},
             {"role": "user", "content": "\n\n".join(user)},

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from random import Random
 
 from gskill.core.model import Usage
+from gskill.core.model_size import LARGE, ModelSize
 from gskill.core.rollout import AgentResources, Attempt
 from gskill.core.skill import Skill
 from gskill.core.task import Task
@@ -12,7 +13,6 @@ from gskill.skills.frontmatter import read_main, skill_name, text_field
 
 _NONE = "none"
 _LONGEST_DESCRIPTION = 1536
-_SMALL_REPLY_TOKENS = 64
 
 
 def description_of(skill: Skill) -> str:
@@ -29,7 +29,7 @@ def name_of(skill: Skill) -> str:
 class RouterAgent:
     """Only chooses which skill to load, for a trigger case."""
 
-    small: bool = False
+    size: ModelSize = LARGE
     max_time: float | None = None
     runs_commands = False
 
@@ -48,12 +48,11 @@ class RouterAgent:
             "skills": "\n".join(f"- {name_of(each)}: {description_of(each)}" for each in offered),
             "request": task.prompt,
         }
-        most = _SMALL_REPLY_TOKENS if self.small else None
         request = request_for(
             signature,
             inputs,
             seed=bench.seed,
-            max_tokens=most,
+            max_tokens=self.size.router_tokens,
             time_limit=task.timeout or self.max_time,
         )
         reply = bench.model.ask(request, bench.meter)

@@ -56,7 +56,7 @@ class ShellAgent(LoopingAgent):
     @property
     def preloads(self) -> bool:
         wish = self.settings.preload_skill
-        return self.model.is_small if wish is None else wish
+        return self.model.size.needs_skill_at_hand if wish is None else wish
 
 
 class _ShellLoop:

@@ -11,6 +11,7 @@ from gskill.core.checks import CheckResult
 from gskill.core.digest import digest_bytes
 from gskill.core.errors import Fault
 from gskill.core.model import Meter, Model
+from gskill.core.model_size import LARGE, ModelSize
 from gskill.core.stats import TIE
 from gskill.core.text import clip, one_line
 from gskill.core.transcript import Step, transcript_text
@@ -18,8 +19,7 @@ from gskill.core.tree import Changes
 
 DEFAULT_THRESHOLD = 0.7
 
-_ROOM, _SMALL_ROOM = 60_000, 8_000  # characters of work
-_SMALL_REPLY_TOKENS = 256
+_LONGEST_PART = LARGE.judged_characters // 3
 # One outage costs a judgement. This many in a row stop the run, before more attempts are paid for.
 _OUTAGES_IN_A_ROW = 3
 _ELISION = re.compile(r"\s*(?:\[?\.\.\.\]?|…)\s*")
@@ -37,9 +37,9 @@ def exhibit(answer: str, changes: Changes, steps: Sequence[Step] = ()) -> str:
         elif b"\0" in file.data[:8000] or file.link:
             parts.append(f"[wrote {path}: {len(file.data):,} bytes, not text]")
         else:
-            parts.append(f"[wrote {path}]\n{clip(file.text, _ROOM // 3)}")
+            parts.append(f"[wrote {path}]\n{clip(file.text, _LONGEST_PART)}")
     if steps:
-        parts.append(f"[steps taken]\n{clip(transcript_text(steps), _ROOM // 3)}")
+        parts.append(f"[steps taken]\n{clip(transcript_text(steps), _LONGEST_PART)}")
     return "\n\n".join(filter(None, parts))
 
 
@@ -59,12 +59,12 @@ def is_quoted(quote: str, work: str) -> bool:
 
 class ModelJudge:
     def __init__(
-        self, model: Model, threshold: float = DEFAULT_THRESHOLD, small: bool = False
+        self, model: Model, threshold: float = DEFAULT_THRESHOLD, size: ModelSize = LARGE
     ) -> None:
         self._model = model
         self._threshold = threshold
-        self._room = _SMALL_ROOM if small else _ROOM
-        self._reply_tokens = _SMALL_REPLY_TOKENS if small else None
+        self._room = size.judged_characters
+        self._reply_tokens = size.judge_tokens
         self._outages = 0
 
     def grade(self, check: RubricCheck, request: str, work: str, meter: Meter) -> CheckResult:

@@ -54,7 +54,7 @@ def evaluate(
 ) -> None:
     """Run a skill's eval cases with and without it, and report what it adds."""
     given = context.params
-    suite, model = [*map(Path, given["suite"] or ())], given["model"] or None
+    suite, model = given["suite"] or [], given["model"] or None
     if given["setup"] or given["show_setup"] or given["reset_setup"]:
         return eval_setup.manage(given["setup"], given["reset_setup"], as_json)
     if listing:

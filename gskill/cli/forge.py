@@ -15,33 +15,24 @@ if TYPE_CHECKING:
     from gskill.forge.run import ForgedSuite
     from gskill.runs.session import Session
 
+_FLAGS: dict[str, flag.Flag] = {
+    "from_skill": (Path, "DIR", "Forge a suite for this skill."),
+    "from_spec": (Path, "FILE", "Write a skill from this spec, and its suite."),
+    "output": (Path, "DIR", "[default: the skill's folder; for a spec, here]"),
+    "compare": (Path, "FILE", "List what this suite leaves untested."),
+    "mock": (bool, "", "Write the cases with no model."),
+    "evaluate": (bool, "", "Then measure and grade it."),
+    "auto_improve": (bool, "", "Then evolve it in place, if it is below SOLID."),
+    "force": (bool, "", "Replace a person's files, keeping a copy."),
+}
 
-@flag.shared(flag.MODEL, flag.SEARCH, "seed", flag.ROLLOUTS, flag.FORGING)
+
+@flag.shared(flag.MODEL, flag.SEARCH, "seed", flag.ROLLOUTS, flag.FORGING, **_FLAGS)
 def forge(
     context: Context,
-    from_skill: Annotated[
-        Path | None, Option(metavar="DIR", help="Forge a suite for this skill.")
-    ] = None,
-    from_spec: Annotated[
-        Path | None, Option(metavar="FILE", help="Write a skill from this spec, and its suite.")
-    ] = None,
-    output: Annotated[
-        Path | None, Option(metavar="DIR", help="[default: the skill's folder; for a spec, here]")
-    ] = None,
     layout: Annotated[
         str, Option("--format", metavar="NAME", help="task_suite, evals or test_md.")
     ] = "task_suite",
-    compare: Annotated[
-        Path | None, Option(metavar="FILE", help="List what this suite leaves untested.")
-    ] = None,
-    mock: Annotated[bool, Option("--mock", help="Write the cases with no model.")] = False,
-    evaluate: Annotated[bool, Option("--evaluate", help="Then measure and grade it.")] = False,
-    auto_improve: Annotated[
-        bool, Option("--auto-improve", help="Then evolve it in place, if it is below SOLID.")
-    ] = False,
-    force: Annotated[
-        bool, Option("--force", help="Replace a person's files, keeping a copy.")
-    ] = False,
     config: flag.ConfigPath = None,
     as_json: flag.Json = False,
 ) -> None:
@@ -49,24 +40,13 @@ def forge(
     from gskill.config.file import load_optional_config
     from gskill.config.models import config_with_model
     from gskill.forge import run as workflow
-    from gskill.forge.request import DEFAULT_CASES, ForgeRequest
+    from gskill.forge.request import ForgeRequest
 
-    load = load_optional_config if mock and not (evaluate or auto_improve) else config_with_model
-    cases = context.params["cases"]
-    job = ForgeRequest(
-        load(config, flag.overrides(context)),
-        from_skill=from_skill,
-        from_spec=from_spec,
-        output=output,
-        format=layout,
-        cases=DEFAULT_CASES if cases is None else cases,
-        error_cases=context.params["error_cases"],
-        compare=compare,
-        mock=mock,
-        evaluate=evaluate,
-        auto_improve=auto_improve,
-        force=force,
-    )
+    names = (*_FLAGS, "cases", "error_cases")
+    given = {name: value for name in names if (value := context.params[name]) is not None}
+    needs_model = not given["mock"] or given["evaluate"] or given["auto_improve"]
+    load = config_with_model if needs_model else load_optional_config
+    job = ForgeRequest(load(config, flag.overrides(context)), format=layout, **given)
     with spending(job.plan(), RunFlags.of(context, "forge")) as session:
         forged = workflow.forge(job, session)
         document, lines = _document(forged), described(forged)

@@ -70,9 +70,8 @@ def _text(result: "InitResult") -> str:
     }
     lines = []
     for title, values in rows.items():
-        more = [f"and {len(values) - _MOST_LISTED} more (see --json)"] * (
-            len(values) > _MOST_LISTED
-        )
+        unlisted = len(values) - _MOST_LISTED
+        more = [f"and {unlisted} more (see --json)"] if unlisted > 0 else []
         for number, value in enumerate([*values[:_MOST_LISTED], *more]):
             lines.append(f"{'' if number else title:<11}{value}")
     return "\n".join([*lines, "", "Next: gskill tasks synth --count 100"])

@@ -58,12 +58,13 @@ def shared(*flags: str, **more: Flag) -> Callable[[Callable[..., None]], Callabl
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         own = signature(command).parameters
+        added = more | {flag: _SHARED[flag] for flag in " ".join(flags).split()}
 
         @wraps(command)
         def run(**given: Any) -> None:
+            given["context"].params |= {name: given[name] for name in added}  # as their own types
             command(**{name: given[name] for name in own})
 
-        added = more | {flag: _SHARED[flag] for flag in " ".join(flags).split()}
         every = [*own.values(), *(_parameter(flag, *about) for flag, about in added.items())]
         run.__signature__ = signature(command).replace(parameters=every)  # type: ignore[attr-defined]
         return run

@@ -13,8 +13,10 @@ from gskill.cli.runs import show_result
 from gskill.cli.spending import NOT_RECORDED, RunFlags, session_at
 from gskill.core.errors import InputError
 
+_FLAGS = "workers scheduler candidates max_rollouts max_cost max_time"
 
-@flag.shared("workers scheduler candidates max_rollouts max_cost max_time")
+
+@flag.shared(_FLAGS)
 def resume(
     context: Context,
     run: flag.RunFolder,
@@ -35,9 +37,7 @@ def resume(
 
     journal = read_journal(run)
     if "kind" in journal.events[0]:
-        given = {
-            n: v for n, v in context.params.items() if v and n not in ("run", "yes", "as_json")
-        }
+        given = {n: context.params[n] for n in (*_FLAGS.split(), "wrap_up") if context.params[n]}
         if not (commands := journal.of_kind(events.CommandEvent)):
             raise InputError(
                 f"{run} does not record its command. Repeat that with --run-dir {run}."

@@ -36,7 +36,6 @@ class RunFlags:
         options = {flag: value for flag, value in given.items() if flag not in NOT_RECORDED}
         options = json.loads(json.dumps(options, default=str))  # paths, as they were typed
         command = {"name": name, "options": options, "folder": str(Path.cwd())} if name else None
-        given["run_dir"] = given.get("run_dir") and Path(given["run_dir"])
         return cls(**{f: given[f] for f in cls.__annotations__ if f in given}, command=command)
 
 
@@ -83,16 +82,12 @@ def session_at(
         spent = f"It cost {cost}, in {duration(session.spent.seconds)}."
         if not folder or not any(map(is_run_folder, [folder, *folder.glob("*/")])):
             return spent if session.spent.dollars else ""
-        words = shlex.join(
-            [str(folder), *["--scheduler", str(flags.scheduler)] * bool(flags.scheduler)]
-        )
-        can_resume = plan.kind == "evolve" or flags.command
-        how = (
-            f"`gskill resume {words}`" if can_resume else f"the same command and --run-dir {words}"
-        )
-        return (
-            f"{spent} Nothing is lost: go on with {how}." if stopped else f"{spent} Run: {folder}"
-        )
+        if not stopped:
+            return f"{spent} Run: {folder}"
+        words = shlex.join([str(folder), *(["--scheduler", s] if (s := flags.scheduler) else [])])
+        if plan.kind == "evolve" or flags.command:
+            return f"{spent} Nothing is lost: go on with `gskill resume {words}`."
+        return f"{spent} Nothing is lost: go on with the same command and --run-dir {words}."
 
     try:
         with session:

@@ -146,9 +146,7 @@ def _explain(error: ErrorDetails) -> str:
     if error["type"] in ("extra_forbidden", "invalid_key"):
         return f"unknown key `{key}`. Did you mean `{_nearest_key(key)}`?"
     if error["type"] == "missing":
-        return f"`{key}` is missing. Add it" + (
-            ", or pass --model." if key == "model.name" else "."
-        )
+        return f"`{key}` is missing. Add it{', or pass --model' * (key == 'model.name')}."
     if error["type"] == "model_type":
         return f"`{key}` must hold keys of its own, on indented lines."
     message = error["msg"].removeprefix("Value error, ")
@@ -164,9 +162,8 @@ def _nearest_key(key: str) -> str:
 
     def closeness(known: str) -> float:
         known_section, _, known_leaf = known.rpartition(".")
-        return difflib.SequenceMatcher(None, leaf, known_leaf).ratio() + 0.2 * (
-            known_section == section
-        )
+        likeness = difflib.SequenceMatcher(None, leaf, known_leaf).ratio()
+        return likeness + 0.2 * (known_section == section)
 
     return max(_keys(Config), key=closeness)
 

@@ -102,9 +102,7 @@ class RolloutRunner:
         ]
         yield tickets
         answers = map(self._dispatcher.answer, tickets)
-        return [
-            rollout_from(event, self.unit) for event in answers if is_a(event, events.RolloutEvent)
-        ]
+        return [rollout_from(e, self.unit) for e in answers if is_a(e, events.RolloutEvent)]
 
     def in_turn(
         self, skills: Sequence[Skill], task: Task, turn: int, reuse: bool = False

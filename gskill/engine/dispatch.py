@@ -69,9 +69,7 @@ class Dispatcher:
                 self._history[event["tick"]] = position
         self._replay_until = max(self._history, default=0)
         self.known_keys = {event["key"] for event in journal.events if "key" in event}
-        self._wrap_ups = {
-            e["leg"]: e["tick"] for e in reversed(journal.of_kind(events.WrapUpEvent))
-        }
+        self._wrap_ups = {e["leg"]: e["tick"] for e in journal.of_kind(events.WrapUpEvent)[::-1]}
 
     @property
     def wrapping_up(self) -> bool:

@@ -95,7 +95,7 @@ class EvalPlan:
     @property
     def advises(self) -> bool:
         """Test tasks are sealed from whoever edits the skill, and a small model has no advice."""
-        able = self.adviser is not None and not (self.adviser.is_small or self.adviser.builtin)
+        able = self.adviser is not None and not (self.adviser.size.stepwise or self.adviser.builtin)
         return able and not (self.request.no_ai_suggestions or self.transfer)
 
     @property

@@ -52,7 +52,7 @@ def run_plan(plan: EvalPlan, session: Session, folder: Path | None = None) -> Ev
             evaluation = Evaluation(dispatcher, scorings, session.workers)
             evaluation.run(to_run)
             if plan.request.blind and plan.judge and solvers:
-                judge = ModelJudge(session.model(plan.judge), small=plan.judge.is_small)
+                judge = ModelJudge(session.model(plan.judge), size=plan.judge.size)
                 identity = digest_json(plan.judge.identity)
                 keyed = replace(made[0], settings=judging, task_settings=lambda _: identity)
                 evaluation.compare(to_run, judge, keyed)

@@ -100,6 +100,7 @@ def compare_in_simulation(
 ) -> list[OptimizerRow]:
     """The truth is known there, so no rollout is spent on a test split."""
     budget = Budget(rollouts, proposals or max(1, rollouts // _ROLLOUTS_PER_PROPOSAL))
+    objective = "score" if isinstance(shape, WeakShape) else "cost"
 
     def trial(name: str, index: int) -> OptimizerRun:
         seed = first_seed + index
@@ -110,9 +111,7 @@ def compare_in_simulation(
         proposer, optimizer = FunctionProposer(world.propose), optimizer_named(name)
         search = Search(world.start, splits, scoring, proposer, optimizer, budget, seed=seed)
         with open_journal(None) as journal:
-            begin_or_match(
-                journal, search, name, "score" if isinstance(world, WeakWorld) else "cost"
-            )
+            begin_or_match(journal, search, name, objective)
             run_search(search, journal)
             return simulated_trial(SearchSummary(journal), partial(_truth, world), f"world {seed}")
 

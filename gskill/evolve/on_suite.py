@@ -144,12 +144,8 @@ class SuiteSource:
             rollouts = max(DEFAULT_ROLLOUTS, _ROLLOUTS_PER_CASE * len(tasks))
             caps = caps.model_copy(update={"max_rollouts": rollouts})
         skill = config.skill.model_copy(update={"path": folder})
-        changes = {
-            "agent": CaseSetup(config, self.start, tasks).settings,
-            "budget": caps,
-            "skill": skill,
-        }
-        return config.model_copy(update=changes)
+        agent = CaseSetup(config, self.start, tasks).settings
+        return config.model_copy(update={"agent": agent, "budget": caps, "skill": skill})
 
     def _tasks(self, cases: Sequence[Case]) -> list[Task]:
         return [task for case in cases for task in self._layers(case)]

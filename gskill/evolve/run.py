@@ -77,7 +77,7 @@ def evolve(
 ) -> SearchSummary:
     """Start the search in the session's folder, or go on with the one that is there."""
     config, splits, progress = experiment.config, experiment.splits, session.progress
-    search = replace(experiment.search(session), opening=True)
+    search, counts = replace(experiment.search(session), opening=True), not experiment.stand_in
     with session.journal(SEARCH, folder) as journal:
         if not journal.events:
             begin(
@@ -96,9 +96,7 @@ def evolve(
                 model=experiment.model_label,
                 versus=experiment.versus and experiment.versus.label,
                 stand_in=experiment.stand_in,
-                earlier_looks=0
-                if experiment.stand_in
-                else earlier_looks(config.folder, splits.test),
+                earlier_looks=earlier_looks(config.folder, splits.test) if counts else 0,
                 export_to=export_to and str(export_to.resolve()),
                 **experiment.about(journal.blobs),
             )
@@ -107,8 +105,7 @@ def evolve(
             ask_to_wrap_up(journal)
 
         def count_look(event: events.Event) -> None:
-            real = not experiment.stand_in and config.folder.is_dir()
-            if real and is_a(event, events.UnsealEvent):
+            if counts and config.folder.is_dir() and is_a(event, events.UnsealEvent):
                 record_look(config.folder, journal.events[0]["id"], splits.test)
 
         journal.listeners += [count_look, narrate(journal, progress)]

@@ -64,7 +64,7 @@ def calibrating(
     config = setup.config
     writer = second_model(config, config.reflection_model)
     # A small writer's checks come from the skill's text, and may be pytest judges.
-    sandboxed = setup.runs_commands() or writer.is_small
+    sandboxed = setup.runs_commands() or writer.size.stepwise
     environment = environment_for_cases(config) if sandboxed else None
     (scoring,) = session.scorings(partial(_scorings, setup, environment))
     with session.dispatching(journal) as dispatcher:

@@ -103,8 +103,8 @@ class GrowingSuite:
             calibrating(setup, session, journal, rollouts) as here,
         ):
             models = [case for case in self.given if homes.get(case.task.id) == "train"]
-            small, rules = here.writer.is_small, _common_checks(self.given)
-            writer = CaseWriter(self.subject, here.ask, ledger, small, had, models, rules)
+            size, rules = here.writer.size, _common_checks(self.given)
+            writer = CaseWriter(self.subject, here.ask, ledger, size, had, models, rules)
             wanted = CaseFilter(self.subject, ledger, known, alike=VARIANT)
             collector = CaseCollector(
                 writer, wanted, here.scheduler, here.without_skill, on_kept=keep

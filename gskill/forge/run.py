@@ -123,7 +123,7 @@ def _written(
     job: ForgeRequest, subject: SkillUnderTest, here: Calibrator, progress: Progress
 ) -> tuple[list[Case], list[Case]]:
     ledger, total, done = job.ledger, job.cases + 2 * _TRIGGERS, count(1)
-    writer = CaseWriter(subject, here.ask, ledger, here.writer.is_small, job.config.seed)
+    writer = CaseWriter(subject, here.ask, ledger, here.writer.size, job.config.seed)
     collector = CaseCollector(
         writer,
         CaseFilter(subject, ledger),

@@ -9,6 +9,7 @@ from typing import Any
 from gskill.checks.scripted import check_text
 from gskill.core.cases import CaseCheck, Group, RubricCheck, TextCheck, TextPattern
 from gskill.core.errors import InputError
+from gskill.core.model_size import LARGE, ModelSize
 from gskill.core.sandbox import Workspace
 from gskill.core.skill import SKILL_MD
 from gskill.core.task import Task
@@ -39,7 +40,6 @@ _TRIGGERS = {
 }
 _SKILL_CHARACTERS, _PASSAGE_CHARACTERS = 40_000, 3_000
 _EARLIER = 20
-_SMALL_REPLY_TOKENS = 70
 _VARIED = 0.9
 
 
@@ -48,7 +48,7 @@ class CaseWriter:
     subject: SkillUnderTest
     ask: Ask
     ledger: ForgeNotes
-    small: bool = False  # it can write a request, but no checks
+    size: ModelSize = LARGE
     seed: int = 0
     models: Sequence[Case] = ()  # a person's cases, to write more of their kind
     rules: tuple[CaseCheck, ...] = ()  # checks that every answer must pass
@@ -57,7 +57,7 @@ class CaseWriter:
         self, source: TestableClaim, kind: str, number: int, earlier: list[Case]
     ) -> Job[Case | None]:
         case_id = self.subject.case_id(source.kind if kind == "normal" else kind, number)
-        write = self._plain_case if self.small else self._whole_case
+        write = self._plain_case if self.size.stepwise else self._whole_case
         case = yield from write(case_id, source, kind, earlier)
         if case is None:
             return None
@@ -103,11 +103,12 @@ class CaseWriter:
 
         job, ending = self.subject.unnamed(one_line(self.subject.description, 1024)), ""
         options: dict[str, Any] = {}
-        if self.small:
+        if self.size.stepwise:
             rng = Random(f"{self.seed} {case_id} setting")
             scene = near_miss_scene(job, rng) if near_miss else request_scene(kind, rng)
             inputs, ending = {"job": job, "kind": scene.wish}, scene.ending
-            options = {"max_tokens": _SMALL_REPLY_TOKENS, "patterns": {"message": scene.pattern}}
+            patterns = {"message": scene.pattern}
+            options = {"max_tokens": self.size.request_tokens, "patterns": patterns}
         else:
             inputs = {"job": job, "earlier": self._earlier(case_id, earlier), "kind": kind}
         outputs = yield from self._outputs(case_id, WriteRequest, inputs, **options)

@@ -24,9 +24,8 @@ class DamageFinder:
             _checker(kind or Any).validate_python(event)  # a later release's kinds are passed over
         except ValidationError as error:
             first = error.errors()[0]
-            return (
-                f"its `{first['loc'][0]}` is {'missing' if first['type'] == 'missing' else 'wrong'}"
-            )
+            fault = "missing" if first["type"] == "missing" else "wrong"
+            return f"its `{first['loc'][0]}` is {fault}"
         lacking = self._lacking(event)
         return lacking and f"a line before it is missing, that of {lacking}"
 

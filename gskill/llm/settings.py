@@ -6,6 +6,8 @@ from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
+from gskill.core.model_size import LARGE, SMALL, ModelSize
+
 LOCAL = "local"
 SCRIPTED = "scripted"
 
@@ -80,8 +82,8 @@ class ModelSettings(BaseModel):
         return self.model_dump(mode="json", include=shaping)
 
     @property
-    def is_small(self) -> bool:
-        return self.name == LOCAL if self.small is None else self.small
+    def size(self) -> ModelSize:
+        return SMALL if (self.name == LOCAL if self.small is None else self.small) else LARGE
 
     @property
     def deterministic(self) -> bool:

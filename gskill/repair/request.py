@@ -117,7 +117,7 @@ class RepairRequest:
                 self.request,
                 dispatcher,
                 model=session.model(model),
-                small=model.is_small,
+                size=model.size,
                 scoring=scoring,
                 environment=environment,
                 proposal=self.proposal,

@@ -6,6 +6,7 @@ from typing import Any
 
 from gskill.core.errors import BudgetExhausted
 from gskill.core.model import Model, Usage
+from gskill.core.model_size import LARGE, ModelSize
 from gskill.core.sandbox import Environment
 from gskill.core.skill import Skill
 from gskill.core.text import one_line
@@ -47,7 +48,7 @@ def repair_skill(
     dispatcher: Dispatcher,
     *,
     model: Model,
-    small: bool = False,
+    size: ModelSize = LARGE,
     scoring: Scoring | None = None,
     environment: Environment | None = None,
     proposal: Skill | None = None,
@@ -60,7 +61,7 @@ def repair_skill(
     journal, method = dispatcher.journal, method or RepairOptions()
     policy = repair_policy(policy or EditPolicy(), skill, proposal)
     dispatched = DispatchedModel(model, dispatcher, model_identity)
-    proposer = RepairProposer(dispatched, request, policy, small, method)
+    proposer = RepairProposer(dispatched, request, policy, size, method)
     # The dispatcher meters each call itself, so this meter is never drawn on.
     reviser = proposer.reviser(skill, BudgetMeter(journal, Budget()), method.seed)
     hints = _hints(reviser.asker, skill, request) if method.verifier and scoring else []

@@ -16,9 +16,8 @@ class SpendingReport(RunReport):
         super().__init__(folder)
         self._journal, self._kind = journal, kind
         # A run that records no command records no end either.
-        ended = is_a(journal.events[-1], events.EndEvent) or not journal.of_kind(
-            events.CommandEvent
-        )
+        commands = journal.of_kind(events.CommandEvent)
+        ended = is_a(journal.events[-1], events.EndEvent) or not commands
         self._ended = ended and not self.running
 
     def as_json(self) -> dict[str, Any]:

@@ -92,7 +92,7 @@ class CaseSetup:
         if model is None:
             return Scoring(own, "", sandboxes=sandboxes)
         if self.is_judged:
-            judge = ModelJudge(session.model(self.judge), self.threshold, self.judge.is_small)
+            judge = ModelJudge(session.model(self.judge), self.threshold, self.judge.size)
             own = replace(own, grader=replace(grader, judge=judge))
         agent, router = self.solver(model), self.router(model)
         own = replace(own, agent=agent, router=router, model=session.model(model))
@@ -107,12 +107,12 @@ class CaseSetup:
 
     def solver(self, model: ModelSettings) -> Agent:
         if self.settings.name == "one-call" and not self.on_bugs:
-            return AnswerAgent(model.is_small, self.settings.call_time)
+            return AnswerAgent(model.size, self.settings.call_time)
         return agent_for(self.settings, model)
 
     def router(self, model: ModelSettings) -> Agent:
         if not self.on_a_host:
-            return RouterAgent(model.is_small, self.settings.call_time)
+            return RouterAgent(model.size, self.settings.call_time)
         steps = min(self.settings.max_steps, _TRIGGER_STEPS)
         return agent_for(self.settings.model_copy(update={"max_steps": steps}), model)
 

@@ -5,6 +5,7 @@ import time
 import uuid
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 
 from gskill.core.digest import digest_json
@@ -46,12 +47,9 @@ def mark_ended(folder: Path) -> None:
 
 def is_complete(journal: Journal) -> bool:
     """Whether the last command came to its end, with no work cut short or lost on the way."""
-    kinds = [event["event"] for event in journal.events]
-    since = (
-        journal.events[len(kinds) - kinds[::-1].index("command") :] if "command" in kinds else []
-    )
+    since = takewhile(lambda e: not is_a(e, events.CommandEvent), reversed(journal.events))
     lost = any("error" in event or is_a(event, events.HaltEvent) for event in since)
-    return kinds[-1] == "end" and not lost
+    return is_a(journal.events[-1], events.EndEvent) and not lost
 
 
 def record_look(project: Path, run_id: str, tasks: Sequence[Task]) -> None:

@@ -29,6 +29,7 @@ from gskill.runs.sandboxes import sandboxes_for
 from gskill.sandbox.process import ProcessSandboxes
 
 SEARCH = "evolve"
+_CAPS = ("max_rollouts", "max_cost", "max_time")  # in the order of Spent
 # Builds a command's scorings from a session's models and sandboxes. A cluster's worker runs it too.
 Recipe = Callable[["Session"], Sequence[Scoring]]
 
@@ -139,9 +140,7 @@ class Session(ExitStack):
 
     def left(self, config: Config) -> Config:
         """With the budget that the stages so far have left."""
-        spent = dict(
-            zip(("max_rollouts", "max_cost", "max_time"), astuple(self.spent), strict=True)
-        )
+        spent = dict(zip(_CAPS, astuple(self.spent), strict=True))
         caps = {cap: getattr(config.budget, cap) for cap in spent}
         left = {cap: most - spent[cap] for cap, most in caps.items() if most is not None}
         for cap in (cap for cap, amount in left.items() if amount <= 0):

@@ -7,6 +7,7 @@ from gskill.agents.registry import agent_for
 from gskill.agents.router import RouterAgent
 from gskill.agents.settings import AgentSettings
 from gskill.core.model import Reply
+from gskill.core.model_size import LARGE
 from gskill.core.rollout import AgentResources
 from gskill.core.sandbox import Workspace
 from gskill.core.task import Task
@@ -81,8 +82,8 @@ def test_max_time_limits_the_one_call_unless_the_task_has_its_own(given, of_task
     settings = AgentSettings(name="one-call", **given)
     for agent in (
         agent_for(settings, ModelSettings(name="scripted")),
-        AnswerAgent(False, settings.call_time),
-        RouterAgent(False, settings.call_time),
+        AnswerAgent(LARGE, settings.call_time),
+        RouterAgent(LARGE, settings.call_time),
     ):
         model = Canned(Reply("No."))
         task = Task("t", "Do it.", timeout=of_task)

@@ -65,7 +65,7 @@ def test_the_judge_is_paid_for_but_is_not_the_agents_cost(process_sandboxes):
             return CheckResult("pass", "pass", "Good.")
 
     model, meter = Script([Reply("Hi.", Usage(10, 1, 0.25))]), tab()
-    evaluate = AgentEvaluator(AnswerAgent(False), model, process_sandboxes, Judging())
+    evaluate = AgentEvaluator(AnswerAgent(), model, process_sandboxes, Judging())
     effort = evaluate(Skill(), replace(kvtools_tasks()[0], prompt="Hello."), 0, meter).effort
     assert (effort.dollars, effort.tokens, meter.usage.cost) == (0.25, 11, 5.25)
 

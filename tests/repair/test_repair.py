@@ -8,6 +8,7 @@ from benchmarks.repair.arms import repair_in_memory
 from benchmarks.repair.unguided import UnguidedReviser
 from gskill.core.cases import CommandCheck, TextPattern
 from gskill.core.evidence import ProposalBrief
+from gskill.core.model_size import LARGE, SMALL
 from gskill.core.skill import Skill
 from gskill.repair.revising.proposer import RepairOptions, RepairProposer
 from gskill.repair.revising.requirements import stated_in
@@ -88,7 +89,7 @@ def test_what_is_not_a_confident_repair_of_exactly_its_nodes_permits_nothing(rep
 def test_a_model_that_only_babbles_fails_the_repair(small):
     model = Told()
     model.replies = {}
-    result = repaired(model, small=small)
+    result = repaired(model, size=SMALL if small else LARGE)
     assert (result.skill, result.status) == (package(), "failed")
 
 
@@ -283,7 +284,7 @@ def test_a_small_model_repairs_a_helper_and_a_command_in_short_prompts():
     }
     model, page = small_model(), r.PAGE + "Filler about the number of values. " * 400
     result = repaired(
-        model, package(page=page.replace("--digits", "--places"), **filler), small=True
+        model, package(page=page.replace("--digits", "--places"), **filler), size=SMALL
     )
     assert result.skill == package(r.RIGHT, page, **filler)
     assert max(len(prompt) for _, prompt in model.asked) < 9000
@@ -297,7 +298,7 @@ def test_a_small_model_repairs_a_helper_and_a_command_in_short_prompts():
     ],
 )
 def test_a_small_model_that_wavers_or_misquotes_edits_nothing(replies):
-    assert repaired(small_model(**replies), small=True).skill == package()
+    assert repaired(small_model(**replies), size=SMALL).skill == package()
 
 
 TOOL = """import argparse
@@ -327,7 +328,7 @@ def test_a_small_model_corrects_a_command_by_one_word(wrong, asked):
     model = small_model(PickWord=word, NameValue={"value": "3"})
     skill = with_command(wrong.replace("scripts/old", "$SKILL_DIR/scripts/old"))
     right = "$SKILL_DIR/" * ("old" in wrong) + "scripts/add.py add --to 3"
-    assert repaired(model, skill, small=True).skill == with_command(right)
+    assert repaired(model, skill, size=SMALL).skill == with_command(right)
     assert [name for name, _ in model.asked if name in ("PickWord", "NameValue")] == asked
 
 
@@ -343,7 +344,7 @@ def test_a_command_is_not_corrected_by_dropping_its_values():
 def test_a_command_that_the_page_has_wrong_is_no_evidence_against_the_script(process_sandboxes):
     model = small_model(Breaks={"code_is": "buggy"})
     skill = package(r.RIGHT, r.PAGE.replace("--digits", "--places"))
-    result = repaired(model, skill, small=True, sandboxes=process_sandboxes)
+    result = repaired(model, skill, size=SMALL, sandboxes=process_sandboxes)
     assert (result.skill, result.status) == (package(r.RIGHT), "repaired")
     assert not model.prompts("FixLine")
 
@@ -353,7 +354,7 @@ def test_a_small_model_corrects_a_sentence_with_the_requests_own_words():
     replies = {"Agrees": {"agrees": "no"}, "Contradicts": {"contradicts": "yes"}}
     for said, page in ((right, right), (wrong.replace("sum", "median"), wrong)):
         model = small_model(**replies, FixSentence={"right_line": said})
-        assert repaired(model, package(r.RIGHT, wrong), small=True).skill == package(r.RIGHT, page)
+        assert repaired(model, package(r.RIGHT, wrong), size=SMALL).skill == package(r.RIGHT, page)
 
 
 def test_a_request_is_cut_into_sentences_wherever_they_start():

@@ -85,9 +85,9 @@ def reflector_for(
 ) -> Proposer:
     editable = [*policy.editable, *(f"but not {glob}" for glob in policy.frozen)]
     reflector: Proposer = (
-        RuleWriter(model) if settings.is_small else Reflector(model, editable, view)
+        RuleWriter(model) if settings.size.stepwise else Reflector(model, editable, view)
     )
-    return WithScripts(reflector, model, policy, settings.is_small)
+    return WithScripts(reflector, model, policy, settings.size)
 
 
 def _note(brief: ProposalBrief) -> str:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 from gskill.core.evidence import Evidence, Goal, ProposalBrief, Proposer
 from gskill.core.model import Meter, Model
+from gskill.core.model_size import ModelSize
 from gskill.core.proposal import Proposal, Rejection
 from gskill.core.skill import Skill
 from gskill.core.text import clip, one_line
@@ -70,7 +71,7 @@ class WithScripts:
     reflector: Proposer
     model: Model
     policy: EditPolicy
-    small: bool
+    size: ModelSize
 
     @property
     def goals(self) -> tuple[Goal, ...]:
@@ -82,7 +83,7 @@ class WithScripts:
         scripts = [path for path, file in skill.files.items() if is_script(path, file)]
         crashes = _crashes([path for path in scripts if self.policy.allows(path)], brief.evidence)
         # A small reflector writes only rules, so a script that failed goes straight to repair.
-        if self.small and crashes and not brief.rejected:
+        if self.size.stepwise and crashes and not brief.rejected:
             request = " ".join(f"The command `{crash.task}` must work." for crash in crashes[:2])
             return self._repairer(request).propose(skill, replace(brief, evidence=crashes), meter)
         note = scripts_note(brief.evidence) if brief.goal == "improve" else ""
@@ -107,7 +108,7 @@ class WithScripts:
         return format_edits(Proposal(edits, proposal.rationale))
 
     def _repairer(self, request: str) -> RepairProposer:
-        return RepairProposer(self.model, request, self.policy, self.small)
+        return RepairProposer(self.model, request, self.policy, self.size)
 
 
 def _crashes(scripts: Sequence[str], evidence: Sequence[Evidence]) -> tuple[Evidence, ...]:

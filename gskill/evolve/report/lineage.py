@@ -26,9 +26,7 @@ class CandidateHistory:
         self._prefix = prefix
         self._summary = summary
         self._tree = lru_cache(_TREES_KEPT)(partial(load_tree, blobs=summary.journal.blobs))
-        self._births = {
-            event["skill"]: event for event in summary.journal.of_kind(events.CandidateEvent)
-        }
+        self._births = {e["skill"]: e for e in summary.journal.of_kind(events.CandidateEvent)}
         self._numbers = {digest: number for number, digest in enumerate(self._births, 1)}
         self._history: dict[str, list[Event]] = defaultdict(list)
         for event in summary.journal.events:

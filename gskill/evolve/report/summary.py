@@ -28,9 +28,7 @@ def matches_at(gate: events.GateEvent) -> list[PairedResult]:
 def objective_name(journal: Journal) -> str:
     """`auto` only until the opening has chosen."""
     name: str = journal.events[0].get("objective", "score")
-    chosen = (
-        event["objective"] for event in journal.of_kind(events.OpeningEvent) if "objective" in event
-    )
+    chosen = (e["objective"] for e in journal.of_kind(events.OpeningEvent) if "objective" in e)
     return next(chosen, name)
 
 
@@ -133,9 +131,7 @@ class SearchSummary:
 
     @property
     def structural_rejections(self) -> dict[str, int]:
-        return dict(
-            Counter(event["reason"] for event in self.journal.of_kind(events.RejectionEvent))
-        )
+        return dict(Counter(e["reason"] for e in self.journal.of_kind(events.RejectionEvent)))
 
     @property
     def usage(self) -> Usage:

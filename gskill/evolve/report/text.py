@@ -62,9 +62,7 @@ def why_nothing(summary: SearchSummary, flags: bool = True) -> str:
     journal, finish = summary.journal, summary.finish
     if finish is None or summary.passed_gate:
         return ""
-    causes = {
-        event["event"]: event for event in journal.events if event.get("leg") == finish["leg"]
-    }
+    causes = {e["event"]: e for e in journal.events if e.get("leg") == finish["leg"]}
     if cause := causes.get("saturated"):
         option = "--objective cost" if flags else 'objective="cost"'
         return (

@@ -180,12 +180,8 @@ class _SearchDriver:
         if not (scored := [rollout for rollout in run.opening if rollout.score is not None]):
             return
         chosen: events.Json = {"objective": run.objective.name} if self._is_sized else {}
-        run.note(
-            events.OpeningEvent,
-            tasks=len(scored),
-            score=fmean(r.score or 0 for r in scored),
-            **chosen,
-        )
+        score = fmean(rollout.score or 0 for rollout in scored)
+        run.note(events.OpeningEvent, tasks=len(scored), score=score, **chosen)
         if run.objective.counts_cost and all(rollout.cost is None for rollout in scored):
             raise InputError(
                 "The model's replies do not say how many tokens they used, so cost cannot be "
@@ -206,9 +202,8 @@ class _SearchDriver:
         short = run.rollouts_left <= allowed / 2 and (allowed < needed or not proposed)
         if not short or run.wrapping_up or run.gates:
             return False
-        run.note(
-            events.ShortBudgetEvent, leg=run.leg, allowed=allowed, needed=max(needed, 2 * allowed)
-        )
+        needed = max(needed, 2 * allowed)
+        run.note(events.ShortBudgetEvent, leg=run.leg, allowed=allowed, needed=needed)
         return True
 
     def _test_size(self) -> int:

@@ -51,9 +51,8 @@ class SealedTest:
             self._run([self._score(t, skills, turn, objective, scored) for turn, t in tasks])
         if versus:  # last, so that a dear model cannot use up what the verdict needs
             self._run([self._score_bare(task) for task in scored if not task.is_trigger])
-        journal.note(
-            events.FinishEvent, leg=leg, skills=digests, tasks=sorted(t.id for t in scored)
-        )
+        ids = sorted(task.id for task in scored)
+        journal.note(events.FinishEvent, leg=leg, skills=digests, tasks=ids)
 
     def _run(self, jobs: Sequence[Job[None]]) -> None:
         with suppress(BudgetExhausted):

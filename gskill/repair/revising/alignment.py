@@ -40,7 +40,7 @@ class PageAligner:
         skill, found = self.package.skill, mismatches(self.package.skill)
         for page in self._pages(found):
             own = [mismatch for mismatch in found if mismatch.command.page == page]
-            edits = self._line_by_line(page, own) if self.asker.small else self._at_once(page, own)
+            edits = (self._line_by_line if self.asker.size.stepwise else self._at_once)(page, own)
             ceiling = self.package.pages[page].count("\n") + 2
             # From the bottom up, so that the numbers of the lines above stay true.
             for edit in sorted(list(edits)[:MOST_EDITS], key=lambda edit: -edit.line):

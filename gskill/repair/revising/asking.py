@@ -6,11 +6,10 @@ from typing import Any
 
 from gskill.core.digest import digest_json
 from gskill.core.model import Meter, Model
+from gskill.core.model_size import LARGE, ModelSize
 
 Answer = dict[str, Any]
 
-# Characters of code or of a page in one prompt. The small figure fits a context of 8,000 tokens.
-_ROOM, _SMALL_ROOM = 40_000, 5_000
 # Left to itself a small model rambles until its reply is cut off.
 _SHORT_FIELDS = {"reason": 160, "right_line": 240, "command": 240, "expected": 60, "value": 60}
 _SMALL_TOKENS = 200
@@ -21,14 +20,14 @@ _RETRY_TEMPERATURE = 0.7
 class RepairQuestions:
     model: Model
     meter: Meter
-    small: bool = False
+    size: ModelSize = LARGE
     seed: int = 0
     temperature: float | None = None
     answers: dict[str, Answer | None] = field(default_factory=dict)
 
     @property
     def room(self) -> int:
-        return _SMALL_ROOM if self.small else _ROOM
+        return self.size.repaired_characters
 
     def ask(
         self,
@@ -54,12 +53,12 @@ class RepairQuestions:
             temperature=max(_RETRY_TEMPERATURE, self.temperature or 0)
             if attempt
             else self.temperature,
-            max_tokens=tokens if self.small else None,
+            max_tokens=tokens if self.size.stepwise else None,
         )
         for name, shape in (request.schema or {})["properties"].items():
             if name in choices:
                 shape["enum"] = list(choices[name])
-            elif self.small and name in _SHORT_FIELDS:
+            elif self.size.stepwise and name in _SHORT_FIELDS:
                 shape["maxLength"] = _SHORT_FIELDS[name]
         answer = outputs_of(signature, self.model.ask(request, self.meter))
         self.answers[key] = answer and _within(choices, answer)

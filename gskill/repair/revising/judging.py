@@ -39,7 +39,7 @@ def judge(
     requirement = replace(requirement, node=node.id)
     if len(node.text) > asker.room:
         return _as(requirement, "uncertain", "Its node is too long to show to this model.")
-    if asker.small:
+    if asker.size.stepwise:
         return _judge_nearby(asker, package, requirement, node, failures)
     neighbours = package.neighbours(node)
     answer = asker.ask(

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from gskill.core.evidence import Evidence, Goal, ProposalBrief
 from gskill.core.model import Meter, Model
+from gskill.core.model_size import LARGE, ModelSize
 from gskill.core.proposal import Proposal, Reason, Rejection
 from gskill.core.skill import Skill
 from gskill.core.text import clip
@@ -149,12 +150,12 @@ class RepairProposer:
     model: Model
     request: str
     policy: EditPolicy
-    small: bool = False
+    size: ModelSize = LARGE
     method: RepairOptions = RepairOptions()
     goals: tuple[Goal, ...] = ("improve",)
 
     def reviser(self, skill: Skill, meter: Meter, seed: int) -> Reviser:
-        asker = RepairQuestions(self.model, meter, self.small, seed, self.method.temperature)
+        asker = RepairQuestions(self.model, meter, self.size, seed, self.method.temperature)
         request = (
             "\n".join(stated_in(self.request)) if len(self.request) > asker.room else self.request
         )

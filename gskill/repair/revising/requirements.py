@@ -40,7 +40,7 @@ class Requirement:
 def discover(
     asker: RepairQuestions, package: RepairableSkill, request: str, failures: Sequence[Evidence]
 ) -> list[Requirement]:
-    if asker.small:
+    if asker.size.stepwise:
         return _sentence_by_sentence(asker, package, request, failures)
     failed = failures_text(failures, asker.room // 6)
     for attempt in range(2):  # everything else rests on this one reply

@@ -25,7 +25,7 @@ def rewrite(
     brief: ProposalBrief,
 ) -> dict[ScriptNode, str]:
     """Raises a Rejection unless every target, and nothing else, is given code."""
-    if asker.small:
+    if asker.size.stepwise:
         return {n: _small(asker, package, n, own, preserve, brief) for n, own in targets.items()}
     paths = {node.path for node in targets}
     around = [node for node in package.index.nodes if node.kind == "imports" and node.path in paths]

@@ -11,16 +11,15 @@ from gskill.repair.revising.requirements import stated_in
 from gskill.scripts.commands.documented import documented_commands
 from gskill.skills.validate import EditPolicy
 
-_MOST, _MOST_FROM_A_SMALL_MODEL = 6, 3
 _LONGEST_COMMAND = 4000
 
 
 def derive_checks(asker: RepairQuestions, skill: Skill, request: str) -> list[CommandCheck]:
     package, found = RepairableSkill(skill, EditPolicy()), []
-    if asker.small:
+    if asker.size.stepwise:
         examples = "\n".join(command.text for command in documented_commands(skill))
         usage = clip(examples or package.usage(), 1200)
-        for requirement in stated_in(request)[:_MOST_FROM_A_SMALL_MODEL]:
+        for requirement in stated_in(request)[: asker.size.derived_checks]:
             if answer := asker.ask("DeriveCheck", usage=usage, requirement=requirement[:600]):
                 found.append((answer["command"], answer["expected"], 0))
     elif answer := asker.ask(
@@ -40,4 +39,4 @@ def derive_checks(asker: RepairQuestions, skill: Skill, request: str) -> list[Co
         )
         for command, expected, exit_code in dict.fromkeys(found)
         if len(command) <= _LONGEST_COMMAND and any(name in command for name in names)
-    ][:_MOST]
+    ][: asker.size.derived_checks]
