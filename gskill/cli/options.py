@@ -1,7 +1,7 @@
 """Flags that several commands share. Commands import everything else lazily, for a quick --help."""
 
 from collections.abc import Callable
-from functools import wraps
+from functools import cache, wraps
 from inspect import Parameter, signature
 from pathlib import Path
 from typing import Annotated, Any
@@ -72,6 +72,7 @@ def shared(*flags: str, **more: Flag) -> Callable[[Callable[..., None]], Callabl
     return decorate
 
 
+@cache
 def _parameter(flag: str, kind: Any, metavar: str, text: str) -> Parameter:
     names = [f"--{flag.replace('_', '-')}", *["-y"] * (flag == "yes")]
     option = Option(*names, metavar=metavar or None, help=text, autocompletion=choices_for(flag))

@@ -1,5 +1,6 @@
 """Where two sequences differ."""
 
+import re
 from collections.abc import Hashable, Sequence
 from difflib import SequenceMatcher
 
@@ -21,3 +22,16 @@ def differences(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[tuple[
         for tag, a, b, c, d in matcher.get_opcodes()
         if tag != "equal"
     ]
+
+
+def with_line_ends_of(old: str, new: str, usual: str) -> str:
+    """`new`, which has LF line ends. Kept and edited lines end as in `old`, others in `usual`."""
+    parts = re.split(r"(\r\n|\r|\n)", old)
+    if set(parts[1::2]) <= {usual}:
+        return new.replace("\n", usual)
+    lines = new.split("\n")
+    ends, known = [usual] * len(lines), [*parts[1::2], usual]
+    for _, start, stop, here, end in SequenceMatcher(None, parts[::2], lines).get_opcodes():
+        if stop - start == end - here:
+            ends[here:end] = known[start:stop]
+    return "".join(line + end for line, end in zip(lines, [*ends[:-1], ""], strict=True))

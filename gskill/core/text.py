@@ -1,6 +1,5 @@
 """Text as people really save it, and text cut to size."""
 
-import difflib
 import re
 from collections.abc import Mapping
 from functools import lru_cache
@@ -9,7 +8,7 @@ from gskill.core.errors import InputError
 
 # Chinese and Japanese put no spaces between words.
 UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
-WORD = re.compile(rf"[^\W{UNSPACED}]+|[{UNSPACED}]")
+WORD = rf"[^\W{UNSPACED}]+|[{UNSPACED}]"  # too slow to compile whenever gskill starts
 
 # Central European, Baltic, Turkish and Thai code pages and KOI8 are left out. On a short text they
 # would be taken for cp1252's accents, and cp1252 is by far the commonest.
@@ -72,19 +71,6 @@ def decode_leniently(data: bytes) -> str:
 
 def with_lf(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
-
-
-def with_line_ends_of(old: str, new: str, usual: str) -> str:
-    """`new`, which has LF line ends. Kept and edited lines end as in `old`, others in `usual`."""
-    parts = re.split(r"(\r\n|\r|\n)", old)
-    if set(parts[1::2]) <= {usual}:
-        return new.replace("\n", usual)
-    lines = new.split("\n")
-    ends, known = [usual] * len(lines), [*parts[1::2], usual]
-    for _, start, stop, here, end in difflib.SequenceMatcher(None, parts[::2], lines).get_opcodes():
-        if stop - start == end - here:
-            ends[here:end] = known[start:stop]
-    return "".join(line + end for line, end in zip(lines, [*ends[:-1], ""], strict=True))
 
 
 def clip(text: str, limit: int) -> str:

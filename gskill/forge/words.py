@@ -32,7 +32,7 @@ _SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[^a-z])|(?<=[。！？])|\n\s*\n") 
 
 
 def words(text: str) -> list[str]:
-    return WORD.findall(text.casefold())
+    return re.findall(WORD, text.casefold())
 
 
 def likeness(first: str, second: str) -> float:

@@ -6,8 +6,9 @@ from dataclasses import replace
 from itertools import groupby
 from typing import TypeVar
 
+from gskill.core.diff import with_line_ends_of
 from gskill.core.proposal import Reason, Rejection
-from gskill.core.text import one_line, with_lf, with_line_ends_of
+from gskill.core.text import one_line, with_lf
 from gskill.core.tree import File, Tree
 from gskill.scripts.index import Script, ScriptIndex, ScriptNode, index_of, read_script, unnumbered
 from gskill.scripts.pieces.types import ScriptPiece

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
+from gskill.core.diff import with_line_ends_of
 from gskill.core.proposal import Edit, Proposal, Reason, Rejection
 from gskill.core.skill import SKILL_MD, Skill
 from gskill.core.text import (
@@ -17,7 +18,6 @@ from gskill.core.text import (
     is_text,
     one_line,
     with_lf,
-    with_line_ends_of,
 )
 from gskill.core.tree import File, is_safe_path
 

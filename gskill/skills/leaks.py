@@ -16,7 +16,7 @@ from gskill.skills.passages import Kind, passages
 _RUN = 5
 _RUNS_IN_A_COPY = 6
 _SHARE_OF_A_SHORT_PASSAGE = 0.75
-_ASCII_GAPS = {code: chr(code) if WORD.match(chr(code)) else " " for code in range(128)}
+_ASCII_GAPS = {code: chr(code) if re.match(WORD, chr(code)) else " " for code in range(128)}
 _STANDARD = re.compile(r"(utf|sha|iso|rfc|pep|http|latin|python|ipv|x86)[-_.\d]*")
 
 # They name no task and quote none, as that task may be held out.
@@ -99,7 +99,7 @@ def _text(path: str, data: bytes) -> str:
 
 def _words(text: str) -> list[str]:
     # The first way is several times faster, and every candidate comes through here.
-    return text.translate(_ASCII_GAPS).split() if text.isascii() else WORD.findall(text)
+    return text.translate(_ASCII_GAPS).split() if text.isascii() else re.findall(WORD, text)
 
 
 def _windows(words: list[str]) -> Iterator[int]:

@@ -68,7 +68,7 @@ def test_export_keeps_provenance_beside_the_skill_and_spares_an_edited_one(finis
 
 def test_too_few_test_tasks_prove_nothing_and_export_can_require_more(tmp_path):
     started = gskill(
-        *DEMO, "--max-rollouts", 18, "--candidates", 1, "--seed", 1, "--run-dir", "run"
+        *DEMO, "--max-rollouts", 18, "--candidates", 1, "--seed", 6, "--run-dir", "run"
     )
     assert "can never be `improved`" in started.err and "cannot prove much" in started.out
     done = gskill("export", "run", "--to", "out", "--require", "improved")

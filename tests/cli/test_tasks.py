@@ -92,12 +92,13 @@ def calc(tmp_path):
 
 def test_synthesized_tasks_pass_the_check_and_never_move(kvtools):
     before = read_tree(kvtools)
-    first = tasks(kvtools, "synth", "--count", "10")
+    command = ["synth", "--count", "10", "--seed", "3"]
+    first = tasks(kvtools, *command)
     assert len(first["tasks"]) == 10 <= first["tried"]
     [combined] = [task for task in first["tasks"] if task["tags"] == ["combined"]]
     assert len(combined["files"]) == 2
     assert read_tree(kvtools, skip=lambda path: path == ".gskill/") == before
-    assert tasks(kvtools, "synth", "--count", "10") == first
+    assert tasks(kvtools, *command) == first
 
     assert len(tasks(kvtools, "synth", "--count", "2", "--seed", "1")["tasks"]) == 2
     listed = homes(tasks(kvtools, "list"))
