@@ -1,4 +1,4 @@
-"""gskill.yaml: what it may hold. `config_file` reads it."""
+"""gskill.yaml: what it may hold. `config.file` reads it."""
 
 from pathlib import Path
 from typing import Annotated, Any, Literal
