@@ -20,11 +20,12 @@ from benchmarks.repair.arms import ARMS
 from benchmarks.repair.runner import Runner, SharedModel
 from benchmarks.repair.scores import Result, table
 from benchmarks.repair.tasks import STATES, Task, folder_tasks, own_task, package_names
-from gskill.cli.output import Terminal, confirm_spending, printable
+from gskill.cli.output import Terminal, confirm_spending
 from gskill.config.file import load_config
 from gskill.config.flags import overrides_from
 from gskill.core.errors import BudgetExhausted, GskillError, InputError
 from gskill.core.sandbox import Environment, Sandboxes, Workspace
+from gskill.core.text import printable
 from gskill.engine.budget import Budget
 from gskill.engine.meter import BudgetMeter, UsageMeter
 from gskill.journal.journal import Journal

@@ -140,6 +140,10 @@ def is_being_written(folder: Path) -> bool:
         return not _lock(file, fcntl.LOCK_SH)
 
 
+def in_use(folder: Path) -> InputError:
+    return InputError(f"Another gskill is using {folder}. Wait for it, or stop it.")
+
+
 def read_journal(folder: Path) -> Journal:
     """A view of a run, which may still be going. Nothing is written."""
     require_run_folder(folder)
@@ -160,7 +164,7 @@ def open_journal(folder: Path | None) -> Iterator[Journal]:
         raise InputError(f"Cannot write to {folder}: {error.strerror}. Name another.") from None
     with file:
         if not _lock_for_writing(file):
-            raise InputError(f"Another gskill is using {folder}. Wait for it, or stop it.")
+            raise in_use(folder)
 
         size = 0
 

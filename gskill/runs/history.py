@@ -15,7 +15,15 @@ from gskill.core.tree import manifest
 from gskill.disk.files import state_folder, write_atomically
 from gskill.journal import events
 from gskill.journal.events import is_a
-from gskill.journal.journal import EVENTS_FILE, Journal, is_run_folder, open_journal, read_journal
+from gskill.journal.journal import (
+    EVENTS_FILE,
+    Journal,
+    in_use,
+    is_being_written,
+    is_run_folder,
+    open_journal,
+    read_journal,
+)
 
 _FORMAT = 1
 
@@ -28,6 +36,8 @@ def new_run_folder(project: Path) -> Path:
 def check_run_folder(folder: Path, kind: str) -> None:
     """Before anything is spent. Only a search's own folder may have other files beside it."""
     if is_run_folder(folder):
+        if is_being_written(folder):
+            raise in_use(folder)
         found = read_journal(folder).events[0].get("kind", "evolve")
         if found == kind == "evolve":
             raise InputError(

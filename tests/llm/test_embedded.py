@@ -1,4 +1,5 @@
 import socket
+from dataclasses import replace
 from urllib.parse import urlsplit
 
 import pytest
@@ -50,7 +51,7 @@ def test_a_real_model_is_fetched_once_served_asked_and_stopped(tmp_path, monkeyp
         model = Gateway(ModelSettings(name="local"), server)
         reply = model.ask(question, meter)
         edits = RuleWriter(model).propose(toy.start(), ProposalBrief((failure,)), meter)
-        assert model.ask(question, meter) == reply
+        assert replace(model.ask(question, meter), cached_tokens=0) == reply
     assert "Paris" in reply.text
     assert "`return abs(n)`" in parse_edits(edits).edits[0].content
     assert meter.usage.output_tokens > 10 and meter.usage.cost == 0
