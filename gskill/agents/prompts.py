@@ -12,8 +12,7 @@ from gskill.skills.frontmatter import body, read_main, text_field
 _ROLE = """\
 You are a careful software engineer working in a shell. {protocol}
 Each command starts afresh in {workdir}: `cd` and variables do not carry over. Commands cannot \
-ask for input, and there is no network. Long output is cut, so search with grep and read parts \
-of files with sed -n. Nobody can answer questions, so use your own judgement."""
+ask for input, and there is no network. Nobody can answer questions, so use your own judgement."""
 
 _BUG = """\
 Fix this issue in the repository in the current folder.
@@ -30,18 +29,8 @@ it. Keep other behaviour as it is, and mind the edge cases.
 
 {judges} will judge your change.{hidden} Changes to tests and their configuration are ignored. \
 Leave your change in the working tree, and remove any scratch files."""
-_CHANGE = """\
-Make this change to the repository in the current folder.
-
-<request>
-{issue}
-</request>
-
-Follow the style of the code around it, and keep other behaviour as it is. The whole suite runs \
-with: {command}
-
-{judges} will judge your change{hidden}. Leave it in the working tree, and remove any \
-scratch files."""
+# How to test and which style to follow are for the repository's instructions to say.
+_CHANGE = "Make this change:\n\n{request}"
 _HIDDEN = " Those that fail now were taken out of this copy, even if the issue names them."
 _PARTLY_HIDDEN = " Some that fail now were taken out of this copy, even if the issue names them."
 _PYTEST_FILE = re.compile(r"(^|/)(test[^/]*|[^/]*_test)\.py$")
@@ -53,18 +42,21 @@ def system_prompt(protocol: str, place: AgentSandbox) -> str:
 
 
 def task_prompt(task: Task, show_failing_tests: bool) -> str:
-    """A bug comes with a way of working. Any other prompt is passed on as it was written."""
-    if (tests := task.tests) is None:
-        return task.prompt or ""
-    visible = len(tests.fail_to_pass if show_failing_tests else visible_tests(task))
-    hidden = "" if visible == len(tests.fail_to_pass) else _PARTLY_HIDDEN if visible else _HIDDEN
+    """Return what the agent is asked. Only a planted bug comes with a way of working."""
+    prompt = task.prompt or ""
+    tests = task.tests
+    if tests is None:
+        return prompt
+    if tests.added:
+        return _CHANGE.format(request=prompt)
+    visible = tests.fail_to_pass if show_failing_tests else visible_tests(task)
+    hidden = ""
+    if len(visible) < len(tests.fail_to_pass):
+        hidden = _PARTLY_HIDDEN if visible else _HIDDEN
     # Which checks those are is for the agent, or its skill, to know.
     judges = "Tests and the repository's usual checks" if tests.commands else "Tests"
     command = suite_command(task, tests)
-    if tests.added:
-        hidden = "" if show_failing_tests else ", with new tests that this copy lacks"
-    template = _CHANGE if tests.added else _BUG
-    return template.format(issue=task.prompt or "", command=command, judges=judges, hidden=hidden)
+    return _BUG.format(issue=prompt, command=command, judges=judges, hidden=hidden)
 
 
 def suite_command(task: Task, tests: TestsCheck) -> str:

@@ -20,6 +20,9 @@ VERSIONS = {
     "ripgrep": "1.18.0",
 }
 _DEFAULT_TIME = 1800.0
+# Just above the most that a real host shows of a command, which is OpenCode's 50 KiB. With less,
+# a search would learn to work around a limit that no user has.
+_DEFAULT_OUTPUT = 52_000
 
 
 class AgentSettings(BaseModel):
@@ -32,7 +35,7 @@ class AgentSettings(BaseModel):
     max_cost: Annotated[float, BeforeValidator(as_dollars)] = Field(default=3.0, gt=0)
     max_time: Seconds = Field(default=_DEFAULT_TIME, gt=0)
     command_timeout: Seconds = Field(default=120.0, gt=0)
-    max_output: int = Field(default=10_000, ge=200)  # characters that one command may show
+    max_output: int = Field(default=_DEFAULT_OUTPUT, ge=200)  # characters that one command may show
     show_failing_tests: bool = False
     preload_skill: bool | None = None  # by default only for a model too small to fetch it
     translate: bool = False  # a program's requests, even where its model speaks the same API

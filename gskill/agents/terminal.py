@@ -12,6 +12,17 @@ _BASH_OR_SH = 'exec "$(command -v bash || echo sh)" -c -- "$0" bash'
 _PLAIN_OUTPUT = {"PAGER": "cat", "GIT_PAGER": "cat", "NO_COLOR": "1", "TERM": "dumb"}
 
 
+def run_in_shell(
+    sandbox: Sandbox, command: str, seconds: float, variables: Mapping[str, str]
+) -> CommandResult:
+    """Run a line of shell as an agent's own commands are run."""
+    return sandbox.exec(
+        ["sh", "-c", _BASH_OR_SH, command],
+        timeout=seconds,
+        variables={**_PLAIN_OUTPUT, **variables},
+    )
+
+
 @dataclass
 class AgentShell:
     sandbox: Sandbox
@@ -24,11 +35,7 @@ class AgentShell:
         """A dead sandbox is raised from here, so no further call is paid for."""
         self.meter.check_time()
         seconds = min(self.meter.settings.command_timeout, self.meter.seconds_left)
-        result = self.sandbox.exec(
-            ["sh", "-c", _BASH_OR_SH, command],
-            timeout=seconds,
-            variables={**_PLAIN_OUTPUT, **self.variables},
-        )
+        result = run_in_shell(self.sandbox, command, seconds, self.variables)
         output = clip(result.output.rstrip().replace("\0", "\ufffd"), self.max_output)
         if result.timed_out:
             output += f"\n(timed out after {seconds:.0f} s)"

@@ -5,7 +5,7 @@ Nothing is assumed of the parts beforehand, unlike in a search: these figures ar
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -25,7 +25,7 @@ FEWEST_SPARE_PAIRS = 4
 
 @dataclass(frozen=True)
 class Pair:
-    contrast: Sequence[int]  # for each part, 1 if only the first attempt had it, else -1
+    contrast: Sequence[int]  # for each part, 1 if only the first had it, -1 the second, 0 both
     scores: Sequence[float]
     costs: Sequence[float]
 
@@ -111,6 +111,23 @@ def effects_of(pairs: Sequence[Pair], parts: int) -> list[Effect] | None:
     # As if one more pair had gone each way, or a run with no failure would seem certain.
     scores = estimates([p.scores[0] - p.scores[1] for p in pairs], _ALPHA_OF_SOLVING, 2)
     return [Effect(*both) for both in zip(costs, scores, strict=True)]
+
+
+def effects_beside(pairs: Sequence[Pair], parts: int, aside: Sequence[int]) -> dict[int, Effect]:
+    """Return the effects of the parts that are not set `aside`, by their numbers.
+
+    A part set aside varied in the first pairs only. It stays in the fit where those pairs can tell
+    it from the others, so that what it cost is not laid on them.
+    """
+    contrasts = np.array([pair.contrast for pair in pairs], float).reshape(len(pairs), parts)
+    tried = [part for part in range(parts) if part not in aside]
+    fitted = list(tried)
+    for part in aside if pairs else ():
+        if np.linalg.matrix_rank(contrasts[:, [*fitted, part]]) > len(fitted):
+            fitted.append(part)
+    narrowed = [replace(pair, contrast=[pair.contrast[n] for n in fitted]) for pair in pairs]
+    effects = effects_of(narrowed, len(fitted))
+    return dict(zip(tried, effects or (), strict=False))
 
 
 def smallest_seen(pairs: int, parts: int) -> float | None:

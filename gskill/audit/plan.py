@@ -1,9 +1,11 @@
 """What is audited, in which parts, and what the budget can see of them."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from pathlib import Path
 
+from gskill.agents.target import Target
 from gskill.audit.design import most_parts, whole_pairs
 from gskill.audit.effects import FEWEST_SPARE_PAIRS, smallest_seen
 from gskill.config.file import Overrides
@@ -12,10 +14,11 @@ from gskill.core.errors import InputError
 from gskill.core.model import Usage
 from gskill.core.objective import ASSUMED_NOISE
 from gskill.core.skill import is_main_name
-from gskill.core.task import Task
+from gskill.core.task import Splits, Task
 from gskill.evolve.experiment import Experiment
 from gskill.evolve.optimizers.lines.draft import SkillDraft
 from gskill.evolve.plan import caps_of
+from gskill.journal import events
 from gskill.journal.journal import is_run_folder, read_journal
 from gskill.project.targets import instructions_target, skill_target, target_notes
 from gskill.project.tasks import project_splits, task_notes
@@ -24,9 +27,12 @@ from gskill.report.words import count, percent, some
 from gskill.runs.plan import Plan, cost_of
 from gskill.skills.frontmatter import body
 from gskill.suites.answers import load_for_trial
+from gskill.tasks.store import load_splits
+from gskill.untestable.ledger import why_untestable
 
 AUDIT = "audit"
 _TASKS_SAMPLED = 50
+_UNRECORDED_MAX_OUTPUT = 10_000
 _FEWEST_PAIRS = 2 * (FEWEST_SPARE_PAIRS + 1)
 
 
@@ -65,14 +71,14 @@ class Audit:
         header = read_journal(folder).events[0] if folder and is_run_folder(folder) else {}
         return int(header.get("most_parts") or most_parts(self.likely_pairs))
 
-    @cached_property
-    def draft(self) -> SkillDraft:
-        """A part never spans two sections or files if the budget allows, so it may take tries."""
-        drafts = (
-            SkillDraft(self.experiment.start, lambda path: True, most)
-            for most in range(self.most_parts, 0, -1)
-        )
-        for draft in drafts:
+    def draft(self, causes: Mapping[str, str]) -> SkillDraft:
+        """Cut the subject into parts. `causes` are those of the commands that cannot work.
+
+        A part never spans two sections or files if the budget allows, so this may take tries.
+        """
+        why = partial(why_untestable, causes=causes)
+        for most in range(self.most_parts, 0, -1):
+            draft = SkillDraft(self.experiment.start, lambda path: True, most, why)
             if len(draft.lines) <= self.most_parts:
                 break
         return draft
@@ -90,7 +96,8 @@ def audit_of(path: Path | None, file: Path | None, given: Overrides, run: Path |
         target, start = instructions_target(config, path)
     if not any(file.data.strip() for file in start.files.values()):
         raise InputError(f"{start.main_path} is empty, so there is nothing to audit.")
-    audit = Audit(Experiment(config, start, project_splits(config), target=target), run)
+    experiment = Experiment(config, start, project_splits(config), target=target)
+    audit = Audit(_as_it_began(experiment, run), run)
     if not audit.tasks:
         raise InputError("All of this project's tasks are sealed. Run `gskill tasks synth`.")
     if audit.most_pairs < _FEWEST_PAIRS:
@@ -98,8 +105,36 @@ def audit_of(path: Path | None, file: Path | None, given: Overrides, run: Path |
     return audit
 
 
+def _as_it_began(experiment: Experiment, run: Path | None) -> Experiment:
+    """Give an audit that goes on the tasks and the team's other files that it began with."""
+    if run is None or not is_run_folder(run):
+        return experiment
+    journal = read_journal(run)
+    starts = journal.of_kind(events.AuditEvent)
+    if not starts:
+        return experiment
+    about = starts[-1]
+    target = Target.load(about["target"], journal.blobs)
+    if "tasks" in about:
+        splits = load_splits(about["tasks"], journal.blobs)
+        return replace(experiment, splits=splits, target=target)
+    # An audit that stored no tasks names them, and its attempts saw less of a command's output.
+    known = {task.id: task for _, task in experiment.splits}
+    if gone := [name for name in about["prompts"] if name not in known]:
+        raise InputError(
+            f"This audit began with tasks that the project no longer has: {some(gone)}. Start "
+            "another audit in a new --run-dir."
+        )
+    splits = Splits(tuple(known[name] for name in about["prompts"]), (), experiment.splits.test)
+    config = experiment.config
+    if "max_output" not in config.agent.model_fields_set:
+        agent = config.agent.model_copy(update={"max_output": _UNRECORDED_MAX_OUTPUT})
+        config = config.model_copy(update={"agent": agent})
+    return replace(experiment, config=config, splits=splits, target=target)
+
+
 def make_plan(audit: Audit) -> Plan:
-    experiment, pairs, parts = audit.experiment, audit.likely_pairs, audit.draft.lines
+    experiment, pairs, parts = audit.experiment, audit.likely_pairs, audit.draft({}).lines
     config, start, each = experiment.config, experiment.start, audit.cost_of_a_rollout
     rules = sum(len(part.parts) for part in parts)
     of_parts = smallest_seen(pairs - whole_pairs(pairs), len(parts))

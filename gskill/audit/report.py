@@ -111,6 +111,8 @@ class AuditReport(RunReport):
         )
 
     def _told(self, found: Finding) -> str:
+        if found.untestable:
+            return f"Untestable, so it stays: {found.untestable}"
         if not (effect := found.effect):
             return "Too few attempts have a score and a cost to say anything."
         low, high = (signed_percent(-share) for share in reversed(effect.interval))
@@ -131,6 +133,11 @@ class AuditReport(RunReport):
         results = self._results
         if any(found.verdict == "hurts" for found in (results.whole, *results.parts)):
             yield UNSEEN_BENEFITS
+        if untestable := sum(bool(found.untestable) for found in results.parts):
+            yield (
+                f"The sandbox cannot try {count(untestable, 'part')}. Those were on both sides, so "
+                "the verdict on the whole is on the rest."
+            )
         loads = [e["skill_loaded"] for e in results.attempts if e.get("skill_loaded") is not None]
         if 2 * sum(map(bool, loads)) < len(loads):
             opened = f"{sum(map(bool, loads))} of {len(loads)} attempts"
@@ -156,15 +163,20 @@ class AuditReport(RunReport):
             yield Lift("Pass rate", note, effect.pass_rate.value, effect.pass_rate.interval)
 
     def _files(self) -> Iterator[Block]:
+        draft = self._results.draft
         found = {finding.part: finding for finding in self._results.parts}
-        for path, page in self._results.draft.pages():
+        untestable = {(line.path, line.parts[0]): line for line in draft.untestable}
+        for path, page in draft.pages():
             passages = []
+            page = [(part, line or untestable.get((path, part))) for part, line in page]
             for line, run in groupby(page, key=lambda placed: placed[1]):
                 own = [part for part, _ in run]
                 passage = MarkedPassage(own[0].line, "".join(p.text + p.gap for p in own).rstrip())
                 if line:
                     finding = found[line]
                     links = {"With it": finding.having, "Without it": finding.lacking}
+                    if finding.untestable:
+                        links = {}
                     marks = finding.verdict, _TONES[finding.verdict], self._told(finding), links
                     passage = MarkedPassage(passage.line, passage.text, *marks)
                 elif any(part.is_rule for part in own):
@@ -179,7 +191,7 @@ class AuditReport(RunReport):
         places = [f"{line.path}:{line.parts[0].line}" for line in results.draft.lines]
         for number, event in enumerate(results.attempts):
             contrast, side = results.pairs[number // 2]["contrast"], (1, -1)[number % 2]
-            had = [place for place, at in zip(places, contrast or (), strict=False) if at == side]
+            had = [place for place, at in zip(places, contrast or (), strict=False) if at != -side]
             cost = event.get("effort", {}).get("dollars")
             note = [f"It had: {', '.join(had) or 'no part'}."] * bool(contrast)
             note += [f"It cost {dollars(cost)}."] * bool(cost)

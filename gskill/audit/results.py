@@ -2,11 +2,11 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from gskill.agents.target import Target
-from gskill.audit.effects import Effect, Pair, Verdict, effects_of
+from gskill.audit.effects import Effect, Pair, Verdict, effects_beside, effects_of
 from gskill.core.errors import InputError
 from gskill.core.skill import Skill
 from gskill.core.tree import Tree, as_patch, load_tree
@@ -16,6 +16,7 @@ from gskill.journal import events
 from gskill.journal.events import is_a
 from gskill.journal.journal import Journal
 from gskill.skills.instructions import Instructions
+from gskill.untestable.ledger import why_untestable
 
 TRIMMED_PATCH = "trimmed.patch"
 
@@ -29,6 +30,7 @@ class Finding:
     having: list[int]
     lacking: list[int]
     rollouts_needed: int | None  # by an audit that would settle it
+    untestable: str | None = None  # why the sandbox cannot try it
 
     @property
     def verdict(self) -> Verdict:
@@ -40,8 +42,12 @@ class Finding:
             "difference": effect.pass_rate.value,
             "interval": effect.pass_rate.interval,
         }
+        about: dict[str, Any] = {}
+        if part:
+            about = {"path": part.path, "line": part.parts[0].line, "text": part.text}
+            about["untestable"] = self.untestable
         return {
-            **({"path": part.path, "line": part.parts[0].line, "text": part.text} if part else {}),
+            **about,
             "verdict": self.verdict,
             "saving": effect and effect.saving,
             "interval": effect and effect.interval,
@@ -59,7 +65,14 @@ class AuditResults:
         self.target = Target.load(self.about["target"], journal.blobs)
         files, paths = load_tree(self.about["skill"], journal.blobs).files, self.target.paths
         self.subject = Instructions(files, root=paths[0]) if paths else Skill(files)
-        self.draft = SkillDraft(self.subject, lambda path: True, self.about["most_parts"])
+        self._causes = dict(self.about.get("untestable", {}))
+        why = partial(why_untestable, causes=dict(self._causes))
+        self.draft = SkillDraft(self.subject, lambda path: True, self.about["most_parts"], why)
+        # The first pair in which the side with "none" had every untestable part.
+        self._first_fair_whole = 0
+        for event in journal.of_kind(events.UntestableEvent):
+            self._causes |= event["commands"]
+            self._first_fair_whole = event["from_pair"]
         self.pairs = [e for e in journal.events[starts[-1] :] if is_a(e, events.PairEvent)]
         made = {
             (e["task"], e["skill"], e["repeat"]): e for e in journal.of_kind(events.RolloutEvent)
@@ -83,11 +96,31 @@ class AuditResults:
 
     @cached_property
     def whole(self) -> Finding:
-        return self._findings([None])[0]
+        pairs = {}
+        for place, pair in self.usable.items():
+            event = self.pairs[place]
+            if not event["contrast"] and event.get("number", 0) >= self._first_fair_whole:
+                pairs[place] = pair
+        effects = effects_of(list(pairs.values()), 1)
+        return self._finding(None, effects[0] if effects else None, pairs, 0)
 
     @cached_property
     def parts(self) -> list[Finding]:
-        return self._findings([*self.draft.lines])
+        """The findings on every part, in the order of the pages."""
+        lines = self.draft.lines
+        pairs = {n: pair for n, pair in self.usable.items() if self.pairs[n]["contrast"]}
+        aside = [n for n, line in enumerate(lines) if why_untestable(line.text, self._causes)]
+        effects = effects_beside(list(pairs.values()), len(lines), aside)
+        findings = [
+            self._finding(line, effects.get(index), pairs, index)
+            for index, line in enumerate(lines)
+            if index not in aside
+        ]
+        for line in (*self.draft.untestable, *(lines[index] for index in aside)):
+            findings.append(
+                Finding(line, None, [], [], None, why_untestable(line.text, self._causes))
+            )
+        return sorted(findings, key=_place)
 
     @cached_property
     def patch(self) -> bytes:
@@ -99,20 +132,23 @@ class AuditResults:
         )
         return as_patch(before, before.changes_to(after))
 
-    def _findings(self, parts: list[TrialLine | None]) -> list[Finding]:
-        of_whole = parts == [None]
-        pairs = {
-            n: p for n, p in self.usable.items() if of_whole != bool(self.pairs[n]["contrast"])
-        }
-        effects = effects_of(list(pairs.values()), len(parts))
-        findings = []
-        for index, part in enumerate(parts):
-            effect = effects[index] if effects else None
-            times = effect and effect.times_the_pairs()
-            having = [2 * n + (pair.contrast[index] < 0) for n, pair in pairs.items()]
-            needed = _rounded_up(times * len(self.attempts)) if times else None
-            findings.append(Finding(part, effect, having, [n ^ 1 for n in having], needed))
-        return findings
+    def _finding(
+        self, part: TrialLine | None, effect: Effect | None, pairs: dict[int, Pair], index: int
+    ) -> Finding:
+        having = []
+        lacking = []
+        for place, pair in pairs.items():
+            first_had_it = pair.contrast[index] > 0
+            having.append(2 * place if first_had_it else 2 * place + 1)
+            lacking.append(2 * place + 1 if first_had_it else 2 * place)
+        times = effect.times_the_pairs() if effect else None
+        needed = _rounded_up(times * len(self.attempts)) if times else None
+        return Finding(part, effect, having, lacking, needed)
+
+
+def _place(finding: Finding) -> tuple[str, int]:
+    assert finding.part
+    return finding.part.path, finding.part.parts[0].line
 
 
 def _rounded_up(number: float) -> int:

@@ -41,6 +41,8 @@ class Reason(StrEnum):
     BROKEN_REFERENCE = "skill-broken-reference"
     NEW_POWERS = "skill-new-powers"
     LEAK = "skill-leak"
+    ABOUT_THE_SANDBOX = "skill-about-the-sandbox"
+    UNTESTABLE = "skill-untestable"
     SCRIPT_SYNTAX = "skill-script-syntax"
     SCRIPT_SCOPE = "skill-script-scope"
     SCRIPT_SIGNATURE = "skill-script-signature"

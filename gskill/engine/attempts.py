@@ -62,14 +62,17 @@ def rollout_from(event: events.RolloutEvent, unit: Unit = "dollars") -> Rollout:
     )
 
 
-def _key(skill: Skill, task: Task, settings: str, repeat: int) -> str:
-    return digest_bytes(f"{skill.digest}{task.digest}{settings}{repeat}".encode())
+def rollout_key(skill_digest: str, task: Task, settings: str, repeat: int) -> str:
+    """Return the name under which a journal keeps one attempt."""
+    return digest_bytes(f"{skill_digest}{task.digest}{settings}{repeat}".encode())
 
 
-def forget_unfinished(journal: Journal) -> None:
+def forget_unfinished(journal: Journal, errors_too: bool = True) -> None:
     """Have what a budget, an error or a grader ended tried again. The file keeps all of it."""
 
     def is_unfinished(event: Event) -> bool:
+        if not errors_too:
+            return is_a(event, events.HaltEvent)
         if "error" in event and (
             record := details_of(journal.blobs, event.get("details")).get("record")
         ):
@@ -124,9 +127,10 @@ class RolloutRunner:
     def _request(self, skill: Skill, task: Task) -> PendingWork:
         earlier = self._earlier(skill, task)
         repeat = len(earlier)
-        key, narrow = _key(skill, task, self._scoring.settings, repeat), self._scoring.task_settings
+        key = rollout_key(skill.digest, task, self._scoring.settings, repeat)
+        narrow = self._scoring.task_settings
         if narrow and key not in self._dispatcher.known_keys:
-            key = _key(skill, task, narrow(task), repeat)
+            key = rollout_key(skill.digest, task, narrow(task), repeat)
         fields = {"skill": skill.digest, "task": task.id, "repeat": repeat}
         ticket = self._dispatcher.request(
             "rollout", key, fields, lambda used: self._attempt(skill, task, repeat, used)

@@ -48,11 +48,21 @@ def evidence_from(rollout: Rollout, task: Task, blobs: Blobs) -> Evidence:
         should_load=next(loading, None),
         wanted=tuple(details.get("wanted", "").splitlines()),
         cost=rollout.cost,
-        steps=tuple(
-            Step(**step | {"effort": step["effort"] and Effort(**step["effort"])})
-            for step in details.get("transcript", ())
-        ),
+        steps=_loaded_steps(details),
     )
+
+
+def steps_of(rollout: Rollout, blobs: Blobs) -> tuple[Step, ...]:
+    """Return what the agent did in a rollout, as it was kept."""
+    return _loaded_steps(details_of(blobs, rollout.details))
+
+
+def _loaded_steps(details: dict[str, Any]) -> tuple[Step, ...]:
+    steps = []
+    for stored in details.get("transcript", ()):
+        effort = Effort(**stored["effort"]) if stored["effort"] else None
+        steps.append(Step(**stored | {"effort": effort}))
+    return tuple(steps)
 
 
 def _stored(steps: Sequence[Step]) -> list[dict[str, Any]]:

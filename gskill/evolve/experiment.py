@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import Any, ClassVar
 
 from gskill.agents.registry import agent_for
@@ -33,6 +33,8 @@ from gskill.skills.edits import apply_edits
 from gskill.skills.folder import empty_skill
 from gskill.skills.frontmatter import body
 from gskill.suites.answers import load_for_trial
+from gskill.untestable.harness import HarnessLines
+from gskill.untestable.probe import CommandProbe
 
 _GENERIC_ADVICE = """
 - Read the issue closely, and find the cause before you change anything.
@@ -180,6 +182,31 @@ class Experiment:
         bare = replace(task, workspace=Workspace(environment=task.workspace.environment), fix={})
         return replace(self, splits=Splits((bare,), ())) if task.tests else self
 
+    @cached_property
+    def harness(self) -> HarnessLines | None:
+        """The check on new lines, where the agent works in a sandbox that it could write about."""
+        if not self.runs_commands:
+            return None
+        on_a_repository = self.splits.train[0].tests is not None
+        words = [file.text for file in self.start.files.values()]
+        if not on_a_repository:
+            words += [task.prompt or "" for task in self.splits.train]
+        return HarnessLines(words, rejects_commands=on_a_repository)
+
+    def failing_commands(self, session: Session) -> dict[str, str]:
+        """Return why each of the starting skill's commands cannot work here, for those that cannot.
+
+        In a suite a command may be only something to tell the user, so there the attempts decide.
+        """
+        tasks = [task for task in (*self.splits.train, *self.splits.val) if task.tests]
+        if not (tasks and self.runs_commands):
+            return {}
+        sandboxes = session.sandboxes(self.environment, isolation=True)
+        causes = CommandProbe(self.start, tasks, sandboxes, self.config.workers).failures()
+        for command, cause in causes.items():
+            session.progress.say(f"Untestable, so its line stays: `{command}` {cause}.")
+        return causes
+
     def search(self, session: Session) -> Search:
         config, reflector = self.config, self.reflection_model
         (scoring,) = session.scorings(self.scorings, self.for_workers().scorings)
@@ -189,7 +216,7 @@ class Experiment:
             self.start,
             self.splits,
             scoring,
-            reflector_for(reflector, model, policy, view, self.target, self.hints),
+            reflector_for(reflector, model, policy, view, self.target, self.hints, self.harness),
             optimizer_named(config.optimizer),
             self.budget,
             policy=config.skill.policy,
@@ -199,6 +226,8 @@ class Experiment:
             workers=session.workers,
             max_outage=config.max_outage,
             try_models=session.try_models,
+            harness=self.harness,
+            find_failing_commands=cache(partial(self.failing_commands, session)),
         )
 
 

@@ -126,6 +126,14 @@ class ScriptStartEvent(_Stamped):
     failure: str
 
 
+class UntestableEvent(_Stamped):
+    """Commands that cannot work in the sandbox, each with its cause."""
+
+    commands: dict[str, str]
+    from_attempts: bool
+    from_pair: NotRequired[int]  # of an audit: the first pair in which both sides have their parts
+
+
 class OpeningEvent(_Stamped):
     tasks: int
     score: float
@@ -272,12 +280,15 @@ class AuditEvent(_Stamped):
     unit: Literal["dollars", "tokens", "seconds"]
     most_parts: int
     prompts: dict[str, str]
+    untestable: NotRequired[dict[str, str]]
+    tasks: NotRequired[str]
 
 
 class PairEvent(_Stamped):
     task: str
     contrast: list[int] | None
     attempts: Sequence[tuple[str, int]]
+    number: NotRequired[int]
 
 
 class EndEvent(_Stamped):

@@ -137,7 +137,12 @@ class Session(ExitStack):
 
     @contextmanager
     def journal(
-        self, kind: str, folder: Path | None = None, shared: bool = False, **about: Any
+        self,
+        kind: str,
+        folder: Path | None = None,
+        shared: bool = False,
+        retries_errors: bool = True,
+        **about: Any,
     ) -> Iterator[Journal]:
         """One that was used before answers for nothing what it was asked before.
 
@@ -149,7 +154,7 @@ class Session(ExitStack):
                     journal.append(
                         events.StartEvent, format=FORMAT, kind=kind, **new_run(), **about
                     )
-                forget_unfinished(journal)
+                forget_unfinished(journal, retries_errors)
                 if self._command and folder is None:
                     journal.append(events.CommandEvent, **self._command)
             journal.listeners.append(self._say_trouble)

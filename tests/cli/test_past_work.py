@@ -94,7 +94,7 @@ def test_merged_changes_are_posed_where_they_began_and_dealt_by_age(history):
     task = TaskFile(Path.cwd()).read().splits.train[0]
     shown = task.workspace.tree.changed(without_answers(task))
     assert {path: file.text for path, file in shown.files.items()} == START
-    assert "new tests that this copy lacks" in task_prompt(task, False)
+    assert task_prompt(task, False) == f"Make this change:\n\n{task.prompt}"
     assert gskill("tasks", "check").code == 0
     assert mine()["tasks"] == mined["tasks"]
     assert {t["split"] for t in gskill("tasks", "synth", "--count", 3, "--json").json["tasks"]} <= {

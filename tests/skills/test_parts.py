@@ -118,3 +118,14 @@ def test_no_edit_under_any_objective_touches_what_is_marked_keep(old, new, allow
     else:
         with pytest.raises(Rejection, match="keep"):
             Validator(start).check(start, edited)
+
+
+def test_the_rules_of_a_new_page_are_tried_one_by_one_and_bring_the_line_that_names_it():
+    draft = draft_of(toy.start())
+    page = toy.HEADER + "- See references/a.md.\n"
+    edited = Skill.from_files({"SKILL.md": page, "references/a.md": "# A\n\n- One.\n- Two.\n"})
+    one, two = draft.take_in([], edited)
+    assert draft.with_only([one, two])[0] == edited
+    assert draft.with_only([])[0] == toy.start()
+    only_two = Skill.from_files({"SKILL.md": page, "references/a.md": "# A\n\n- Two.\n"})
+    assert draft.with_only([two])[0] == only_two

@@ -11,12 +11,14 @@ from gskill.core.skill import Skill
 from gskill.core.text import clip, fenced
 from gskill.core.tree import Tree
 from gskill.evolve.proposers.attempts import costed_attempts, failed_attempts
+from gskill.evolve.proposers.desk_review import DeskReview
 from gskill.evolve.proposers.repository_view import RepositoryView
 from gskill.evolve.proposers.rule_writer import RuleWriter
 from gskill.evolve.proposers.scripts import WithScripts
 from gskill.llm.settings import ModelSettings
 from gskill.skills.edits import EDIT_SCHEMA
 from gskill.skills.validate import EditPolicy
+from gskill.untestable.harness import HARNESS_FACTS, HarnessLines
 
 _SKILL = 40_000  # characters
 _READINGS, _FILES_A_READING = 2, 3
@@ -100,15 +102,26 @@ def reflector_for(
     view: RepositoryView | None = None,
     target: Target | None = None,
     hints: str = "",
+    harness: HarnessLines | None = None,
 ) -> Proposer:
+    """Return the proposer that suits the model. `harness` is for an agent that runs commands."""
     on_trial = target.paths if target else ()
     editable = [*(on_trial or policy.editable), *(f"but not {glob}" for glob in policy.frozen)]
     known = target.prompt(target.placed(Tree(), Tree())) if target else ""
-    notes = [_INSTRUCTIONS] * bool(on_trial)
-    notes += [f"{_KNOWN}\n{fenced(clip(known, _SKILL))}"] * bool(known)
-    notes += [f"{_HINTS}\n{fenced(hints)}"] * bool(hints)
+    notes = []
+    if on_trial:
+        notes.append(_INSTRUCTIONS)
+    if harness:
+        notes.append(HARNESS_FACTS)
+    if known:
+        notes.append(f"{_KNOWN}\n{fenced(clip(known, _SKILL))}")
+    if hints:
+        notes.append(f"{_HINTS}\n{fenced(hints)}")
     reflector: Proposer = Reflector(model, editable, view, background="\n\n".join(notes))
-    reflector = RuleWriter(model) if settings.size.stepwise else reflector
+    if settings.size.stepwise:
+        reflector = RuleWriter(model)
+    elif harness:
+        reflector = DeskReview(reflector, model, harness)
     return reflector if on_trial else WithScripts(reflector, model, policy, settings.size)
 
 

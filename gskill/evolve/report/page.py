@@ -112,6 +112,8 @@ class SearchReport(RunReport):
             ]
         notes += ["This is a second look at the test split."] * (summary.looks > 1)
         notes += text.caveats(summary)
+        if untestable := text.untestable_lines(summary):
+            notes.append(" ".join(line.strip() for line in untestable))
         notes += [
             f"Cut short: {halt['reason']}" for halt in summary.journal.of_kind(events.HaltEvent)[:1]
         ]

@@ -137,6 +137,14 @@ class SearchSummary:
     def structural_rejections(self) -> dict[str, int]:
         return dict(Counter(e["reason"] for e in self.journal.of_kind(events.RejectionEvent)))
 
+    @cached_property
+    def untestable(self) -> dict[str, str]:
+        """Why each of the starting skill's commands cannot work in the sandbox, if it cannot."""
+        causes: dict[str, str] = {}
+        for event in self.journal.of_kind(events.UntestableEvent):
+            causes |= event["commands"]
+        return causes
+
     @property
     def usage(self) -> Usage:
         return self.journal.usage
@@ -186,6 +194,7 @@ class SearchSummary:
             "unscored_rollouts": sum(event["score"] is None for event in self.rollouts),
             "proposals": len(self.journal.of_kind(events.ProposalEvent)),
             "structural_rejections": self.structural_rejections,
+            "untestable": self.untestable,
             "baseline": self._arm(self.start_digest, "before"),
             "best": self._arm(self.best_digest, "after"),
             "test": test and _difference(test),

@@ -28,6 +28,7 @@ def describe(summary: SearchSummary) -> str:
     sections = [
         _skill(summary),
         _dropped(summary),
+        untestable_lines(summary),
         _scores(summary),
         _verdict(summary),
         spending(summary),
@@ -47,6 +48,14 @@ def _skill(summary: SearchSummary) -> list[str]:
 def _dropped(summary: SearchSummary) -> list[str]:
     lines = _with_evidence(dropped_lines(summary), "Price")
     return ["Lines of yours that were dropped:", *lines, UNSEEN_BENEFITS] if lines else []
+
+
+def untestable_lines(summary: SearchSummary) -> list[str]:
+    """Say which of the owner's commands could not work in the sandbox."""
+    if not summary.untestable:
+        return []
+    causes = [f"  `{command}` {cause}." for command, cause in summary.untestable.items()]
+    return ["Lines with these commands are untestable, so they stay as they are:", *causes]
 
 
 def _with_evidence(rules: Sequence[LearnedRule | DroppedLine], label: str) -> list[str]:

@@ -32,6 +32,8 @@ from gskill.journal.journal import FORMAT, Journal
 from gskill.skills.answers import HeldOutAnswers
 from gskill.skills.leaks import LeakAudit
 from gskill.skills.validate import EditPolicy, Validator
+from gskill.untestable.harness import HarnessLines
+from gskill.untestable.ledger import UntestableCommands
 
 SearchFunction = Callable[[SearchRun, Random], object]
 
@@ -62,6 +64,8 @@ class Search:
     workers: int = 1
     max_outage: float = MAX_OUTAGE
     try_models: Callable[[Meter], None] = lambda meter: None
+    harness: HarnessLines | None = None
+    find_failing_commands: Callable[[], dict[str, str]] = dict
 
 
 def begin(
@@ -101,6 +105,19 @@ def run_search(search: Search, journal: Journal, abort: Callable[[], None] = lam
         _SearchDriver(search, dispatcher).run()
 
 
+def _probed(search: Search, journal: Journal) -> dict[str, str]:
+    """Return the commands that cannot work. They are tried once, before the first rollout."""
+    for event in journal.of_kind(events.UntestableEvent):
+        if not event["from_attempts"]:
+            return event["commands"]
+    if journal.of_kind(events.RolloutEvent):
+        return {}
+    causes = search.find_failing_commands()
+    if causes:
+        journal.append(events.UntestableEvent, commands=causes, from_attempts=False)
+    return causes
+
+
 class _SearchDriver:
     """A leg is a search and its verdict. Extending a finished run adds one: a second look."""
 
@@ -126,6 +143,10 @@ class _SearchDriver:
         checks: list[Callable[[Skill, Skill], None]] = [LeakAudit(task for _, task in splits)]
         checks += [answers] * (self._asked != "score")  # only then is the repository shown
         checks.append(ScriptAudit(search.start, search.scoring.sandboxes, workspace, journal))
+        untestable = UntestableCommands(search.start, _probed(search, journal))
+        checks.append(untestable)
+        if search.harness:
+            checks.append(search.harness)
         validator = Validator(search.start, search.policy, checks)
         self._run = SearchRun(
             start=search.start,
@@ -141,6 +162,7 @@ class _SearchDriver:
             guarded=search.guarded,
             censor=answers.hidden_from,
             minds_the_budget=self._is_sized,
+            untestable=untestable,
         )
 
     def run(self) -> None:

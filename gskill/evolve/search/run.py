@@ -19,7 +19,7 @@ from gskill.core.text import clip
 from gskill.core.tree import load_tree
 from gskill.engine.attempts import RolloutRunner
 from gskill.engine.candidates import Candidates
-from gskill.engine.details import evidence_from
+from gskill.engine.details import evidence_from, steps_of
 from gskill.engine.dispatch import Dispatcher
 from gskill.engine.jobs import Job, JobScheduler
 from gskill.engine.meter import UsageMeter
@@ -27,6 +27,7 @@ from gskill.evolve.search.gate import Gate
 from gskill.evolve.search.guard import RegressionGuard, Regressions, rollouts_to_guard
 from gskill.journal import events
 from gskill.skills.rules import line_changes
+from gskill.untestable.ledger import UntestableCommands
 
 _RECENT_LOADS = 12
 _GUARD_SHARE = 5  # a fifth of the budget at most
@@ -51,8 +52,10 @@ class SearchRun:
         guarded: Sequence[Task],
         censor: Callable[[Evidence], Evidence],
         minds_the_budget: bool,
+        untestable: UntestableCommands,
     ) -> None:
         self.start = start
+        self.untestable = untestable
         self.objective: Objective = HigherScore()
         self.minds_the_budget = minds_the_budget  # false for a run that must replay without that
         self.saturated = False  # set by a search that finds nearly every task passing
@@ -204,7 +207,9 @@ class SearchRun:
             return self._attempts.in_turn([incumbent, challenger], self._val[task], turn, reuse)
 
         def decide(wins: bool, matches: list[PairedResult]) -> bool:
-            passed = wins and self._best == incumbent and not found.broken
+            # Attempts may have shown a rule to be untestable after the challenger dropped it.
+            is_sound = not found.broken and not self.untestable.lost_from(challenger)
+            passed = wins and self._best == incumbent and is_sound
             self._best = challenger if passed else self._best
             more: events.Json = {name: ids for name, ids in vars(found).items() if ids}
             if self.objective.counts_cost:
@@ -263,6 +268,10 @@ class SearchRun:
             r for r in rollouts if r.task in self._train and not self._train[r.task].is_trigger
         ]
         self._loads.extend(r.skill_loaded for r in training if r.skill_loaded is not None)
+        for rollout in rollouts if self.untestable.is_watching else ():
+            steps = steps_of(rollout, self._dispatcher.journal.blobs)
+            if causes := self.untestable.observe(steps):
+                self.note(events.UntestableEvent, commands=causes, from_attempts=True)
         return rollouts
 
     def _vet(self, skill: Skill) -> Rejection | None:

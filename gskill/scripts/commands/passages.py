@@ -37,6 +37,8 @@ class CommandPassage:
     line: int
     inline: bool = False
     folder: str = ""  # where an earlier `cd` of its block leads
+    is_counterexample: bool = False  # the words around it warn the reader off
+    language: str = ""  # of its block
 
 
 def may_name_a_script(text: str) -> bool:
@@ -44,7 +46,12 @@ def may_name_a_script(text: str) -> bool:
 
 
 def passages(page: str, wanted: Wanted = may_name_a_script) -> Iterator[CommandPassage]:
-    """Counterexamples are left out, since they are meant to be wrong."""
+    """Yield the passages that the page recommends. Counterexamples are meant to be wrong."""
+    return (passage for passage in all_passages(page, wanted) if not passage.is_counterexample)
+
+
+def all_passages(page: str, wanted: Wanted) -> Iterator[CommandPassage]:
+    """Yield the passages that are wanted, counterexamples included."""
     lines = page.split("\n")
     number, lead_in, commented = 0, "", False
     while number < len(lines):
@@ -52,8 +59,9 @@ def passages(page: str, wanted: Wanted = may_name_a_script) -> Iterator[CommandP
         number += 1
         if ("```" in line or "~~~" in line) and (fence := _FENCE.match(line)):
             end = _end_of_block(lines, number, fence[1])
-            if fence[2].lower() in SHELLS and not commented:
-                yield from _in_block(lines[number:end], number + 1, lead_in, wanted)
+            language = fence[2].lower()
+            if language in SHELLS and not commented:
+                yield from _in_block(lines[number:end], number + 1, lead_in, wanted, language)
             number, lead_in = end + 1, ""
         elif line.strip():
             commented = (commented or line.lstrip().startswith("<!--")) and "-->" not in line
@@ -76,18 +84,20 @@ def _end_of_block(lines: list[str], start: int, fence: str) -> int:
 
 
 def _in_prose(line: str, number: int, lead_in: str, wanted: Wanted) -> Iterator[CommandPassage]:
-    if len(line) > _MAX_CHARACTERS or not wanted(line) or warns_off(line):
+    if len(line) > _MAX_CHARACTERS or not wanted(line):
         return
+    warns = warns_off(line)
     for span in SPAN.finditer(line):
         text = span[2].replace("\\|", "|") if line.lstrip().startswith("|") else span[2]
-        yield CommandPassage(_PROMPT.sub("", text), number, inline=True)
+        yield CommandPassage(_PROMPT.sub("", text), number, inline=True, is_counterexample=warns)
     # An indented block looks just like more of a list's item, so it counts as prose.
-    if "`" not in line and not warns_off(lead_in):
-        yield CommandPassage(_PROMPT.sub("", line), number, inline=True)
+    if "`" not in line:
+        warns = warns or warns_off(lead_in)
+        yield CommandPassage(_PROMPT.sub("", line), number, inline=True, is_counterexample=warns)
 
 
 def _in_block(
-    lines: list[str], first_line: int, remark: str, wanted: Wanted
+    lines: list[str], first_line: int, remark: str, wanted: Wanted, language: str
 ) -> Iterator[CommandPassage]:
     number, folder = 0, ""
     while number < len(lines):
@@ -104,8 +114,11 @@ def _in_block(
             number += 1
         if "cd " in text and (change := _CHANGE_OF_FOLDER.search(text)):
             folder = change[1].strip().strip("'\"")
-        if wanted(text) and not warns_off(f"{remark[-300:]} {text.partition(' #')[2]}"):
-            yield CommandPassage(text, first_line + start, folder=folder)
+        if wanted(text):
+            warns = warns_off(f"{remark[-300:]} {text.partition(' #')[2]}")
+            yield CommandPassage(
+                text, first_line + start, folder=folder, is_counterexample=warns, language=language
+            )
         if "<<" in text and (here := _HERE_DOCUMENT.search(text)):
             ends = (n for n in range(number, len(lines)) if lines[n].strip() == here[1])
             number = next(ends, len(lines))

@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 
 from gskill.core.proposal import Edit, Proposal
 from gskill.core.skill import Skill
-from gskill.core.text import text_or_nothing
+from gskill.core.text import is_text, text_or_nothing
 from gskill.core.tree import File
 from gskill.skills.edits import apply_edits
 from gskill.skills.instructions import Instructions, imports_in
@@ -15,6 +15,7 @@ from gskill.skills.parts import PagePart, parts_of, under
 from gskill.skills.references import is_markdown
 
 _REWORDING = 0.6  # a new part this much like one that it displaces is another wording of it
+_MOST_RULES_OF_A_NEW_PAGE = 12  # a longer one is a reference, and would crowd the trial
 
 
 @dataclass(eq=False)
@@ -44,17 +45,28 @@ class _Slot:
 
 
 class SkillDraft:
-    def __init__(self, skill: Skill, may_edit: Callable[[str], bool], most: int) -> None:
-        """With over `most` rules, neighbours go on trial together."""
+    def __init__(
+        self,
+        skill: Skill,
+        may_edit: Callable[[str], bool],
+        most: int,
+        why_untestable: Callable[[str], str] = lambda text: "",
+    ) -> None:
+        """With over `most` rules, neighbours go on trial together. Untestable ones never do."""
         self.lines: list[TrialLine] = []
-        self._skill, self.most = skill, most
+        self.untestable: list[TrialLine] = []  # always there, and not among `lines`
+        self.most = most
+        self._skill = skill
+        self._new_pages: dict[str, list[_Slot]] = {}  # with the rules that point to each
         is_instructions = isinstance(skill, Instructions)
-        pages = {
-            path: _keeping_imports(skill, path, text) if is_instructions else parts_of(text)
-            for path, file in sorted(skill.files.items())
-            if (is_markdown(path) or is_instructions) and may_edit(path) and not file.link
-            if (text := text_or_nothing(file.data))
-        }
+        pages = {}
+        for path, file in sorted(skill.files.items()):
+            is_page = is_markdown(path) or is_instructions
+            if not is_page or not may_edit(path) or file.link or not is_text(file.data):
+                continue
+            text = skill.text(path)
+            parts = _keeping_imports(skill, path, text) if is_instructions else parts_of(text)
+            pages[path] = tuple(self._set_apart(path, parts, why_untestable))
         rules = sum(part.is_rule and not part.kept for parts in pages.values() for part in parts)
         tops = sum(part.kind == "heading" for parts in pages.values() for part in parts)
         size = max(1, math.ceil(rules / most))
@@ -71,11 +83,12 @@ class SkillDraft:
 
     def with_only(self, lines: Collection[TrialLine]) -> tuple[Skill, set[TrialLine]]:
         """The skill with these lines, and those of them that no later wording displaces."""
-        edits, present = [], set()
+        edits = []
+        present = set()
         for path in self._pages:
             shown = self._shown(path, lines)
             present |= {slot.line for slot in shown if slot.line}
-            if shown != self._original[path]:
+            if shown != self._original.get(path, []):
                 edits.append(Edit(path, "write", self._text(path, shown)))
         skill = apply_edits(self._skill, Proposal(tuple(edits)))
         for line in self.lines:
@@ -93,8 +106,37 @@ class SkillDraft:
             elif path not in self._pages:
                 files[path] = file
         for path, file in files.items():
-            self._attach(path, file, known)
+            if not self._add_page(path, edited, known):
+                self._attach(path, file, known)
         return self.lines[known:]
+
+    def _set_apart(
+        self, path: str, parts: tuple[PagePart, ...], why_untestable: Callable[[str], str]
+    ) -> Iterator[PagePart]:
+        """Yield the parts, with the untestable rules marked as kept."""
+        for part in parts:
+            if part.is_rule and not part.kept and why_untestable(part.text):
+                part = replace(part, kept=True)
+                self.untestable.append(TrialLine(path, proposed=False, parts=[part]))
+            yield part
+
+    def _add_page(self, path: str, edited: Skill, known: int) -> bool:
+        """Put a new page's rules on trial one by one. Return False if it goes on trial whole."""
+        if path in self._skill.files or not is_markdown(path):
+            return False
+        parts = parts_of(text_or_nothing(edited.files[path].data))
+        rules = sum(part.is_rule for part in parts)
+        if not 1 < rules <= _MOST_RULES_OF_A_NEW_PAGE:
+            return False
+        name = path.rpartition("/")[2]
+        naming = [line for line in self.lines[known:] if name in line.text and not line.files]
+        pointers = [slot for page in self._pages.values() for slot in page if slot.line in naming]
+        for slot in pointers:
+            slot.line = None
+        self.lines = [line for line in self.lines if line not in naming]
+        self._new_pages[path] = pointers
+        self._pages[path] = [self._new_slot(path, part, []) for part in parts]
+        return True
 
     def _slots(
         self, path: str, parts: tuple[PagePart, ...], size: int, by_section: bool
@@ -116,6 +158,9 @@ class SkillDraft:
         slots = self._pages[path]
         parts = [slot.part for slot in slots]
         on = {slot for slot in slots if slot.always or slot.line in lines}
+        for page, pointers in self._new_pages.items():
+            if any(slot.line in lines for slot in self._pages[page]):
+                on.update(pointers)
         for index, slot in enumerate(slots):
             is_top = slot.line is None and slot.part.kind in ("heading", "lead")
             if is_top and any(
@@ -133,7 +178,7 @@ class SkillDraft:
                 text, gap = text + gap + slot.part.text, slot.part.gap
             elif text:
                 gap = gap or slot.part.gap
-        if shown[-1:] != self._original[path][-1:]:
+        if shown[-1:] != self._original.get(path, [])[-1:]:
             return text
         original = self._skill.text(path)  # whose end stays as it was
         return text.rstrip() + original[len(original.rstrip()) :]

@@ -41,7 +41,8 @@ class _LineTrial:
     def __init__(self, run: SearchRun, rng: Random) -> None:
         self._run, self._rng = run, rng
         self._spent_before = run.rollouts_spent if run.leg > 1 else 0
-        self._draft = SkillDraft(run.best, run.may_edit, most_lines(self._pairs_left))
+        most = most_lines(self._pairs_left)
+        self._draft = SkillDraft(run.best, run.may_edit, most, run.untestable.why)
         self._records = TrialRecords(run.deterministic)
         self._readings: list[LineEstimate] = []
         self._pairs = self._drafts = 0
@@ -82,7 +83,20 @@ class _LineTrial:
     @property
     def _in_play(self) -> list[TrialLine]:
         harmful = {reading.line for reading in self._readings if reading.does_harm}
-        return [line for line in self._draft.lines if line not in harmful]
+        harmful -= self._untestable
+        return [line for line in self._draft.lines if line not in harmful | self._rewordings]
+
+    @property
+    def _untestable(self) -> set[TrialLine]:
+        """The owner's lines whose commands have failed in attempts, for the sandbox's sake."""
+        own = (line for line in self._draft.lines if not line.proposed)
+        return {line for line in own if self._run.untestable.why(line.text)}
+
+    @property
+    def _rewordings(self) -> set[TrialLine]:
+        """The drafted lines that would displace an untestable one."""
+        untestable = self._untestable
+        return {line for line in self._draft.lines if untestable.intersection(line.rivals)}
 
     def _open(self) -> None:
         """The tasks of the opening come first, since they are known to be solvable or not."""
@@ -105,7 +119,7 @@ class _LineTrial:
         parent = self._draft.with_only(lines)[0]
         if not run.try_out(parent):
             return False
-        rejected = [_rejected(reading) for reading in self._readings if reading.does_harm]
+        rejected = [_rejected(r) for r in self._readings if r.does_harm and r.line not in lines]
         self._drafts += 1
         edited = run.scheduler.finish(run.proposing(parent, shown, rejected))
         added = self._draft.take_in(lines, edited) if edited else []
@@ -139,6 +153,7 @@ class _LineTrial:
         """Two attempts at one task, each with the half of the lines that the other lacks."""
         run, lines, in_play = self._run, self._draft.lines, self._in_play
         needed = {reading.line for reading in self._readings if reading.is_needed}
+        needed = (needed | self._untestable) - self._rewordings
         varied = [n for n, line in enumerate(lines) if line in in_play and line not in needed]
         for splits in self._splits.values():  # lines may have been drafted since
             splits[:] = [np.pad(split, (0, len(lines) - len(split))) for split in splits]
@@ -173,7 +188,7 @@ class _LineTrial:
     def _challenger(self, readings: Sequence[LineEstimate]) -> Skill | None:
         run, loss = self._run, {r.line: r.loss for r in readings if r.pays}
         chosen = [x for x in loss if all(loss.get(old, 1) > loss[x] for old in x.rivals)]
-        skill, present = self._draft.with_only(chosen)
+        skill, present = self._draft.with_only({*chosen, *self._untestable} - self._rewordings)
         told = [self._told(reading, reading.line in present) for reading in readings]
         run.note(events.LinesEvent, skill=skill.digest, pairs=len(self._records.pairs), lines=told)
         return None if skill == run.best else run.admit(skill, [run.best], "trial")
