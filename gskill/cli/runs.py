@@ -48,9 +48,11 @@ def export(
     if summary.target and summary.target.paths:
         if user or force or host != "claude":
             raise InputError("--host, --user and --force are for skills. This run has none.")
-        written = export_instructions(summary, run, to, require, in_place)
-        document = {"path": written and str(written.absolute()), "review": list[str]()}
-        show(document, _patched(written, in_place), as_json)
+        written, left_alone = export_instructions(summary, run, to, require, in_place)
+        where = written and str(written.absolute())
+        lines = [f"Not changed, since it is now marked keep: {rule}" for rule in left_alone]
+        lines.append(_patched(written, in_place))
+        show({"path": where, "review": [], "left_alone": left_alone}, "\n".join(lines), as_json)
         return
     if in_place:
         raise InputError("--in-place is for a run of `evolve --instructions`. Use --to.")
@@ -61,7 +63,7 @@ def export(
 
 def _patched(path: Path | None, in_place: bool) -> str:
     if path is None or in_place:
-        return f"Changed {path}" if path else "The files have the run's change already."
+        return f"Changed {path}" if path else "There is nothing left to change in the files."
     apply = shlex.join(["git", "apply", str(path.absolute())])
     return f"Wrote {path}\nReview it. Then export with --in-place, or in the repository: {apply}"
 
@@ -77,7 +79,7 @@ def _exported(summary: "SearchSummary", path: Path) -> str:
 def show_result(
     summary: "SearchSummary", folder: Path, as_json: bool, export: bool = False
 ) -> None:
-    from gskill.evolve.export import export_best
+    from gskill.evolve.export import export_best, why_not_to_deploy
     from gskill.evolve.report.page import SearchReport
 
     report = SearchReport(folder, summary)
@@ -87,12 +89,13 @@ def show_result(
         lines.append("To gate what it has and end there, add --wrap-up.")
     lines.append(f"To read more: gskill report {shlex.quote(str(folder))}")
     root = summary.header.get("export_to") if export else None
-    path = export_best(summary, folder, Path(root)) if root and summary.passed_gate else None
+    objection = why_not_to_deploy(summary)
+    path = export_best(summary, folder, Path(root)) if root and not objection else None
     if path:
         lines.append(_exported(summary, path))
     elif root:
-        lines.append("Nothing passed the gate, so nothing was exported.")
-    elif summary.passed_gate:
+        lines.append(objection)
+    elif not objection:
         lines.append(f"To use it: gskill export {shlex.quote(str(folder))}")
     show(document | {"exported": path and str(path)}, "\n".join(lines), as_json)
 

@@ -29,8 +29,18 @@ def write_atomically(path: Path, data: bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
+def require_writable(path: Path) -> None:
+    """Refuse a user's read-only file, which an atomic write would replace without noticing."""
+    if not path.exists():
+        return
+    # The mode is looked at too, since root may write anything.
+    if not path.stat().st_mode & 0o222 or not os.access(path, os.W_OK):
+        raise InputError(f"{path} is read-only, so nothing was written. Make it writable first.")
+
+
 def rewrite_document(path: Path, text: str) -> None:
     """Write what was made from the file's own text, unless that text may have been misread."""
+    require_writable(path)
     if path.is_file() and is_legacy(path.read_bytes()):
         raise InputError(f"{path} is in a legacy encoding, and was not changed. Save it as UTF-8.")
     write_atomically(path, text.encode())

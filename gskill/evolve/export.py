@@ -51,34 +51,54 @@ def export_best(
 
 def export_instructions(
     summary: SearchSummary, run_folder: Path, root: Path | None, require: str | None, in_place: bool
-) -> Path | None:
-    """The patch, or with `in_place` the main file. None if the files have the change already."""
+) -> tuple[Path | None, list[str]]:
+    """Write a patch, or with `in_place` the files themselves.
+
+    Return what was written, or None if there was nothing to change, and the run's changes that a
+    `keep` mark stopped.
+    """
     _check_fit(summary, require)
     header, start = summary.header, summary.skill(summary.start_digest)
     root = root or Path(header["project"], header["config"]["repository"]["path"])
     best = summary.skill(summary.best_digest)
     try:
         check_descendant(start, best)
-        now, changes = changes_for(root, start, best)
-        # A line may have been marked `keep` since.
-        check_descendant(today := start.changed(now.files), today.changed(changes))
+        merged = changes_for(root, start, best)
+        today = start.changed(merged.now.files)
+        check_descendant(today, today.changed(merged.changes))
     except Rejection as rejection:
         raise InputError(f"The change cannot be exported. {rejection.detail}") from None
-    if not changes:
-        return None
+    if not merged.changes:
+        return None, merged.left_alone
     if in_place:
-        write_files(root, changes)
-        return root / next(iter(changes))
-    write_atomically(path := run_folder / "instructions.patch", as_patch(now, changes))
-    return path
+        write_files(root, merged.changes)
+        return root / next(iter(merged.changes)), merged.left_alone
+    path = run_folder / "instructions.patch"
+    write_atomically(path, as_patch(merged.now, merged.changes))
+    return path, merged.left_alone
+
+
+def why_not_to_deploy(summary: SearchSummary) -> str:
+    """Return why the run's best skill is not deployed unasked, or nothing if it is."""
+    if not summary.passed_gate:
+        return "No candidate passed the held-out gate, so there is nothing to export."
+    if summary.verdict_on_the_best == "no_improvement":
+        return (
+            "The best skill did no better on the sealed tasks, so nothing was exported. To have it "
+            "all the same, export with --require no_improvement."
+        )
+    return ""
 
 
 def _check_fit(summary: SearchSummary, require: str | None) -> None:
-    if require not in (None, *_VERDICTS[1:]):
-        raise InputError(f"--require takes improved or inconclusive, not {require!r}.")
-    if not summary.passed_gate:
-        raise CheckFailed("No candidate passed the held-out gate, so there is nothing to export.")
+    if require not in (None, *_VERDICTS):
+        raise InputError(f"--require takes one of {', '.join(_VERDICTS)}, not {require!r}.")
+    if require == "no_improvement" and summary.passed_gate:
+        return
     verdict = summary.verdict
-    if require and (verdict is None or _VERDICTS.index(verdict) < _VERDICTS.index(require)):
+    falls_short = require and (not verdict or _VERDICTS.index(verdict) < _VERDICTS.index(require))
+    if falls_short and summary.passed_gate:
         found = f"The verdict is {verdict}" if verdict else "The run has no verdict yet"
         raise CheckFailed(f"{found}, and --require asks for {require}. Nothing was exported.")
+    if objection := why_not_to_deploy(summary):
+        raise CheckFailed(objection)

@@ -13,6 +13,7 @@ from gskill.core.tree import Tree, load_tree
 from gskill.disk.files import bundled
 from gskill.engine.dispatch import ask_to_wrap_up
 from gskill.evolve.experiment import Experiment, starting_skill
+from gskill.evolve.export import why_not_to_deploy
 from gskill.evolve.on_suite import SuiteExperiment, SuiteSource
 from gskill.evolve.report.live import narrate
 from gskill.evolve.report.summary import SearchSummary
@@ -174,7 +175,7 @@ def improve_in_place(
     else:
         experiment = SuiteSource(config, suites).grown(session)
     summary = evolve(experiment, session, folder=run)
-    if not summary.passed_gate:
+    if why_not_to_deploy(summary):
         return summary, None
     start = summary.skill(summary.start_digest)
     backup = keep_copies(folder, list(start.files), config.folder)

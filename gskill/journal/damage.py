@@ -10,14 +10,21 @@ from gskill.journal.events import Event, is_a
 
 
 class DamageFinder:
-    """Shown each event in turn. Lines have no numbers, so a gap shows only in those after it."""
+    """Is shown each event in turn.
+
+    A gap shows in the events' numbers. Where a journal has none, it shows only in what the later
+    events rest on.
+    """
 
     def __init__(self) -> None:
+        self._seen = 0
         self._winners: set[str] = set()
         self._scored: set[tuple[str, str]] = set()
         self._unspent = 0  # tokens that calls used, and that no finished work accounts for
 
-    def fault_in(self, event: Event) -> str | None:
+    def fault_in(self, event: Event, number: object) -> str | None:
+        """Return what is wrong with the next event, which has that number in the file, if any."""
+        self._seen += 1
         is_search = is_a(event, events.StartEvent) and "kind" not in event
         kind = events.SearchStartEvent if is_search else events.KINDS.get(event["event"])
         try:
@@ -26,8 +33,11 @@ class DamageFinder:
             first = error.errors()[0]
             fault = "missing" if first["type"] == "missing" else "wrong"
             return f"its `{first['loc'][0]}` is {fault}"
-        lacking = self._lacking(event)
-        return lacking and f"a line before it is missing, that of {lacking}"
+        if lacking := self._lacking(event):
+            return f"a line before it is missing, that of {lacking}"
+        if number not in (None, self._seen):
+            return f"a line before it is missing or repeated, as it is event {number} of the run"
+        return None
 
     def _lacking(self, event: Event) -> str | None:
         if "usage" in event and ("key" in event or is_a(event, events.SpendEvent)):

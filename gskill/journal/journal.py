@@ -23,6 +23,7 @@ from gskill.journal.events import E, Event, is_a, name_of
 FORMAT = 1
 EVENTS_FILE = "journal.jsonl"
 BLOBS_FOLDER = "blobs"
+NUMBER = "n"  # of an event in the file, from 1, by which a missing line is noticed
 
 P = ParamSpec("P")
 
@@ -46,6 +47,7 @@ class Journal:
         self.blobs: Blobs = blobs or MemoryBlobs()
         self.listeners: list[Callable[[Event], None]] = []
         self._write = write
+        self._lines = 0
         self._lock = threading.RLock()
         self._spent: dict[str, Any] | None = None
         for event in events:
@@ -77,7 +79,8 @@ class Journal:
         with self._lock:
             event = {"event": name_of(kind), **fields, "at": round(self.elapsed, 3)}
             if self._write:
-                self._write(json.dumps(event, separators=(",", ":")).encode() + b"\n")
+                numbered = {**event, NUMBER: self._lines + 1}
+                self._write(json.dumps(numbered, separators=(",", ":")).encode() + b"\n")
             self._keep(event)
             for listener in self.listeners:
                 listener(event)
@@ -96,6 +99,7 @@ class Journal:
 
     def _keep(self, event: Event) -> None:
         self.seconds = event["at"]
+        self._lines += 1
         if event["event"] != "spend":
             self.events.append(event)
             return
@@ -120,7 +124,8 @@ def is_run_folder(folder: Path) -> bool:
     if not path.is_file():
         return False
     with path.open("rb") as file:
-        return file.readline().endswith(b"\n")
+        first = file.readline()
+    return first.endswith(b"\n") or _event(first) is not None
 
 
 def is_part_of_a_run(path: Path) -> bool:
@@ -182,6 +187,8 @@ def open_journal(folder: Path | None) -> Iterator[Journal]:
         lines = _JournalLines(path)
         journal = Journal(lines, FolderBlobs(folder / BLOBS_FOLDER), write)
         size = file.truncate(lines.size)
+        if lines.lacks_last_newline:
+            write(b"\n")
         yield journal
 
 
@@ -203,31 +210,45 @@ def _lock_for_writing(file: BinaryIO) -> bool:
 
 
 class _JournalLines:
-    """A file's events. A crash can tear the last line, which is left out."""
+    """A file's events. A crash can tear the last line, which is then left out."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
         self.size = 0  # in bytes, of the events so far
+        self.lacks_last_newline = False  # as an editor or a copy may leave it
 
     def __iter__(self) -> Iterator[Event]:
         finder = DamageFinder()
         with self._path.open("rb") as file:
             for number, line in enumerate(file, 1):
-                if not line.endswith(b"\n"):
-                    return
+                is_ended = line.endswith(b"\n")
                 if number > 1 and line.isspace():  # as an editor may leave
                     self.size += len(line)
                     continue
                 event = _event(line)
+                if event is None and not is_ended:
+                    return
                 if number == 1:
                     _check_format(line, self._path.parent)
-                if event is None and number > 1 and not file.readline().endswith(b"\n"):
+                if event is None and number > 1 and _holds_no_more(file):
                     return
-                if fault := "it is no event" if event is None else finder.fault_in(event):
-                    where = f"Line {number} of {self._path}"
-                    raise InputError(f"{where} is damaged: {fault}. Restore it from a copy.")
+                if event is None:
+                    raise self._damaged(number, "it is no event")
+                if fault := finder.fault_in(event, event.pop(NUMBER, None)):
+                    raise self._damaged(number, fault)
                 self.size += len(line)
-                yield event or {}
+                self.lacks_last_newline = not is_ended
+                yield event
+
+    def _damaged(self, number: int, fault: str) -> InputError:
+        where = f"Line {number} of {self._path}"
+        return InputError(f"{where} is damaged: {fault}. Restore it from a copy.")
+
+
+def _holds_no_more(file: BinaryIO) -> bool:
+    """Return whether all that is left of the file is a torn line."""
+    line = file.readline()
+    return not line.endswith(b"\n") and _event(line) is None
 
 
 def _check_format(first_line: bytes, folder: Path) -> None:
@@ -254,6 +275,6 @@ def _object(line: bytes) -> dict[str, Any] | None:
     return value if isinstance(value, dict) else None
 
 
-def _event(line: bytes) -> Event | None:
+def _event(line: bytes) -> dict[str, Any] | None:
     event = _object(line)
     return event if event and isinstance(event.get("event"), str) and "at" in event else None

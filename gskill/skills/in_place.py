@@ -7,6 +7,7 @@ from pathlib import Path
 
 from gskill.core.errors import InputError
 from gskill.core.skill import Skill
+from gskill.disk.files import require_writable
 from gskill.disk.trees import write_changes
 
 
@@ -18,6 +19,8 @@ def write_in_place(start: Skill, skill: Skill, folder: Path) -> None:
             f"{folder / moved[0]} was edited meanwhile, so nothing was written. "
             "Run the command again."
         )
+    for path in changes:
+        require_writable(folder / path)
     with ExitStack() as stack:
         drafts = {}
         for path, file in ((path, file) for path, file in changes.items() if file):

@@ -30,8 +30,26 @@ def test_a_file_cut_at_any_byte_keeps_its_whole_events_and_can_be_added_to(folde
         path.write_bytes(data[:size])
         with open_journal(folder) as journal:
             journal.append(events.EndEvent)
-        whole = ["start", "cut_short", "drafted"][: data[:size].count(b"\n")]
+        whole = ["start", "cut_short", "drafted"][: data[: size + 1].count(b"\n")]
         assert kinds(read_journal(folder)) == [*whole, "end"]
+
+
+def test_a_last_line_counts_without_its_newline(folder):
+    path = folder / "journal.jsonl"
+    path.write_bytes(path.read_bytes().rstrip())
+    assert kinds(read_journal(folder)) == ["start", "cut_short", "drafted"]
+    with open_journal(folder) as journal:
+        journal.append(events.EndEvent)
+    assert kinds(read_journal(folder)) == ["start", "cut_short", "drafted", "end"]
+
+
+@pytest.mark.parametrize("times", [0, 2])
+def test_a_missing_or_repeated_line_is_noticed_though_nothing_rests_on_it(folder, times):
+    path = folder / "journal.jsonl"
+    first, second, third = path.read_bytes().splitlines(keepends=True)
+    path.write_bytes(first + second * times + third)
+    with pytest.raises(InputError, match="missing or repeated"):
+        read_journal(folder)
 
 
 def test_damage_in_the_middle_is_named_and_nothing_is_trimmed(folder):

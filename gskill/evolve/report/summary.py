@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from copy import copy
 from dataclasses import asdict
 from functools import cached_property
 from statistics import fmean
@@ -79,6 +80,16 @@ class SearchSummary:
         if not self.passed_gate:
             return "no_improvement"
         return self.objective.verdict(self.test_matches())
+
+    @property
+    def verdict_on_the_best(self) -> str | None:
+        """The last verdict on today's best skill, even if the run has since been extended."""
+        for finish in reversed(self.journal.of_kind(events.FinishEvent)):
+            if finish["skills"]["best"] == self.best_digest:
+                then = copy(self)
+                then.finish = finish
+                return then.verdict
+        return None
 
     @cached_property
     def saving(self) -> Saving | None:
