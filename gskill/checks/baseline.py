@@ -69,11 +69,13 @@ def measure_baseline(
     if not passing:
         raise InputError("No test passed in every run. Make the tests repeatable, and try again.")
     failing = {t: r.message for t, r in results.items() if r.status != "skipped" and not passes[t]}
+    skipped = tuple(test for test, result in results.items() if result.status == "skipped")
+    broken_files = {path: said for path, said in first.errors.items() if path not in skipped}
     return TestBaseline(
         passing=passing,
-        failing=first.errors | failing,
+        failing=broken_files | failing,
         flaky=tuple(test for test in tried if 0 < passes[test] < runs),
-        skipped=tuple(test for test, result in results.items() if result.status == "skipped"),
+        skipped=skipped,
     )
 
 

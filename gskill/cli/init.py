@@ -48,6 +48,9 @@ def _document(result: "InitResult") -> dict[str, Any]:
         "checks": result.checks,
         "failing_checks": list(result.failing_checks),
         "empty_submodules": result.empty_submodules,
+        "missing_tools": result.missing_tools,
+        "agent": result.agent.name,
+        "agent_reason": result.agent.reason,
     }
 
 
@@ -65,6 +68,7 @@ def _text(result: "InitResult") -> str:
         "Sources": [f"{', '.join(settings.sources)} (files: {len(project.source_files)})"],
         "Install": [settings.install or "nothing"],
         "Sandbox": [project.sandboxes.description],
+        "Agent": [f"{result.agent.name}, since {result.agent.reason}"],
         "Tests": [
             settings.test,
             f"{len(baseline.passing)} pass, {len(baseline.skipped)} skipped; "
@@ -79,6 +83,7 @@ def _text(result: "InitResult") -> str:
         "Empty": [
             f"{p} (a submodule: run `git submodule update --init`)" for p in result.empty_submodules
         ],
+        "Missing": [f"{tool} (named by your commands)" for tool in result.missing_tools],
         "Untested": result.unseen,
         "Kept out": [f"{path} (a secret)" for path in project.repository.snapshot.secrets],
     }
@@ -88,4 +93,6 @@ def _text(result: "InitResult") -> str:
         more = [f"and {unlisted} more (see --json)"] if unlisted > 0 else []
         for number, value in enumerate([*values[:_MOST_LISTED], *more]):
             lines.append(f"{'' if number else title:<11}{value}")
-    return "\n".join([*lines, "", "Next: gskill tasks synth --count 100"])
+    if not project.can_be_mutated:
+        lines += ["", "gskill cannot put bugs into this language, so tasks come from past work."]
+    return "\n".join([*lines, "", "Next: gskill tasks mine --features"])

@@ -83,6 +83,9 @@ def _repository(config: Config, progress: Progress) -> Iterator[Diagnosis]:
             for path in empty_submodules(project.root):
                 yield Diagnosis("submodules", "warning", about_submodule(path))
             yield from _patterns(config, project)
+            for tool in project.missing_tools():
+                message = f"Your commands name {tool}, which the sandbox lacks."
+                yield Diagnosis("tools", "warning", f"{message} Add it in `repository.install`.")
             check = "tests"
             progress.say("Running the tests")
             yield from _tests(project)

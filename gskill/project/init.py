@@ -15,6 +15,7 @@ from gskill.core.errors import InputError
 from gskill.core.progress import Progress
 from gskill.core.yaml import load_yaml
 from gskill.disk.files import read_document, rewrite_document
+from gskill.repository.agent_signs import AgentChoice, agent_of
 from gskill.repository.detect import detect_settings, named_tests
 from gskill.repository.fallbacks import Fallback, commit_date, other_installs
 from gskill.repository.install import InstallFailed
@@ -50,6 +51,8 @@ class InitResult:
     unseen: list[str]  # sources that no test loads
     checks: list[str]  # those that the config keeps
     failing_checks: dict[str, str]  # on the clean tree, with what each said
+    missing_tools: list[str]  # that the team's commands name
+    agent: AgentChoice
 
     @property
     def empty_submodules(self) -> list[str]:
@@ -73,11 +76,24 @@ def init(path: Path, choices: InitOptions, progress: Progress) -> InitResult:
         if config.repository.checks:
             progress.say("Running the checks")
         failing = project.failing_checks()
+        missing = project.missing_tools()
     checks = list(config.repository.checks)
     if failing and not re.search(r"(?m)^\W*repository\b", old):  # they were only proposed
         checks = [command for command in checks if command not in failing]
         _save(path, {"checks": checks or None})
-    return InitResult(project, baseline, unseen, checks, failing)
+    agent = _agent(config, project.root)
+    return InitResult(project, baseline, unseen, checks, failing, missing, agent)
+
+
+def _agent(config: Config, root: Path) -> AgentChoice:
+    """Say why the config's agent is the one, and whether the repository points to another."""
+    found = agent_of(root)
+    if found.name == config.agent.name:
+        return found
+    reason = "the config was kept"
+    if found.name != "shell":
+        reason += f"; consider `agent: {found.name}`, as {found.reason}"
+    return AgentChoice(config.agent.name, reason)
 
 
 def _working(
@@ -166,8 +182,17 @@ def _config_text(path: Path, old: str, choices: InitOptions) -> str:
     else:
         found = detect_settings(root, test=choices.test, python=python, image=choices.image)
         section = new_section(found)
-        text = f"{old.rstrip()}\n\n{section}" if values else old + _HEAD + section + _TAIL
+        if values:
+            text = f"{old.rstrip()}\n\n{section}"
+        else:
+            text = old + _HEAD + section + _agent_entry(agent_of(root)) + _TAIL
     return _with_sandbox(text, choices.sandbox) if choices.sandbox else text
+
+
+def _agent_entry(agent: AgentChoice) -> str:
+    if agent.name == "shell":
+        return "\n# agent: claude-code  # or codex or opencode; the default is `shell`\n"
+    return f"\n# Chosen since {agent.reason}.\nagent: {agent.name}\n"
 
 
 def _changes(

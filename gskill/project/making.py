@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
+from pathlib import PurePosixPath
 
 from gskill.agents.hiding import visible_tests
 from gskill.checks.expected import folder_of_tests
@@ -42,6 +43,10 @@ _TERSE = (
 _EASIER = (
     "With no model, each issue names its failing tests, so these tasks are easier than real work. "
     "With --model, an issue gives only a symptom."
+)
+_CANNOT_MUTATE = (
+    "gskill cannot put bugs into this project's code ({kinds}), only into Python, Go, Rust, "
+    "JavaScript and TypeScript. Make tasks from past work with `gskill tasks mine --features`."
 )
 
 
@@ -84,6 +89,12 @@ def subject_of(project: Project) -> CodeUnderTest:
     return CodeUnderTest(workspace, project.suite, project.sandboxes, passing, sources)
 
 
+def _kinds_of(paths: Iterable[str]) -> str:
+    """Name the commonest endings among these files."""
+    endings = Counter(PurePosixPath(path).suffix or "no ending" for path in paths)
+    return ", ".join(ending for ending, _ in endings.most_common(3)) or "no files"
+
+
 def _make(
     session: Session,
     command: str,
@@ -94,6 +105,8 @@ def _make(
     file, workers = TaskFile(config.folder), workers_of(config)
     searches = file.read().searches
     with open_project(config, progress) as project, ExitStack() as stack:
+        if not past_leads and not project.can_be_mutated:
+            raise InputError(_CANNOT_MUTATE.format(kinds=_kinds_of(project.source_files)))
         subject = subject_of(project)
         workspace = subject.workspace
         content = [workspace.snapshot.digest, asdict(workspace.environment), asdict(subject.suite)]

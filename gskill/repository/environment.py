@@ -19,11 +19,12 @@ from gskill.repository.git import ask_git
 from gskill.repository.install import Installation
 from gskill.repository.languages import LANGUAGES
 from gskill.repository.languages.base import BuildPlace, InstallScripts
+from gskill.repository.languages.python_versions import choose_interpreter
 from gskill.repository.settings import RepositorySettings
 from gskill.repository.snapshot import take_snapshot
 from gskill.repository.sources import build_inputs
 from gskill.repository.store import FORMAT, BuiltEnvironment, CacheEntry
-from gskill.repository.toolchains import with_toolchains
+from gskill.repository.toolchains import typed_tools, with_toolchains
 from gskill.sandbox.dockerfile import build_dockerfile
 from gskill.sandbox.engine import find_image, pin_image
 from gskill.sandbox.images import building_on
@@ -92,7 +93,7 @@ class EnvironmentInputs:
         if self.for_docker:
             basis = settings.dockerfile or find_image(self.base_image)
         elif settings.language == "python":
-            basis = str(Path(find_interpreter(settings.python).executable).resolve())
+            basis = str(Path(choose_interpreter(self.tree, settings.python).executable).resolve())
         else:
             basis = None
         content = [
@@ -170,6 +171,7 @@ class EnvironmentInputs:
         if not self.for_docker:
             scripts = [path for path in built.generated.files if "node_modules/.bin/" in path]
             commands = (settings.test, settings.setup or "", *settings.checks)
+            commands += typed_tools(self.tree)
             completed = with_toolchains(completed, commands, map(posixpath.basename, scripts))
         return replace(built, environment=completed)
 

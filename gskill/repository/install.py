@@ -141,6 +141,8 @@ class Installation:
         if self.settings.language == "python":
             python = f"{root}/venv/bin/python" if self.settings.install else "python"
             found = installed_copies(builder, python, self.tree, self.settings)
+            # The project may be among the dependencies of its own package manager.
+            found += installed_copies(builder, f"{root}/tools/bin/python", self.tree, self.settings)
             copies += [path for path in found if self.site.in_image or path.startswith(f"{root}/")]
         for start in range(0, len(copies), 200):
             self._step(builder, shlex.join(["rm", "-rf", *copies[start : start + 200]]))

@@ -23,9 +23,11 @@ from gskill.repository.languages import LANGUAGES
 from gskill.repository.settings import RepositorySettings
 from gskill.repository.snapshot import Snapshot, about_submodule, empty_submodules, take_snapshot
 from gskill.repository.sources import source_files
+from gskill.repository.toolchains import typed_tools
 from gskill.sandbox.base import BaseSandboxes
 from gskill.sandbox.engine import connect, find_image
 from gskill.sandbox.select import first_working, start_sandboxes, works
+from gskill.syntax.languages import source_language
 
 _BASELINE_FORMAT = 1
 
@@ -124,6 +126,11 @@ class Project:
         """The code under test: no test, and nothing that the install step generated."""
         return source_files(self.repository.snapshot.tree, self.repository.settings)
 
+    @property
+    def can_be_mutated(self) -> bool:
+        """Whether `tasks synth` can put bugs into any of the code."""
+        return any(map(source_language, self.source_files))
+
     def baseline(self, *, again: bool = False) -> TestBaseline:
         """Which tests pass on the clean tree. It is measured once for each content."""
         workspace, adapter = self.workspace, TypeAdapter(TestBaseline)
@@ -145,6 +152,14 @@ class Project:
         if not (commands := self.repository.settings.checks):
             return {}
         return failing_checks(self.workspace, {}, commands, self.suite.timeout, self.sandboxes)
+
+    def missing_tools(self) -> list[str]:
+        """Return the known tools that the team's commands name and a sandbox does not have."""
+        if not (named := typed_tools(self.repository.snapshot.tree)):
+            return []
+        script = 'for tool; do command -v "$tool" >/dev/null || echo "$tool"; done'
+        with self.sandboxes.open(self.workspace) as sandbox:
+            return sandbox.exec(["sh", "-c", script, "sh", *named], timeout=60).output.split()
 
     def _hint(self) -> str:
         if empty := empty_submodules(self.root):

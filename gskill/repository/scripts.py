@@ -14,6 +14,7 @@ from gskill.core.errors import InputError
 from gskill.core.text import text_or_nothing
 from gskill.core.tree import Tree
 from gskill.repository.sources import toml_table
+from gskill.repository.typed import typed_commands
 
 PRE_COMMIT = ".pre-commit-config.yaml"
 
@@ -45,6 +46,14 @@ def commands(tree: Tree) -> Iterator[str]:
             named = command.removeprefix("sh ").removeprefix("bash ").removeprefix("./")
             if _text(tree, named).startswith("#!"):
                 yield from _split(_text(tree, named))
+
+
+def typed(tree: Tree) -> Iterator[str]:
+    """Yield the commands of instructions and task files, in the same form."""
+    for line in typed_commands(tree).lines:
+        # A lone word in a page may only be a tool's name.
+        if " " in line:
+            yield from _split(line)
 
 
 def hooks(tree: Tree) -> Iterator[Hook]:

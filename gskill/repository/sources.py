@@ -58,5 +58,11 @@ def toml_table(tree: Tree, path: str, *keys: str) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 
 
+def subtree(tree: Tree, folder: str) -> Tree:
+    """Return the files below a folder, by their paths from it."""
+    inside = [path for path in tree.files if path.startswith(f"{folder}/")]
+    return Tree({path.removeprefix(f"{folder}/"): tree.files[path] for path in inside})
+
+
 def top_names(paths: Iterable[str]) -> list[str]:
     return sorted({path.partition("/")[0] for path in paths})

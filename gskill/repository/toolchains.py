@@ -9,6 +9,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from gskill.core.sandbox import Environment
+from gskill.core.tree import Tree
+from gskill.repository.typed import typed_commands
 from gskill.sandbox.interpreter import find_interpreter
 from gskill.sandbox.local import SYSTEM_PATH
 
@@ -16,6 +18,17 @@ _PROGRAM = re.compile(r"(?m)(?:^|[;&|(])\s*(?:\w+=\S*\s+)*([A-Za-z][\w.+-]*)(?![
 # The rest of a prefix, such as etc/ or share/, may hold credentials.
 _PARTS = ("bin", "lib", "lib64", "libexec", "include", "conf", "boot", "jmods", "release")
 _MANAGERS = ("rustup", "mise", "asdf", "rbenv", "nodenv", "goenv", "jenv", "plenv")
+# Tools that build and check code. Others that a page names, such as a cloud's client, stay out.
+_TOOLS = """
+    make just task uv uvx node npm npx bun deno go cargo cmake ninja shellcheck shfmt typos rg jq
+    golangci-lint staticcheck goimports gofumpt gotestsum poetry pdm pnpm yarn tox nox
+"""
+
+
+def typed_tools(tree: Tree) -> tuple[str, ...]:
+    """Return the development tools that the team's own commands name."""
+    typed = typed_commands(tree)
+    return tuple(name for name in _TOOLS.split() if typed.names(name))
 
 
 def with_toolchains(

@@ -17,7 +17,8 @@ _QUESTION = """
 import json, site, sys
 assert sys.version_info >= (3, 8), "it is older than Python 3.8"
 user = [site.getuserbase(), site.getusersitepackages()] if site.ENABLE_USER_SITE else []
-print(json.dumps([sys.executable, sys.prefix, sys.base_prefix, user]))
+version = "%d.%d.%d" % sys.version_info[:3]
+print(json.dumps([sys.executable, sys.prefix, sys.base_prefix, user, version]))
 """
 # A prefix may be a checkout or ~/.local, so only the parts that belong to Python are shown.
 _PARTS = ("bin", "lib", "lib64", "include", "ssl", "pyvenv.cfg")
@@ -28,6 +29,8 @@ class Interpreter:
     executable: str
     paths: tuple[str, ...]
     variables: dict[str, str]
+    version: str  # such as 3.12.1
+    prefix: str
 
     @property
     def folder(self) -> str:
@@ -51,7 +54,7 @@ def find_interpreter(python: str | None) -> Interpreter:
         answer = subprocess.run(
             [python, "-E", "-c", _QUESTION], capture_output=True, text=True, timeout=60, cwd="/"
         )
-        executable, prefix, base, user = json.loads(answer.stdout.splitlines()[-1])
+        executable, prefix, base, user, version = json.loads(answer.stdout.splitlines()[-1])
     except (OSError, subprocess.TimeoutExpired) as error:
         raise _unusable(python, getattr(error, "strerror", "it does not answer")) from None
     except (ValueError, IndexError):
@@ -59,8 +62,9 @@ def find_interpreter(python: str | None) -> Interpreter:
     prefixes = {Path(prefix), Path(base), *(hop.parent.parent for hop in _hops(Path(executable)))}
     paths = {str(root / part) for root in prefixes for part in _PARTS if (root / part).exists()}
     if user and Path(user[1]).is_dir():
-        return Interpreter(executable, (*sorted(paths), user[1]), {"PYTHONUSERBASE": user[0]})
-    return Interpreter(executable, tuple(sorted(paths)), {})
+        variables = {"PYTHONUSERBASE": user[0]}
+        return Interpreter(executable, (*sorted(paths), user[1]), variables, version, prefix)
+    return Interpreter(executable, tuple(sorted(paths)), {}, version, prefix)
 
 
 def _hops(path: Path) -> list[Path]:

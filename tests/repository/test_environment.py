@@ -12,38 +12,15 @@ import pytest
 
 from gskill.checks.run import run_tests
 from gskill.core.errors import InputError
-from gskill.core.progress import Progress
 from gskill.core.tree import File
-from gskill.repository.project import Repository
-from gskill.repository.settings import RepositorySettings
 from gskill.repository.store import entries
-from gskill.sandbox.engine import connect, describe_image, find_image
-from gskill.sandbox.images import REPOSITORY
+from gskill.sandbox.engine import connect, describe_image
 from tests.support.projects import CALC, committed, git, make
 from tests.support.sandboxes import IMAGE, ISOLATED_KINDS
 
 each_kind = pytest.mark.parametrize("sandbox_kind", ISOLATED_KINDS)
 only_docker = pytest.mark.parametrize("sandbox_kind", ISOLATED_KINDS[1:])
 only_bubblewrap = pytest.mark.parametrize("sandbox_kind", ISOLATED_KINDS[:1])
-
-
-@pytest.fixture
-def prepare(sandbox_kind, sandboxes, tmp_path_factory, monkeypatch):
-    monkeypatch.setenv("GSKILL_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
-    projects = []
-
-    def prepared(root, language="other", **settings):
-        image = None if "dockerfile" in settings else IMAGE
-        chosen = RepositorySettings(language=language, image=image, **settings)
-        projects.append(Repository.at(root, chosen).prepare(sandbox_kind, Progress()))
-        return projects[-1]
-
-    yield prepared
-    for project in projects:
-        project.sandboxes.close()
-    for entry in entries():
-        if sandbox_kind == "docker" and find_image(f"{REPOSITORY}:{entry.key}"):
-            connect().remove_image(f"{REPOSITORY}:{entry.key}", force=True)
 
 
 def sh(project, script):

@@ -33,7 +33,7 @@ def init(tmp_path, tmp_path_factory, monkeypatch):
         ({"uv.lock": "", "pyproject.toml": "[dependency-groups]\ntests = []"}, "--group tests"),
         (
             {"poetry.lock": "", "pyproject.toml": "[tool.poetry.group.test]\n"},
-            "poetry install --no-interaction --only test",
+            "poetry install --no-interaction --with test",
         ),
         ({"pdm.lock": '[metadata]\ngroups = ["default", "dev"]'}, "pdm export --group dev"),
         ({"pylock.toml": ""}, "uv pip install -r pylock.toml"),

@@ -1,14 +1,14 @@
 """Python: a virtual environment, with the workspace ahead of it on the import path."""
 
 import configparser
+import posixpath
 import re
 import shlex
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import PurePosixPath
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
 from typing import Any
-
-from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from gskill.core.sandbox import Environment
 from gskill.core.tree import Tree
@@ -19,14 +19,27 @@ from gskill.repository.languages.base import (
     InstallScripts,
     Language,
 )
-from gskill.repository.languages.python_locks import GET_UV, lock_file, sync_command
+from gskill.repository.languages.python_locks import (
+    TEST_SETS,
+    for_tests,
+    get_uv,
+    lock_file,
+    manifests,
+    sync_command,
+    typed_extras,
+    typed_groups,
+)
+from gskill.repository.languages.python_tools import (
+    provide_tools,
+    tool_variables,
+    venv_links,
+    wheel_variables,
+)
+from gskill.repository.languages.python_versions import choose_interpreter, image
 from gskill.repository.settings import RepositorySettings
-from gskill.repository.sources import text_of, toml_table, top_names
+from gskill.repository.sources import is_below, subtree, text_of, toml_table, top_names
 from gskill.sandbox.interpreter import find_interpreter
 
-# Best first: a development set often pulls in much that tests do not need.
-_TEST_SETS = ("test", "tests", "testing", "dev", "develop", "development")
-_VERSIONS = ("3.12", "3.13", "3.11", "3.14", "3.10", "3.9", "3.8")
 _NOT_MODULES = re.compile(r"(setup|conftest|noxfile|manage|versioneer|tests?|test_.*|.*_test)\.py")
 _SCM_VARIABLES = (
     "SETUPTOOLS_SCM_PRETEND_VERSION",
@@ -52,6 +65,20 @@ def _table(tree: Tree, *keys: str) -> dict[str, Any]:
 
 
 def _sources(tree: Tree) -> list[str]:
+    """Return the project's packages, and those of its workspace's members."""
+    members = [path.removesuffix("/pyproject.toml") for path in manifests(tree)[1:]]
+    if not members:
+        return _packages(tree)
+    found = [
+        posixpath.normpath(f"{member}/{package}")
+        for member in members
+        for package in _packages(subtree(tree, member))
+    ]
+    own = Tree({p: f for p, f in tree.files.items() if not any(is_below(p, m) for m in members)})
+    return [package for package in _packages(own) if package != "."] + found
+
+
+def _packages(tree: Tree) -> list[str]:
     code = [path for path in tree.files if path.endswith(".py")]
     for parent in ("src/", "lib/", "python/", ""):
         if parent and f"{parent}__init__.py" in tree.files:
@@ -70,55 +97,65 @@ def _sources(tree: Tree) -> list[str]:
     return ["."]
 
 
-def _install(tree: Tree) -> str:
-    if not (sync := sync_command(tree, _best(_extras(tree)), _best)):
-        return _with_pip(tree)
+def _install(tree: Tree, *, lean: bool = False) -> str:
+    """Return the command for what the team's commands need, or if `lean` for the tests alone."""
+    if not (sync := sync_command(tree, _extras(tree), lean=lean)):
+        return _with_pip(tree, lean=lean)
     if "uv pip" in sync:  # that leaves out the project itself. pip keeps what is there.
-        return f"{sync} && {_with_pip(tree)}"
-    unlocked = (
-        []
-        if re.search(r"--group|--extra|--only (?!main$)", sync)
-        else _requirement_files(tree, True)
-    )
-    rest = [word for path in unlocked for word in ("-r", path)]
+        return f"{sync} && {_with_pip(tree, lean=True)}"
+    rest = []
+    if not re.search(r"--group|--extra|--with|--only (?!main$)", sync):
+        rest = [word for path in _requirement_files(tree, True) for word in ("-r", path)]
     return f"{sync} && python -m pip install {shlex.join([*rest, 'pytest'])}"
 
 
 def fallbacks(tree: Tree, date: str) -> list[InstallFallback]:
-    lock, found = lock_file(tree), []
+    lock = lock_file(tree)
+    found = []
+    if (lean := _install(tree, lean=True)) != _install(tree):
+        found.append(InstallFallback(lean, "with only what the tests need"))
     if date:
-        command = f"{GET_UV} && uv pip install --exclude-newer {date} {shlex.join(_wanted(tree))}"
-        reason = f"with the packages of {date}" + f", in place of {lock}" * bool(lock)
+        wanted = shlex.join(_wanted(tree, lean=bool(lock)))
+        command = f"{get_uv(tree)} && uv pip install --exclude-newer {date} {wanted}"
+        reason = f"with the packages of {date}"
+        if lock:
+            reason += f", in place of {lock}"
         found.append(InstallFallback(command, reason, mends_tests=not lock))
-    return found + [InstallFallback(_with_pip(tree), f"without {lock}")] * bool(lock)
+    if lock:
+        found.append(InstallFallback(_with_pip(tree, lean=True), f"without {lock}"))
+    return found
 
 
-def _with_pip(tree: Tree) -> str:
-    wanted = _wanted(tree)
+def _with_pip(tree: Tree, *, lean: bool) -> str:
+    wanted = _wanted(tree, lean=lean)
     upgrade = "python -m pip install 'pip>=25.1' && " if "--group" in wanted else ""
     return f"{upgrade}python -m pip install {shlex.join(wanted)}"
 
 
-def _wanted(tree: Tree) -> list[str]:
-    """Arguments for `pip install`."""
-    group = _best(_table(tree, "dependency-groups"))
-    extra = _best(_extras(tree))
+def _wanted(tree: Tree, *, lean: bool) -> list[str]:
+    """Return the arguments for `pip install`."""
+    group = for_tests(_table(tree, "dependency-groups"))
+    extra = for_tests(_extras(tree))
+    extras = [extra] if extra else []
+    groups = []
+    if group and not (extra in TEST_SETS[:3] and group not in TEST_SETS[:3]):
+        groups.append(group)
+    needs_tool_tables = not groups and not extra
+    if not lean:
+        extras += typed_extras(tree, _extras(tree))
+        groups += typed_groups(tree, _table(tree, "dependency-groups"))
     wanted: list[str] = []
     if _is_installable(tree):
-        wanted += ["-e", f".[{extra}]" if extra else "."]
+        wanted += ["-e", f".[{','.join(dict.fromkeys(extras))}]" if extras else "."]
     else:
         wanted += _table(tree, "project").get("dependencies", [])
-    for path in _requirement_files(tree, for_tests=not (group or extra)):
+    for path in _requirement_files(tree, with_tests=not (group or extra)):
         wanted += ["-r", path]
-    if group and not (extra in _TEST_SETS[:3] and group not in _TEST_SETS[:3]):
-        wanted += ["--group", group]
-    elif not extra:
+    for name in dict.fromkeys(groups):
+        wanted += ["--group", name]
+    if needs_tool_tables:
         wanted += _tool_requirements(tree)
     return [*wanted, "pytest"]
-
-
-def _best(names: Collection[str]) -> str | None:
-    return next((name for name in _TEST_SETS if name in names), None)
 
 
 def _extras(tree: Tree) -> list[str]:
@@ -140,21 +177,21 @@ def _is_installable(tree: Tree) -> bool:
     return bool(_table(tree, "project")) and len(top_names(_sources(tree))) == 1
 
 
-def _requirement_files(tree: Tree, for_tests: bool) -> Iterator[str]:
+def _requirement_files(tree: Tree, with_tests: bool) -> Iterator[str]:
     base = ("requirements.txt", "requirements/base.txt")
     yield from [path for path in base if path in tree.files][:1]
     forms = ["requirements/{}", "requirements-{}", "requirements_{}", "{}-requirements"]
     forms += ["{}_requirements", "{}/requirements"]
-    paths = [f"{form.format(name)}.txt" for name in _TEST_SETS for form in forms]
-    if for_tests:
+    paths = [f"{form.format(name)}.txt" for name in TEST_SETS for form in forms]
+    if with_tests:
         yield from [path for path in paths if path in tree.files][:1]
 
 
 def _tool_requirements(tree: Tree) -> list[str]:
     """Test dependencies in the tables of Poetry, uv and Hatch, which pip does not read."""
-    group = _best(_table(tree, "tool", "poetry", "group")) or "dev"
+    group = for_tests(_table(tree, "tool", "poetry", "group")) or "dev"
     poetry = _table(tree, "tool", "poetry", "group", group, "dependencies")
-    hatch = _best(_table(tree, "tool", "hatch", "envs")) or "default"
+    hatch = for_tests(_table(tree, "tool", "hatch", "envs")) or "default"
     return [
         *(poetry or _table(tree, "tool", "poetry", "dev-dependencies")),
         *_table(tree, "tool", "uv").get("dev-dependencies", []),
@@ -177,16 +214,6 @@ def _test_command(tree: Tree) -> str:
     return shlex.join(["python", "-m", "pytest", *(own if own != homes else [])])
 
 
-def image(tree: Tree) -> str:
-    """The full image, since dependencies may need a compiler and agents need git."""
-    pinned = re.match(r"3\.\d+", text_of(tree, ".python-version"))
-    allowed = SpecifierSet()
-    with suppress(InvalidSpecifier):
-        allowed = SpecifierSet(str(_table(tree, "project").get("requires-python", "")))
-    fitting = next((version for version in _VERSIONS if f"{version}.99" in allowed), "3")
-    return f"python:{pinned[0] if pinned else fitting}"
-
-
 def import_roots(tree: Tree, sources: tuple[str, ...]) -> list[str]:
     """The folders that must be on the import path for the sources to be imported."""
     roots = []
@@ -194,7 +221,8 @@ def import_roots(tree: Tree, sources: tuple[str, ...]) -> list[str]:
         root = source.parent if source.suffix == ".py" else source
         while root.name and f"{root}/__init__.py" in tree.files:
             root = root.parent
-        if root.name and root.name not in ("src", "lib", "python"):  # a namespace package
+        is_member = f"{root}/pyproject.toml" in tree.files
+        if root.name not in ("", "src", "lib", "python") and not is_member:  # a namespace package
             named = [above for above in root.parents if above.name in ("src", "lib", "python")]
             root = named[0] if named else root.parent
         roots.append(str(root))
@@ -204,30 +232,38 @@ def import_roots(tree: Tree, sources: tuple[str, ...]) -> list[str]:
 def recipe(tree: Tree, settings: RepositorySettings, site: BuildPlace) -> InstallScripts:
     variables = {"PYTHONPATH": ":".join(import_roots(tree, settings.sources))}
     if not settings.install:
-        named = None if site.in_image else settings.python
-        python = named and find_interpreter(named).executable
-        return InstallScripts(Environment(python=python, variables=variables))
+        if site.in_image or not settings.python:
+            return InstallScripts(Environment(variables=variables))
+        own = find_interpreter(settings.python)
+        if Path(own.prefix, "pyvenv.cfg").exists():
+            variables |= tool_variables(tree, own.prefix)
+        return InstallScripts(Environment(python=own.executable, variables=variables))
     venv = f"{site.root}/venv"
+    variables |= tool_variables(tree, venv) | wheel_variables(tree, site.root)
+    environment = Environment(variables=variables, setup=venv_links(tree, venv))
     if site.in_image:
         create = "python -m venv --system-site-packages"
-        environment = Environment(path=(f"{venv}/bin",), variables=variables)
+        environment = replace(environment, path=(f"{venv}/bin",))
         # A new environment would not see the packages of one that the image has active.
         before = f"""
             if python -c 'import sys; sys.exit(sys.prefix == sys.base_prefix)'
             then ln -s "$(python -c 'import sys; print(sys.prefix)')" {venv}
             else {create} {venv}; fi"""
     else:
-        environment = Environment(python=f"{venv}/bin/python", variables=variables)
-        before = shlex.join([find_interpreter(settings.python).executable, "-m", "venv", venv])
+        environment = replace(environment, python=f"{venv}/bin/python")
+        base = choose_interpreter(tree, settings.python)
+        before = shlex.join([base.executable, "-m", "venv", venv])
     activate = f"""export VIRTUAL_ENV={shlex.quote(venv)}
-        export PATH="$VIRTUAL_ENV/bin:$PATH" UV_PROJECT_ENVIRONMENT="$VIRTUAL_ENV\""""
-    return InstallScripts(environment, f"{before}\n{activate}\n{_version_script(tree)}")
+        export PATH="$VIRTUAL_ENV/bin:$PATH" UV_PROJECT_ENVIRONMENT="$VIRTUAL_ENV"
+        export UV_PYTHON="$VIRTUAL_ENV/bin/python\""""
+    before = f"{before}\n{activate}\n{_version_script(tree)}"
+    return InstallScripts(environment, before, provide_tools(tree, site.root))
 
 
 def _version_script(tree: Tree) -> str:
     """The install step sees no git history, so a build that takes its version from it is told."""
-    manifests = "".join(text_of(tree, path) for path in ("pyproject.toml", "setup.py", "setup.cfg"))
-    if "PKG-INFO" in tree.files or not re.search(r"scm|-vcs|dynamic-versioning|pbr", manifests):
+    written = "".join(text_of(tree, path) for path in (*manifests(tree), "setup.py", "setup.cfg"))
+    if "PKG-INFO" in tree.files or not re.search(r"scm|-vcs|dynamic-versioning|pbr", written):
         return ""
     return "export " + " ".join(f'{name}="$GSKILL_VERSION"' for name in _SCM_VARIABLES)
 

@@ -117,6 +117,8 @@ class Reporter:
     def pytest_collectreport(self, report: Any) -> None:
         if not report.passed:
             self.emit(event="error", id=report.nodeid, message=describe(report))
+        if report.skipped and self.only is None:  # a whole file, as for an optional import
+            self.emit(event="result", id=report.nodeid, status="skipped", message="", duration=0)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(self, session: Any, items: Any) -> Any:
