@@ -78,7 +78,7 @@ def tool_variables(tree: Tree, venv: str) -> dict[str, str]:
     if _uses(tree, typed, "pdm"):
         variables |= {"PDM_PYTHON": f"{venv}/bin/python", "PDM_CHECK_UPDATE": "false"}
     if typed.names("tox"):
-        variables["TOX_RUNNER"] = "current-env"
+        variables["TOX_CURRENT_ENV"] = "true"
     if typed.names("nox"):
         variables["NOX_DEFAULT_VENV_BACKEND"] = "none"
     return variables | {"VIRTUAL_ENV": venv}
