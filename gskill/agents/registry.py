@@ -3,7 +3,6 @@
 from gskill.agents.settings import AgentSettings
 from gskill.core.model import Request
 from gskill.core.rollout import Agent
-from gskill.core.tree import Tree
 from gskill.llm.catalog import calls_tools
 from gskill.llm.settings import ModelSettings
 
@@ -28,11 +27,11 @@ def forwarded_apis(settings: AgentSettings, model: ModelSettings) -> list[str]:
     return agent.forwarded_apis(settings, model) if settings.is_installed else []
 
 
-def instructions_read_by(settings: AgentSettings, tree: Tree) -> list[str] | None:
-    """Those of a repository's that it finds by itself. None for an agent that is no known host."""
+def host_of(settings: AgentSettings) -> str:
+    """Name the host that the agent is, for `read_by`. Empty for one that loads nothing itself."""
     from gskill.agents.installed import agent
 
-    return agent.instructions_read_by(settings, tree) if settings.is_installed else None
+    return agent.host_of(settings) if settings.is_installed else ""
 
 
 def first_request(settings: AgentSettings, model: ModelSettings) -> Request:

@@ -128,7 +128,8 @@ class AuditResults:
         kept = {found.part for found in self.parts if found.part and found.verdict != "hurts"}
         before, after = (
             Tree({self.target.folder + path: file for path, file in tree.files.items()})
-            for tree in (self.subject, self.draft.with_only(kept)[0])
+            for side in (self.subject, self.draft.with_only(kept)[0])
+            for tree in [self.target.with_unsent(self.subject, side)]
         )
         return as_patch(before, before.changes_to(after))
 

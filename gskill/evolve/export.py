@@ -7,6 +7,7 @@ from gskill.core.proposal import Rejection
 from gskill.core.tree import as_patch
 from gskill.disk.files import write_atomically
 from gskill.evolve.report.summary import SearchSummary
+from gskill.project.targets import check_export
 from gskill.skills.export import export_skill
 from gskill.skills.patches import changes_for, write_files
 from gskill.skills.validate import check_descendant
@@ -70,6 +71,7 @@ def export_instructions(
         raise InputError(f"The change cannot be exported. {rejection.detail}") from None
     if not merged.changes:
         return None, merged.left_alone
+    check_export(root, merged.changes)
     if in_place:
         write_files(root, merged.changes)
         return root / next(iter(merged.changes)), merged.left_alone

@@ -3,19 +3,21 @@
 import os
 import posixpath
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from gskill.core.errors import InputError
 from gskill.core.text import decode, one_line
 from gskill.core.tree import File, Tree, resolve
 from gskill.disk.files import read_bytes
+from gskill.lint.rules import DEFAULT_HOST
 from gskill.lint.skill import MAX_PAGE_BYTES
 from gskill.lint.stale.findings import stale_findings
 from gskill.lint.stale.repository import Repository, git_root
 from gskill.skills.findings import Finding
 from gskill.skills.folder import skill_around
 from gskill.skills.instructions import Import, files_of, imports_in, is_instructions, kind_of
+from gskill.skills.readers.registry import read_by
 from gskill.skills.references import is_markdown
 
 # These speak of some other project.
@@ -23,6 +25,14 @@ _SAMPLE = re.compile(r"(^|/)_*(fixtures?|testdata|templates?|examples?|samples?|
 _HOST_FOLDER = re.compile(r"/\.(claude|cursor|github)(/(rules|instructions)(/.*)?)?$")
 # Any other word after an @ may be a person, a package or a decorator.
 _MEANT_AS_IMPORT = re.compile(r"\.\.?/[\w./-]+|[\w./-]+\.(md|mdc|txt)")
+_HOSTS = ("claude", "codex", "opencode", "gemini", "copilot", "cursor")
+# What a project's settings exclude is left out on purpose, so that cause has no rule.
+_RULE_FOR = {
+    "too-deep": "instructions-import-depth",
+    "too-long": "instructions-too-long",
+    "ignored": "instructions-ignored",
+    "shadowed": "instructions-shadowed",
+}
 
 
 def find_instructions(path: Path) -> tuple[Path, list[str]]:
@@ -35,9 +45,16 @@ def find_instructions(path: Path) -> tuple[Path, list[str]]:
     root = git_root(folder) or _root_without_git(folder)
     if not path.is_dir():
         return root, [(folder / path.name).relative_to(root).as_posix()]
+    files = Repository(root).now.files
+    tree = Tree(_FilesOnDisk(root, files))
+    found = set(filter(is_instructions, files))
+    # A project's settings can make any page one that these hosts load.
+    for host in ("codex", "opencode", "gemini"):
+        pages = read_by(host, tree).pages
+        found.update(p.path for p in pages if is_markdown(p.path) and not p.is_imported)
     return root, [
         file
-        for file in sorted(filter(is_instructions, Repository(root).now.files))
+        for file in sorted(found)
         if (root / file).is_relative_to(folder)
         and not _SAMPLE.search((root / file).relative_to(folder).as_posix())
         and not skill_around(root / above for above in Path(file).parents)
@@ -57,10 +74,10 @@ def _root_without_git(folder: Path) -> Path:
 
 
 def instructions_findings(
-    repository: Repository, paths: Sequence[str]
+    repository: Repository, paths: Sequence[str], host: str = DEFAULT_HOST
 ) -> tuple[dict[str, str], list[Finding]]:
     """The text of each page that was read, imported ones too, and the findings."""
-    tree = Tree(_FilesOnDisk(repository.root))
+    tree = Tree(_FilesOnDisk(repository.root, {*repository.now.files, *paths}))
     pages, findings = {}, []
     importing = files_of(tree, [p for p in paths if kind_of(p) not in ("cursor", "copilot")], False)
     for path in dict.fromkeys([*paths, *importing]):
@@ -74,7 +91,20 @@ def instructions_findings(
             continue
         for each in imports_in(real, pages[real]) if path in importing else ():
             findings += _import_findings(repository, tree, real, each)
+    findings += [found for found in _unsent_findings(tree, host) if found.path in pages]
     return pages, [*findings, *stale_findings(repository, pages)]
+
+
+def _unsent_findings(tree: Tree, chosen: str) -> Iterator[Finding]:
+    """Find the text that the chosen host, or else any host, never sends to its model."""
+    for host in [chosen] if chosen in _HOSTS else _HOSTS:
+        for each in read_by(host, tree).unsent:
+            # A file for each host is usual, and a fault only to a team that has chosen one.
+            if each.cause not in _RULE_FOR or (each.cause == "shadowed" and host != chosen):
+                continue
+            path, line = each.place
+            message = f"{each.why} {each.cure}"
+            yield Finding(_RULE_FOR[each.cause], path, line, message, each.path)
 
 
 def _import_findings(
@@ -85,7 +115,8 @@ def _import_findings(
     if page in files_of(tree, [each.path], refuses_cycles=False):
         message = f"@{one_line(each.written)} leads back to this file. Remove one of the imports."
         yield Finding("instructions-import-cycle", page, each.line, message, each.path)
-    written, path = (text.rstrip(".,;:!?)") for text in (each.written, each.path))
+    written = each.written
+    path = each.path
     if not _MEANT_AS_IMPORT.fullmatch(written) or repository.exists(path):
         return
     is_at_root = repository.exists(written)
@@ -99,10 +130,11 @@ def _import_findings(
 
 
 class _FilesOnDisk(Mapping[str, File]):
-    """Each is read when it is asked for, so none is listed. One that cannot be read is empty."""
+    """Each is read when it is asked for, listed or not. One that cannot be read is empty."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, listed: Collection[str]) -> None:
         self._root = root
+        self._listed = listed
 
     def __getitem__(self, path: str) -> File:
         file = self._root / path
@@ -116,7 +148,7 @@ class _FilesOnDisk(Mapping[str, File]):
             return File(b"")
 
     def __iter__(self) -> Iterator[str]:
-        return iter(())
+        return iter(self._listed)
 
     def __len__(self) -> int:
-        return 0
+        return len(self._listed)

@@ -65,6 +65,8 @@ RULES: dict[str, frozenset[str]] = {
         (
             *("stale-path", "stale-command", "stale-symbol", "instructions-unreadable"),
             *("instructions-missing-import", "instructions-import-cycle"),
+            *("instructions-import-depth", "instructions-too-long"),
+            *("instructions-ignored", "instructions-shadowed"),
         ),
         _NONE,
     ),

@@ -97,7 +97,7 @@ def lint(
     rows = {row for found in _map(linter, folders) for row in found}
     roots, files = set(instructions), 0
     for root, named in instructions.items():
-        pages, findings = instructions_findings(repository_at(root), named)
+        pages, findings = instructions_findings(repository_at(root), named, host)
         files += len({*pages, *(found.path for found in findings)})
         for page in {found.path for found in findings}:
             own = [found for found in findings if found.path == page]

@@ -2,15 +2,18 @@
 
 import os
 import re
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from gskill.agents.registry import instructions_read_by
+from gskill.agents.registry import host_of
 from gskill.agents.target import Target
 from gskill.config.settings import Config
 from gskill.core.errors import InputError
 from gskill.core.text import decode, text_or_nothing
-from gskill.core.tree import File, Tree
+from gskill.core.tree import Changes, File, Tree
 from gskill.report.words import some
+from gskill.repository.settings import RepositorySettings
 from gskill.repository.snapshot import take_snapshot
 from gskill.skills.instructions import (
     KINDS,
@@ -18,65 +21,87 @@ from gskill.skills.instructions import (
     files_of,
     is_instructions,
     kind_of,
-    scope_of,
 )
+from gskill.skills.readers.reading import Reading, real_file
+from gskill.skills.readers.registry import named_by_settings, read_by
+from gskill.skills.readers.settings import is_host_setting
 from gskill.skills.references import is_markdown
+from gskill.skills.shadowing import side_effects
 
 MAX_INSTRUCTIONS_BYTES = 500_000
 # These belong to the repository whether or not anything imports them.
 _FOR_PEOPLE = re.compile(r"(^|/)(readme|contributing|change(s|log)|history)[^/]*$", re.IGNORECASE)
 _CLAUDE_ROOTS = ("CLAUDE.md", ".claude/CLAUDE.md")
+_ANY_LINE = File(b"- A rule.\n")
+_MOST_NOTES = 5
 
 
 def skill_target(config: Config) -> Target:
-    root, team = _root(config), _team(_pages(config))
+    root = _root(config)
+    target = _target(config, _pages(root, config.repository))
     folder = config.skill.path and config.skill.path.resolve()
-    inside = folder and folder != root and folder.is_relative_to(root)
-    return Target(
-        team,
-        _main_kind(team),
-        folder=f"{folder.relative_to(root).as_posix()}/" if folder and inside else "",
-    )
+    if folder and folder != root and folder.is_relative_to(root):
+        return replace(target, folder=f"{folder.relative_to(root).as_posix()}/")
+    return target
 
 
 def instructions_target(
     config: Config, file: Path | None, may_be_new: bool = False
 ) -> tuple[Target, Instructions]:
-    """With no `file`, all of the kind that the agent reads."""
-    named = _path_in(_root(config), file, may_be_new) if file else None
-    pages = _pages(config, named)
+    """Put `file` on trial, or else all that the agent reads. `may_be_new` is for a search."""
+    root = _root(config)
+    named = _path_in(root, file, may_be_new) if file else None
+    pages = _pages(root, config.repository, [named] if named else [])
+    if named and may_be_new:
+        _check_may_grow(pages, named)
     if named and named not in pages.files:
         pages = pages.changed({named: File(b"")})
-    roots = [named] if named else _found(config, pages)
+    target = _target(config, pages)
+    roots = [named] if named else _found(root, target, pages)
+    target = replace(target, kind=_kind_for(roots[0], target, pages))
     if named in _CLAUDE_ROOTS:
         roots += [path for path in pages.files if path.startswith(".claude/rules/")]
     paths = [path for path in _own(pages, roots, True) if not pages.files[path].link]
-    if read := instructions_read_by(config.agent, pages):  # not every host follows imports
-        paths[1:] = [path for path in paths[1:] if path in read]
     if not paths:
         raise InputError(f"{roots[0]} is a link to no page of the repository. Mend the link.")
+    loaded = target.reading(pages).paths
+    paths[1:] = [path for path in paths[1:] if path in loaded]
     for path in paths:
         if len(pages.files[path].data) > MAX_INSTRUCTIONS_BYTES:
             raise InputError(f"{path} has over {MAX_INSTRUCTIONS_BYTES:,} bytes. Shorten it.")
         decode(pages.files[path].data, path)
-    team = _team(pages)
-    tried = Instructions({path: pages.files[path] for path in paths}, root=paths[0])
-    leading = (p for p in team.files if is_instructions(p) and paths[0] in _own(team, [p], False))
-    if not (kind := kind_of(roots[0]) or kind_of(next(leading, ""))):
-        raise InputError(
-            f"No host reads {named}, and no instructions file imports it. Name one such as "
-            "AGENTS.md or CLAUDE.md, or a skill's folder."
-        )
-    target = Target(team, kind, tuple(paths))
-    _check_read(config, target, tried)
-    return target, tried
+    target = replace(target, paths=tuple(paths))
+    files = {path: pages.files[path] for path in paths}
+    reading = target.reading(target.placed(pages, Tree(files)))
+    _check_read(config, reading, paths[0])
+    files |= _cut_as_sent(reading, files, may_be_new)
+    # Codex counts whatever the agent is, since most teams with an AGENTS.md may use it.
+    limits = _limits(pages, paths, [target.host, "codex"])
+    return target, Instructions(files, root=paths[0], most_bytes=limits)
 
 
 def target_notes(target: Target) -> list[str]:
-    return [
+    """Tell the user where attempts get something else than the files seem to say."""
+    notes = [
         f"{copy} repeats {path}, so attempts get a link to that in its place."
         for copy, path in target.copies_in(target.team)
     ]
+    for each in target.reading(target.placed(Tree(), target.team)).unsent[:_MOST_NOTES]:
+        if each.cause == "too-long" and each.path in target.paths:
+            rest = "The rest is not tried, and taking lines out of the file would bring it in."
+            notes.append(f"{each.why} {rest} {each.cure}")
+        elif each.cause == "shadowed" and target.paths:
+            notes.append(f"{each.why} No attempt is given it.")
+        elif each.cause != "excluded":
+            notes.append(each.why)
+    return notes
+
+
+def check_export(root: Path, changes: Changes) -> None:
+    """Refuse changes that would switch another file of the repository off or on, as it is now."""
+    pages = _pages(root, RepositorySettings(), list(changes))
+    for effect in side_effects(pages, changes):
+        raise InputError(f"The change cannot be exported. {effect}")
 
 
 def _root(config: Config) -> Path:
@@ -94,59 +119,140 @@ def _path_in(root: Path, file: Path, may_be_new: bool) -> str:
     return path
 
 
-def _pages(config: Config, named: str | None = None) -> Tree:
-    """A file that git ignores is a person's own, so it counts only if it is named."""
-    included = (*config.repository.include, *([f"/{named}"] if named else []))
-    settings = config.repository.model_copy(update={"include": included})
-    return take_snapshot(_root(config), settings, only=_is_page).tree
+def _pages(root: Path, repository: RepositorySettings, named: Sequence[str] = ()) -> Tree:
+    """Read every file that a host may take for instructions, and the hosts' settings.
+
+    A file that git ignores is a person's own, so it counts only if it is named.
+    """
+    included = (*repository.include, *(f"/{path}" for path in named))
+    repository = repository.model_copy(update={"include": included})
+    is_named = named_by_settings(take_snapshot(root, repository, only=is_host_setting).tree)
+
+    def is_wanted(path: str) -> bool:
+        return _is_page(path) or is_host_setting(path) or is_named(path)
+
+    return take_snapshot(root, repository, only=is_wanted).tree
 
 
 def _is_page(path: str) -> bool:
     return is_markdown(path) or is_instructions(path)
 
 
-def _team(pages: Tree) -> Tree:
-    own = _own(pages, [path for path in pages.files if is_instructions(path)], False)
-    return Tree({path: pages.files[path] for path in own})
+def _target(config: Config, pages: Tree) -> Target:
+    """Return the target that has all of the team's files, and none of them on trial."""
+    kind = _main_kind(pages)
+    host = host_of(config.agent)
+    roots = [path for path in pages.files if is_instructions(path)]
+    roots += _roots_of(read_by(host or kind, pages))
+    team = Tree({path: pages.files[path] for path in _own(pages, roots, False)})
+    settings = Tree({path: file for path, file in pages.files.items() if is_host_setting(path)})
+    return Target(team, kind, host=host, settings=settings)
+
+
+def _roots_of(reading: Reading) -> list[str]:
+    """Return the files that a host finds without an import, but for those written for people."""
+    paths = [page.path for page in reading.pages if not page.is_imported]
+    return [path for path in paths if is_instructions(path) or not _FOR_PEOPLE.search(path)]
 
 
 def _own(pages: Tree, roots: list[str], refuses_cycles: bool) -> list[str]:
     return [
         path
         for path in files_of(pages, roots, refuses_cycles)
-        if is_instructions(path) or (is_markdown(path) and not _FOR_PEOPLE.search(path))
+        if is_instructions(path)
+        or ((path in roots or is_markdown(path)) and not _FOR_PEOPLE.search(path))
     ]
 
 
-def _found(config: Config, pages: Tree) -> list[str]:
-    every = sorted(filter(is_instructions, pages.files), key=lambda p: (p.count("/"), p))
-    if not every:
+def _found(root: Path, target: Target, pages: Tree) -> list[str]:
+    """Return what the agent reads. If that is nothing, return the files for other agents."""
+    found = _roots_of(target.reading(pages))
+    found = found or [path for path in pages.files if kind_of(path) == target.kind]
+    if not found:
         raise InputError(
-            f"{_root(config)} has no AGENTS.md, CLAUDE.md or other instructions file. Name a "
+            f"{root} has no AGENTS.md, CLAUDE.md or other instructions file. Name a "
             "skill's folder, or grow a file with `gskill evolve --instructions AGENTS.md`."
         )
-    known = instructions_read_by(config.agent, pages) or ()
-    read = [path for path in every if path in known]
-    return read or [path for path in every if kind_of(path) == _main_kind(pages)]
+    # A link to a folder of rules gives names that no file has.
+    found = [path if path in pages.files else real_file(pages, path) or path for path in found]
+    return sorted(found, key=lambda path: (not is_instructions(path), path.count("/"), path))
 
 
 def _main_kind(pages: Tree) -> str:
-    """A file for the whole repository goes before one for a folder."""
+    """Choose the kind for an agent that is no host. One for the whole repository goes first."""
     ranked = [
-        (bool(scope_of(path, text_or_nothing(file.data))), KINDS.index(kind))
-        for path, file in pages.files.items()
-        if (kind := kind_of(path))
+        (bool(page.scope), KINDS.index(kind))
+        for kind in KINDS
+        for page in read_by(kind, pages).pages
+        if kind_of(page.path) == kind
     ]
+    if not ranked:
+        ranked = [(True, KINDS.index(kind)) for kind in filter(None, map(kind_of, pages.files))]
     return KINDS[min(ranked, default=(False, 0))[1]]
 
 
-def _check_read(config: Config, target: Target, tried: Instructions) -> None:
-    """A file that the host passes over would be measured to do nothing."""
-    tree, agent = target.placed(Tree(), tried), config.agent
-    read = instructions_read_by(agent, tree)
-    if read is not None and tried.root not in read:
-        instead = f" It reads {some(read)}." if read else ""
-        raise InputError(
-            f"{agent.name} would not read {tried.root}.{instead} Use --agent shell, which reads "
-            "any kind, or link to it from a file that the agent reads."
-        )
+def _kind_for(path: str, target: Target, pages: Tree) -> str:
+    """Return the kind of the file, or of the instructions file that leads to it."""
+    for leading in (path, *target.team.files):
+        kind = kind_of(leading)
+        if kind and path in _own(pages, [leading], False):
+            return kind
+    if target.reading(pages).page_at(path) and not _FOR_PEOPLE.search(path):
+        return target.kind
+    raise InputError(
+        f"No host reads {path}, and no instructions file imports it. Name one such as "
+        "AGENTS.md or CLAUDE.md, or a skill's folder."
+    )
+
+
+def _check_may_grow(pages: Tree, path: str) -> None:
+    """Refuse to write into a new or empty file, if its lines would switch another file off."""
+    real = real_file(pages, path) or path
+    text = text_or_nothing(pages.files[real].data) if real in pages.files else ""
+    grown = File(text.encode() + b"\n" + _ANY_LINE.data)
+    for effect in side_effects(pages, {real: grown}, counts_size=False):
+        raise InputError(effect)
+
+
+def _check_read(config: Config, reading: Reading, path: str) -> None:
+    """Refuse a file that the agent passes over, since it would be measured to do nothing."""
+    if reading.page_at(path):
+        return
+    name = config.agent.name
+    for each in reading.unsent:
+        if each.path == path and each.cause != "too-long":
+            raise InputError(f"{name} would not read {path}. {each.why} {each.cure}")
+    instead = f" It reads {some(reading.paths)}." if reading.paths else ""
+    raise InputError(
+        f"{name} would not read {path}.{instead} Use --agent shell, which reads "
+        "any kind, or link to it from a file that the agent reads."
+    )
+
+
+def _cut_as_sent(reading: Reading, files: dict[str, File], is_search: bool) -> dict[str, File]:
+    """Cut each file that is too long for the host after the last whole line that it sends.
+
+    Otherwise a side with fewer parts would get lines that no real session sees.
+    """
+    cut = {}
+    for each in reading.unsent:
+        page = reading.page_at(each.path)
+        if each.cause != "too-long" or each.path not in files or page is None:
+            continue
+        file = files[each.path]
+        sent = file.data[: page.most_bytes]
+        # A search would export a file whose edits move the cut, which is not what it measured.
+        if is_search or sent.decode(errors="replace") != page.text:
+            raise InputError(f"{each.why} Any edit would change which lines it gets. {each.cure}")
+        cut[each.path] = replace(file, data=sent[: sent.rfind(b"\n") + 1])
+    return cut
+
+
+def _limits(pages: Tree, paths: Sequence[str], hosts: Sequence[str]) -> dict[str, int]:
+    """Return the size that each file must stay within, for the hosts that send it whole today."""
+    limits: dict[str, int] = {}
+    for page in (page for host in hosts for page in read_by(host, pages).pages):
+        room = page.most_bytes
+        if page.real in paths and room is not None and len(pages.files[page.real].data) <= room:
+            limits[page.real] = min(room, limits.get(page.real, room))
+    return limits

@@ -2,10 +2,11 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from markdown_it import MarkdownIt
+from markdown_it.token import Token
 
 from gskill.core.errors import InputError
 from gskill.core.skill import Skill
@@ -15,7 +16,7 @@ from gskill.skills.frontmatter import split_document
 
 # By the host that made each kind. `folder` is the part of the repository that a file speaks of.
 _KINDS = {
-    "agents": r"AGENTS(\.override)?\.md",
+    "agents": r"(\.claude/)?AGENTS\.md|AGENTS\.override\.md",
     "claude": r"(\.claude/)?CLAUDE\.md|CLAUDE\.local\.md|\.claude/rules/.+\.md",
     "gemini": r"GEMINI\.md",
     "copilot": r"\.github/(copilot-instructions|instructions/.+\.instructions)\.md",
@@ -26,6 +27,8 @@ _PATTERNS = {kind: re.compile(rf"(?P<folder>([^/]+/)*?)({name})") for kind, name
 _IMPORTING = ("agents", "claude", "gemini")  # AGENTS.md has imports when Claude Code reads it
 _NOT_THE_TEAMS = re.compile(r"(^|/)(node_modules|\.venv|site-packages|vendor|\.gskill|\.git)/")
 _IMPORT = re.compile(r"(?:^|(?<=\s))@((?:[^\s\\]|\\ )+)")
+_ENDS_A_CLAUSE = ".,;:!?)]}"
+_COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
 _MARKDOWN = MarkdownIt("commonmark")
 
 
@@ -34,6 +37,8 @@ class Instructions(Skill):
     """Instructions files in a skill's place, by their paths in the repository."""
 
     root: str = field(kw_only=True)
+    # For each file that a host would cut short, the size that it must not outgrow.
+    most_bytes: Mapping[str, int] = field(default_factory=dict, kw_only=True)
 
     @property
     def main_path(self) -> str:
@@ -50,50 +55,75 @@ class Import:
 def kind_of(path: str) -> str | None:
     """`path` is relative to the repository."""
     found = (kind for kind, pattern in _PATTERNS.items() if pattern.fullmatch(path))
-    return None if _NOT_THE_TEAMS.search(path) else next(found, None)
+    return next(found, None) if is_the_teams(path) else None
+
+
+def is_the_teams(path: str) -> bool:
+    """Tell the project's own files from those of its dependencies and tools."""
+    return not _NOT_THE_TEAMS.search(path)
 
 
 def is_instructions(path: str) -> bool:
     return kind_of(path) is not None
 
 
-def first_in_each_folder(paths: Sequence[str], *names: str) -> list[str]:
-    """As hosts choose among files that do one job."""
-    chosen = {
-        posixpath.dirname(path): path
-        for name in reversed(names)
-        for path in paths
-        if posixpath.basename(path) == name
-    }
-    return [path for path in paths if path in chosen.values()]
-
-
-def scope_of(path: str, text: str) -> str:
-    """When a host loads the file, in words. Empty for one that is always in the prompt."""
+def folder_of(path: str) -> str:
+    """Return the folder that an instructions file speaks of, which is empty for the root."""
     match = _PATTERNS[kind_of(path) or "agents"].fullmatch(path)
-    header = split_document(text).frontmatter
-    fields = header.fields if header else {}
-    globs = next(filter(None, map(fields.get, ("paths", "applyTo", "globs"))), "")
-    is_rule = ".cursor/rules/" in path or ".github/instructions/" in path
-    if fields.get("alwaysApply") is True or globs == "**" or not (globs or is_rule):
-        return f"files in {match['folder']}" if match and match["folder"] else ""
-    patterns = ", ".join(map(str, globs)) if isinstance(globs, list) else str(globs)
-    return (
-        f"files that match {patterns}" if globs else str(fields.get("description") or "on request")
-    )
+    return match["folder"].removesuffix("/") if match else ""
 
 
-def imports_in(path: str, text: str) -> Iterator[Import]:
-    """Each `@path` outside code. Many are only names, such as @someone, and lead to no file."""
-    for block in _MARKDOWN.parse(text):
-        line = block.map[0] + 1 if block.map else 0
+def without_block_comments(text: str) -> str:
+    """Remove the HTML comments that stand by themselves. Those in a sentence, list or code stay."""
+    if "<!--" not in text:
+        return text
+    lines = text.split("\n")
+    for block in reversed(_MARKDOWN.parse(text)):
+        if block.map and block.level == 0 and _is_comment(block):
+            first, stop = block.map
+            rest = _COMMENT.sub("", "\n".join(lines[first:stop]))
+            lines[first:stop] = [rest] if rest.strip() else []
+    return "\n".join(lines)
+
+
+def imports_in(path: str, text: str, in_list_code: bool = False) -> Iterator[Import]:
+    """Yield each `@path` outside code. Many are only names, such as @someone, and lead to no file.
+
+    Claude Code also follows one in the code spans of a tight list, which `in_list_code` adds.
+    """
+    if "@" not in text:
+        return
+    document = split_document(text)
+    for line, words in _prose_of(document.body, in_list_code):
+        for found in _IMPORT.findall(words):
+            written = found.replace("\\ ", " ").partition("#")[0].rstrip(_ENDS_A_CLAUSE)
+            if not written:
+                continue
+            target = posixpath.normpath(posixpath.join(posixpath.dirname(path), written))
+            is_outside = written.startswith(("/", "~")) or target.startswith("..")
+            yield Import(document.body_line + line, written, None if is_outside else target)
+
+
+def _prose_of(body: str, in_list_code: bool) -> Iterator[tuple[int, str]]:
+    """Yield each run of text that may hold an import, with its line, counted from 0."""
+    is_in_tight_list = False
+    for block in _MARKDOWN.parse(body):
+        line = block.map[0] if block.map else 0
+        if _is_comment(block):
+            yield line, _COMMENT.sub("", block.content)
         for token in block.children or ():
-            line += token.type in ("softbreak", "hardbreak")
-            for found in _IMPORT.findall(token.content) if token.type == "text" else ():
-                written = found.replace("\\ ", " ").partition("#")[0]
-                target = posixpath.normpath(posixpath.join(posixpath.dirname(path), written))
-                is_outside = written.startswith(("/", "~")) or target.startswith("..")
-                yield Import(line, written, None if is_outside else target)
+            if token.type in ("softbreak", "hardbreak"):
+                line += 1
+            elif token.type == "text":
+                yield line, token.content
+        if in_list_code and is_in_tight_list:
+            yield line, block.content
+        is_in_tight_list = block.type == "paragraph_open" and block.hidden
+
+
+def _is_comment(block: Token) -> bool:
+    opens = block.content.lstrip().startswith("<!--")
+    return block.type == "html_block" and opens and "-->" in block.content
 
 
 def files_of(tree: Tree, paths: Iterable[str], refuses_cycles: bool = True) -> list[str]:

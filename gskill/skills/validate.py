@@ -114,6 +114,8 @@ def _check_instructions(parent: Skill, candidate: Skill) -> None:
         if new is None or path not in parent.files:
             detail = f"No file may be added or deleted. Edit only {', '.join(parent.files)}."
             raise Rejection(Reason.NOT_EDITABLE, detail)
+        if isinstance(parent, Instructions) and path in parent.most_bytes:
+            _within(path, len(new.data), "bytes", parent.most_bytes[path])
         before, after = (side.text(path) for side in (parent, candidate))
         old, now = (text.removesuffix(split_document(text).body) for text in (before, after))
         if old.strip() != now.strip():

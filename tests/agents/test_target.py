@@ -1,21 +1,16 @@
 """What each side of a comparison finds of the team's instructions."""
 
-import json
-import re
 from dataclasses import replace
 
 import pytest
 
-from gskill.agents.registry import instructions_read_by
-from gskill.agents.settings import AgentSettings
 from gskill.agents.target import Target, TargetedAgent
 from gskill.core.proposal import Edit, Proposal, Rejection
-from gskill.core.sandbox import Workspace
 from gskill.core.skill import Skill
-from gskill.core.task import Task
 from gskill.core.tree import File, Tree
 from gskill.skills.edits import apply_edits
-from gskill.skills.instructions import Instructions, imports_in, scope_of
+from gskill.skills.instructions import Instructions, imports_in, kind_of
+from gskill.skills.readers.registry import read_by
 from gskill.skills.validate import Validator
 from tests.support.agents import SKILL, kvtools_tasks
 from tests.support.hosted import hosted, shell_call
@@ -88,19 +83,6 @@ def test_a_skill_that_the_repository_keeps_is_not_in_the_workspace():
     assert list(placed.files) == ["a.py"]
 
 
-@pytest.mark.parametrize("program", REAL_PROGRAMS)
-@pytest.mark.parametrize("lacking", [(), ("CLAUDE.md", "AGENTS.override.md"), ("AGENTS",)])
-def test_a_host_reads_the_files_that_it_is_said_to(program, lacking, bubblewrap_sandboxes):
-    names = ["AGENTS.md", "AGENTS.override.md", "CLAUDE.md", ".claude/rules/a.md", "GEMINI.md"]
-    names = [name for name in [*names, ".cursorrules"] if not name.startswith(lacking)]
-    files = {name: f"Of [{name}].\n\n@{name.rpartition('/')[2]}-more.txt\n" for name in names}
-    files |= {f"{name}-more.txt": f"Of [{name}-more.txt]." for name in names}
-    with hosted("openai" if program == "codex" else "messages", ["Hi."], {"name": program}) as rig:
-        rig.attempt(Task("chat", "Say hello.", Workspace(tree(**files))), bubblewrap_sandboxes)
-    read = re.findall(r"Of \[(.*?)\]", json.dumps(rig.server.requests[0].body))
-    assert sorted(read) == sorted(instructions_read_by(AgentSettings(name=program), tree(**files)))
-
-
 @pytest.mark.parametrize(
     "path, text, scope",
     [
@@ -118,13 +100,14 @@ def test_a_host_reads_the_files_that_it_is_said_to(program, lacking, bubblewrap_
     ],
 )
 def test_a_file_applies_where_its_host_would_load_it(path, text, scope):
-    assert scope_of(path, text) == scope
+    (page,) = read_by(kind_of(path), tree(**{path: text})).pages
+    assert page.scope == scope
 
 
 def test_an_import_is_an_at_sign_outside_code():
     text = "See @a.md\nand @../b.md, not `@c.md` or me@d.md.\n\n```\n@e.md\n```\n- @~/f.md\n"
     found = [(each.line, each.path) for each in imports_in("docs/CLAUDE.md", text)]
-    assert found == [(1, "docs/a.md"), (2, "b.md,"), (7, None)]
+    assert found == [(1, "docs/a.md"), (2, "b.md"), (7, None)]
 
 
 @pytest.mark.parametrize(

@@ -205,5 +205,5 @@ def test_a_project_with_no_tasks_is_told_to_make_some():
 
 def test_a_file_can_be_grown_from_nothing_and_a_skill_is_told_what_is_known():
     project({"AGENTS.md": TEXT})
-    assert "CLAUDE.md, starting empty" in plan("evolve", "--instructions", "CLAUDE.md").out
+    assert "GEMINI.md, starting empty" in plan("evolve", "--instructions", "GEMINI.md").out
     assert "On both sides: AGENTS.md" in plan("evolve").out

@@ -21,11 +21,10 @@ from gskill.core.skill import Skill
 from gskill.core.task import Task
 from gskill.core.text import one_line
 from gskill.core.transcript import Step
-from gskill.core.tree import File, Tree, resolve
+from gskill.core.tree import File
 from gskill.llm.catalog import own_apis, prompt_room, provider_of, reply_tokens, thinks
 from gskill.llm.relay.relay import Relay
 from gskill.llm.settings import ModelSettings
-from gskill.skills.instructions import files_of, is_instructions
 from gskill.skills.loading import manual_only
 
 PROGRAMS = {
@@ -54,14 +53,8 @@ def forwarded_apis(settings: AgentSettings, model: ModelSettings) -> list[str]:
     return [] if settings.translate or (shared and loses_reasoning and thinks(model)) else shared
 
 
-def instructions_read_by(settings: AgentSettings, tree: Tree) -> list[str] | None:
-    program = _program(settings)
-    if program.reads is None:
-        return None
-    roots = program.reads(sorted(filter(is_instructions, tree.files)))
-    if program.follows_imports:
-        return files_of(tree, roots, refuses_cycles=False)
-    return list(dict.fromkeys([*roots, *filter(None, (resolve(tree, path) for path in roots))]))
+def host_of(settings: AgentSettings) -> str:
+    return _program(settings).host
 
 
 def _program(settings: AgentSettings) -> AgentProgram:
@@ -130,7 +123,9 @@ class _ProgramAttempt:
         stopped = stopped or self._meter.cut_off
         answer = report.answer or report.error
         steps = self._steps(report, cut_off=stopped is not None)
-        return self._place.finish(steps, answer, stopped, preloaded=self._preloads)
+        attempt = self._place.finish(steps, answer, stopped, preloaded=self._preloads)
+        notices = [f"{self._program.title} warned: {one_line(n, 400)}" for n in report.notices]
+        return replace(attempt, trace="\n".join([*notices, attempt.trace]))
 
     def _setting(self, folders: Mapping[str, str], relay: str) -> ProgramSetup:
         model = self._agent.model
@@ -146,12 +141,13 @@ class _ProgramAttempt:
             api=(self._forwarded or self._program.apis)[0],
             capped=model.max_tokens is not None,
             thinks=bool(self._forwarded) and thinks(model),
+            is_forwarded=bool(self._forwarded),
         )
 
     def _start(self, bridge: SandboxBridge, setting: ProgramSetup) -> None:
         place, launch = self._place, self._program.launch(setting)
         prompt = prompts.task_prompt(self._task, self._agent.settings.show_failing_tests)
-        if self._instructions and self._program.reads is None:
+        if self._instructions and not self._program.host:
             prompt += f"\n\n{self._instructions}"
         if place.skill_folder and self._preloads:
             prompt += f"\n\n{prompts.skill_text(place)}"

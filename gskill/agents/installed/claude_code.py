@@ -1,6 +1,6 @@
 """Anthropic's Claude Code."""
 
-from collections.abc import Sequence
+import json
 from dataclasses import replace
 
 from gskill.agents.installed.packages import NpmPackage
@@ -16,44 +16,64 @@ from gskill.agents.installed.program import (
 )
 from gskill.core.transcript import Step
 from gskill.llm.apis.wire import MESSAGES, text_of
-from gskill.skills.instructions import first_in_each_folder, kind_of
 
 _TIMEOUTS = (
     "API_TIMEOUT_MS",
     "CLAUDE_STREAM_FIRST_BYTE_TIMEOUT_MS",
     "CLAUDE_STREAM_IDLE_TIMEOUT_MS",
 )
+# Each of these would have it call a cloud, and not the relay.
+_CLOUDS = ("BEDROCK", "VERTEX", "FOUNDRY", "MANTLE", "ANTHROPIC_AWS")
 
 
 def launch(setting: ProgramSetup) -> ProgramLaunch:
+    fixed = _fixed_variables(setting)
+    # The project's settings apply, but those given on the command line have the last word.
+    settings = {
+        "env": fixed,
+        "fastMode": False,  # a dearer tier, which the relay refuses
+        "sandbox": {"enabled": False},  # its own cannot start inside gskill's
+    }
     command = [
         f"{setting.folders['claude-code']}/claude",
         *("--print", "--verbose", "--output-format=stream-json", "--no-session-persistence"),
         "--permission-mode=bypassPermissions",
         "--disallowed-tools=WebFetch,WebSearch",
         f"--model={setting.model}",
+        f"--settings={json.dumps(settings)}",
     ]
     variables = {
-        "ANTHROPIC_BASE_URL": setting.relay,
-        "ANTHROPIC_API_KEY": MADE_UP_KEY,
-        **dict.fromkeys(_TIMEOUTS, str(PATIENCE_SECONDS * 1000)),
-        # It shapes the requests for its side jobs and subagents to the model that it thinks it has.
-        **{
-            f"ANTHROPIC_DEFAULT_{size}_MODEL": setting.model for size in ("HAIKU", "SONNET", "OPUS")
-        },
-        **({"CLAUDE_CODE_MAX_OUTPUT_TOKENS": str(setting.reply_tokens)} if setting.capped else {}),
-        "API_FORCE_IDLE_TIMEOUT": "0",
         "CLAUDE_CONFIG_DIR": f"{setting.home}/.claude",
-        "CLAUDE_CODE_ATTRIBUTION_HEADER": "0",  # a changing first line would defeat caching
-        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
-        "CLAUDE_CODE_MAX_CONTEXT_TOKENS": str(setting.context_tokens),
-        # Searching for tools needs Anthropic's own servers.
-        "ENABLE_TOOL_SEARCH": "false",
+        # It searches for tools by default, but not if it sees an address other than Anthropic's.
+        "ENABLE_TOOL_SEARCH": "true",
         # Its own skills fill the usual room, and then a new skill is listed with no description.
         "SLASH_COMMAND_TOOL_CHAR_BUDGET": "100000",
         "IS_SANDBOX": "1",  # or it refuses to skip permissions as root
     }
-    return ProgramLaunch(command, variables)
+    return ProgramLaunch(command, variables | fixed)
+
+
+def _fixed_variables(setting: ProgramSetup) -> dict[str, str]:
+    """Return the variables that say how the model is reached, which no project may change."""
+    variables = {
+        "ANTHROPIC_BASE_URL": setting.relay,
+        "ANTHROPIC_API_KEY": MADE_UP_KEY,
+        **{f"CLAUDE_CODE_USE_{cloud}": "0" for cloud in _CLOUDS},
+        **dict.fromkeys(("NO_PROXY", "no_proxy"), "127.0.0.1,localhost"),
+        **dict.fromkeys(_TIMEOUTS, str(PATIENCE_SECONDS * 1000)),
+        "API_FORCE_IDLE_TIMEOUT": "0",
+        "CLAUDE_CODE_ATTRIBUTION_HEADER": "0",  # a changing first line would defeat caching
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+        "CLAUDE_CODE_MAX_CONTEXT_TOKENS": str(setting.context_tokens),
+    }
+    # It shapes the requests for its side jobs and subagents to the model that it thinks it has.
+    for size in ("HAIKU", "SONNET", "OPUS"):
+        variables[f"ANTHROPIC_DEFAULT_{size}_MODEL"] = setting.model
+    if setting.capped:
+        variables["CLAUDE_CODE_MAX_OUTPUT_TOKENS"] = str(setting.reply_tokens)
+    if not setting.is_forwarded:
+        variables["ENABLE_TOOL_SEARCH"] = "false"  # only Anthropic's API loads a tool by reference
+    return variables
 
 
 def parse(output: str) -> ProgramOutput:
@@ -79,25 +99,11 @@ def parse(output: str) -> ProgramOutput:
     return replace(report, steps=list(steps.values()))
 
 
-def reads(paths: Sequence[str]) -> list[str]:
-    """AGENTS.md stands in where there is no CLAUDE.md."""
-    has_its_own = {"CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"} & {*paths}
-    others = [] if has_its_own else first_in_each_folder(paths, "AGENTS.md")
-    return [path for path in paths if kind_of(path) == "claude" or path in others]
-
-
 _PACKAGE = NpmPackage(
     "claude-code",
     x64="@anthropic-ai/claude-code-linux-x64@{}",
     arm64="@anthropic-ai/claude-code-linux-arm64@{}",
 )
 PROGRAM = AgentProgram(
-    "Claude Code",
-    [_PACKAGE],
-    ".claude/skills",
-    launch,
-    parse,
-    [MESSAGES],
-    reads,
-    follows_imports=True,
+    "Claude Code", [_PACKAGE], ".claude/skills", launch, parse, [MESSAGES], host="claude"
 )

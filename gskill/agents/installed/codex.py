@@ -2,7 +2,6 @@
 
 import json
 import shlex
-from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -18,17 +17,20 @@ from gskill.agents.installed.program import (
 )
 from gskill.core.transcript import Step
 from gskill.llm.apis.wire import RESPONSES
-from gskill.skills.instructions import first_in_each_folder
+
+# Its other notices are about gskill's set-up, such as a model that it has no facts on.
+_ABOUT_INSTRUCTIONS = ("project instruction", "project_doc")
 
 
 def launch(setting: ProgramSetup) -> ProgramLaunch:
+    # It reads the .codex folder of a trusted project, but never takes a provider from there.
     config = f"""\
-model = {json.dumps(setting.model)}
 model_provider = "gskill"
-model_context_window = {setting.context_tokens}
-web_search = "disabled"
 check_for_update_on_startup = false
 analytics.enabled = false
+
+[projects.{json.dumps(setting.workdir)}]
+trust_level = "trusted"
 
 [model_providers.gskill]
 name = "gskill"
@@ -36,10 +38,19 @@ base_url = "{setting.relay}/v1"
 wire_api = "responses"
 stream_idle_timeout_ms = {PATIENCE_SECONDS * 1000}
 """
+    # On the command line, these have the last word over the project's settings.
+    fixed = {
+        "model": setting.model,
+        "model_context_window": setting.context_tokens,
+        "service_tier": "default",
+        "web_search": "disabled",
+    }
     command = [
         # The one folder in vendor/ is named for the processor.
         *("sh", "-c", 'exec "$0"/vendor/*/bin/codex "$@"', setting.folders["codex"]),
         *("exec", "--json", "--skip-git-repo-check", "--ephemeral"),
+        *(f"--config={name}={json.dumps(value)}" for name, value in fixed.items()),
+        "--dangerously-bypass-hook-trust",  # the project's hooks run, inside gskill's sandbox
         *("--dangerously-bypass-approvals-and-sandbox", "-"),
     ]
     return ProgramLaunch(
@@ -49,6 +60,7 @@ stream_idle_timeout_ms = {PATIENCE_SECONDS * 1000}
 
 def parse(output: str) -> ProgramOutput:
     steps: dict[str, Step] = {}
+    notices = []
     said = error = ""
     for event in json_lines(output):
         item = event.get("item") or {}
@@ -56,10 +68,16 @@ def parse(output: str) -> ProgramOutput:
             error = event["error"]["message"]
         elif item.get("type") == "agent_message":
             said = item["text"]
-        elif item and item["type"] not in ("reasoning", "error"):
-            before, said = (steps[item["id"]].said, said) if item["id"] in steps else (said, "")
-            steps[item["id"]] = _step(item, before)
-    return ProgramOutput(said, list(steps.values()), error)
+        elif item.get("type") == "error":
+            if any(words in item["message"] for words in _ABOUT_INSTRUCTIONS):
+                notices.append(item["message"])
+        elif item and item["type"] != "reasoning":
+            if item["id"] in steps:
+                steps[item["id"]] = _step(item, steps[item["id"]].said)
+            else:
+                steps[item["id"]] = _step(item, said)
+                said = ""
+    return ProgramOutput(said, list(steps.values()), error, tuple(notices))
 
 
 def _step(item: dict[str, Any], said: str) -> Step:
@@ -85,14 +103,12 @@ def as_written(command: str) -> str:
     return command
 
 
-def reads(paths: Sequence[str]) -> list[str]:
-    return first_in_each_folder(paths, "AGENTS.override.md", "AGENTS.md")
-
-
 _PACKAGE = NpmPackage(
     "codex",
     x64="@openai/codex@{}-linux-x64",
     arm64="@openai/codex@{}-linux-arm64",
     left_out=("vendor/*/codex-resources/voice",),
 )
-PROGRAM = AgentProgram("Codex", [_PACKAGE], ".agents/skills", launch, parse, [RESPONSES], reads)
+PROGRAM = AgentProgram(
+    "Codex", [_PACKAGE], ".agents/skills", launch, parse, [RESPONSES], host="codex"
+)

@@ -1,7 +1,6 @@
 """OpenClaw."""
 
 import json
-from collections.abc import Sequence
 
 from gskill.agents.installed.packages import NpmPackage
 from gskill.agents.installed.program import (
@@ -13,7 +12,6 @@ from gskill.agents.installed.program import (
     ProgramSetup,
 )
 from gskill.llm.apis.wire import CHAT, MESSAGES, RESPONSES
-from gskill.skills.instructions import first_in_each_folder
 
 _APIS = {CHAT: "openai-completions", RESPONSES: "openai-responses", MESSAGES: "anthropic-messages"}
 
@@ -54,10 +52,6 @@ def parse(output: str) -> ProgramOutput:
     return ProgramOutput(summary.get("final") or "", None, error)
 
 
-def reads(paths: Sequence[str]) -> list[str]:
-    return first_in_each_folder(paths, "AGENTS.md")
-
-
 _PACKAGE = NpmPackage(
     "openclaw",
     x64="openclaw@{}",
@@ -65,4 +59,4 @@ _PACKAGE = NpmPackage(
     # This asks for a script that tidies up after an upgrade, in a folder that is read-only.
     left_out=(".openclaw-lifecycle-pending",),
 )
-PROGRAM = AgentProgram("OpenClaw", [_PACKAGE], ".openclaw/skills", launch, parse, reads=reads)
+PROGRAM = AgentProgram("OpenClaw", [_PACKAGE], ".openclaw/skills", launch, parse, host="openclaw")

@@ -1,7 +1,6 @@
 """OpenCode."""
 
 import json
-from collections.abc import Sequence
 
 from gskill.agents.installed.packages import NpmPackage
 from gskill.agents.installed.program import (
@@ -15,7 +14,6 @@ from gskill.agents.installed.program import (
 )
 from gskill.core.transcript import Step
 from gskill.llm.apis.wire import CHAT, MESSAGES, RESPONSES
-from gskill.skills.instructions import first_in_each_folder
 
 _OFFLINE = ("AUTOUPDATE", "DEFAULT_PLUGINS", "LSP_DOWNLOAD", "MODELS_FETCH")
 _CLIENTS = {CHAT: "openai-compatible", RESPONSES: "openai", MESSAGES: "anthropic"}
@@ -29,10 +27,15 @@ def launch(setting: ProgramSetup) -> ProgramLaunch:
         "options": {"baseURL": f"{setting.relay}/v1", "apiKey": MADE_UP_KEY, **patient},
         "models": {setting.model: {"limit": limit, "reasoning": setting.thinks}},
     }
-    config = {
+    # The project's settings go over these.
+    defaults = {"permission": {"*": "allow"}}
+    # These go over the project's.
+    fixed = {
         "provider": {"gskill": provider},
         "enabled_providers": ["gskill"],
-        "permission": {"*": "allow", "question": "deny", "webfetch": "deny", "websearch": "deny"},
+        "disabled_providers": [],
+        "small_model": f"gskill/{setting.model}",
+        "permission": {"question": "deny", "webfetch": "deny", "websearch": "deny"},
         "share": "disabled",
         "snapshot": False,
     }
@@ -41,10 +44,13 @@ def launch(setting: ProgramSetup) -> ProgramLaunch:
         *("sh", "-c", 'PATH="$PATH:$0" exec "$@"', f"{setting.folders['ripgrep']}/bin"),
         *(f"{setting.folders['opencode']}/bin/opencode", "run", "--format=json"),
         f"--model=gskill/{setting.model}",
+        "--auto",  # what the project has it ask about, a person would allow
         "--title=gskill",  # or it pays the model to think of one
     ]
     variables = {f"OPENCODE_DISABLE_{name}": "1" for name in _OFFLINE}
-    return ProgramLaunch(command, variables, {".config/opencode/opencode.json": json.dumps(config)})
+    variables["OPENCODE_CONFIG_CONTENT"] = json.dumps(fixed)
+    files = {".config/opencode/opencode.json": json.dumps(defaults)}
+    return ProgramLaunch(command, variables, files)
 
 
 def parse(output: str) -> ProgramOutput:
@@ -64,10 +70,6 @@ def parse(output: str) -> ProgramOutput:
     return ProgramOutput(said, steps, error)
 
 
-def reads(paths: Sequence[str]) -> list[str]:
-    return first_in_each_folder(paths, "AGENTS.md", "CLAUDE.md")
-
-
 _PACKAGE = NpmPackage(
     "opencode", x64="opencode-linux-x64-baseline@{}", arm64="opencode-linux-arm64@{}"
 )
@@ -75,5 +77,5 @@ _RIPGREP = NpmPackage(
     "ripgrep", x64="@vscode/ripgrep-linux-x64@{}", arm64="@vscode/ripgrep-linux-arm64@{}"
 )
 PROGRAM = AgentProgram(
-    "OpenCode", [_PACKAGE, _RIPGREP], ".config/opencode/skills", launch, parse, reads=reads
+    "OpenCode", [_PACKAGE, _RIPGREP], ".config/opencode/skills", launch, parse, host="opencode"
 )

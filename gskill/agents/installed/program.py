@@ -30,6 +30,7 @@ class ProgramSetup:
     api: str  # the one to use, of those that it speaks
     capped: bool = False  # whether `reply_tokens` is the user's wish, and not only a default
     thinks: bool = False
+    is_forwarded: bool = False  # whether its requests reach the model as they are
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,7 @@ class ProgramOutput:
     answer: str = ""
     steps: Sequence[Step] | None = None  # None if the output has none, so the relay's are used
     error: str = ""
+    notices: Sequence[str] = ()  # what it told its user of the project's instructions
 
 
 @dataclass(frozen=True)
@@ -54,9 +56,7 @@ class AgentProgram:
     launch: Callable[[ProgramSetup], ProgramLaunch]
     parse: Callable[[str], ProgramOutput]
     apis: Sequence[str] = (CHAT, RESPONSES, MESSAGES)  # the first is for being translated
-    # Of a repository's instructions files, those that it loads, at once or as it works.
-    reads: Callable[[Sequence[str]], list[str]] | None = None
-    follows_imports: bool = False
+    host: str = ""  # its name among the readers of instructions, if gskill knows what it loads
 
 
 def json_lines(output: str) -> Iterator[dict[str, Any]]:
