@@ -147,8 +147,11 @@ class TargetedAgent:
     def attempt(self, skill: Skill, task: Task, bench: AgentResources) -> Attempt:
         target, workspace = self.target, task.workspace
         changes = workspace.tree.changes_to(target.placed(workspace.tree, skill))
-        # Today's copy of a page that the fix edits would hold the fix.
-        changes = {p: f for p, f in changes.items() if p not in task.fix or p in target.paths}
+        for path in task.fix.keys() & changes.keys() - set(target.paths):
+            file = changes[path]
+            keeps_sides_apart = is_instructions(path) and (file is None or file.link)
+            if not keeps_sides_apart:
+                del changes[path]  # today's copy of a page that the fix edits would hold the fix
         workspace = replace(workspace, changes={**workspace.changes, **changes})
         shown = self._shown(replace(task, workspace=workspace))
         bench = replace(bench, instructions=target.prompt(shown))

@@ -241,10 +241,11 @@ def _cut_as_sent(reading: Reading, files: dict[str, File], is_search: bool) -> d
             continue
         file = files[each.path]
         sent = file.data[: page.most_bytes]
+        whole_lines = sent[: sent.rfind(b"\n") + 1]
         # A search would export a file whose edits move the cut, which is not what it measured.
-        if is_search or sent.decode(errors="replace") != page.text:
+        if is_search or not whole_lines or sent.decode(errors="replace") != page.text:
             raise InputError(f"{each.why} Any edit would change which lines it gets. {each.cure}")
-        cut[each.path] = replace(file, data=sent[: sent.rfind(b"\n") + 1])
+        cut[each.path] = replace(file, data=whole_lines)
     return cut
 
 

@@ -1,26 +1,30 @@
 """What a change to instructions files would do to the other files that hosts load."""
 
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 from gskill.core.tree import Changes, Tree
 from gskill.skills.readers import claude, codex, opencode
 from gskill.skills.readers.reading import Reading, text_at
-from gskill.skills.readers.registry import read_by
 
 # The hosts that choose among files. All are asked, since a team may use any of them.
-_CHOOSERS = {"claude": claude.TITLE, "codex": codex.TITLE, "opencode": opencode.TITLE}
+_CHOOSERS: dict[str, Callable[[Tree], Reading]] = {
+    claude.TITLE: claude.read,
+    codex.TITLE: partial(codex.read, from_any_folder=True),
+    opencode.TITLE: opencode.read,
+}
 
 
 def side_effects(tree: Tree, changes: Changes, counts_size: bool = True) -> Iterator[str]:
     """Say what a host would stop or start reading, besides the change itself, and the cure."""
     changed = tree.changed(changes)
-    for host, title in _CHOOSERS.items():
-        before = read_by(host, tree)
-        after = read_by(host, changed)
+    for title, read in _CHOOSERS.items():
+        before = read(tree)
+        after = read(changed)
         for path in _only_in(before, after, tree, changes):
             name = next(filter(after.page_at, changes), next(iter(changes)))
-            yield f"{name} would stop {title} from reading {path}. {_cure(host, name, path)}"
+            yield f"{name} would stop {title} from reading {path}. {_cure(title, name, path)}"
         for path in _only_in(after, before, tree, changes):
             yield (
                 f"{title} would start to read {path}, which no attempt was given. Keep a line in "
@@ -42,8 +46,8 @@ def _only_in(reading: Reading, other: Reading, tree: Tree, changes: Changes) -> 
     ]
 
 
-def _cure(host: str, name: str, hidden: str) -> str:
-    if host == "claude":
+def _cure(title: str, name: str, hidden: str) -> str:
+    if title == claude.TITLE:
         relative = posixpath.relpath(f"/{hidden}", f"/{posixpath.dirname(name)}")
         keep = f"write the line @{relative} in {name}"
     else:

@@ -3,7 +3,15 @@
 import posixpath
 
 from gskill.core.tree import Tree
-from gskill.skills.readers.reading import Page, Reading, Unsent, folders_with, present, real_file
+from gskill.skills.readers.reading import (
+    Page,
+    Reading,
+    Unsent,
+    folder_scope,
+    folders_with,
+    present,
+    real_file,
+)
 from gskill.skills.readers.settings import CODEX_SETTINGS, texts_in, toml_settings
 
 TITLE = "Codex"
@@ -18,8 +26,8 @@ def names_in(tree: Tree) -> list[str]:
     return list(dict.fromkeys([*NAMES, *texts_in(fallbacks)]))
 
 
-def read(tree: Tree) -> Reading:
-    """Codex is taken to start at the root, so only the root's file is among the pages."""
+def read(tree: Tree, from_any_folder: bool = False) -> Reading:
+    """Read as Codex does at the root. `from_any_folder` adds what it loads if started lower."""
     names = names_in(tree)
     limit = toml_settings(tree, CODEX_SETTINGS).get("project_doc_max_bytes")
     if not isinstance(limit, int) or limit < 0:
@@ -36,9 +44,9 @@ def read(tree: Tree) -> Reading:
         used = sum(size for above, size in sizes.items() if _is_inside(folder, above))
         room = max(0, limit - used)
         sizes[folder] = len(data)
-        if not folder:
+        if from_any_folder or not folder:
             text = data[:room].decode(errors="replace")
-            reading.pages.append(Page(path, real, text, most_bytes=room))
+            reading.pages.append(Page(path, real, text, folder_scope(folder), most_bytes=room))
             reading.add_shadowed(TITLE, tree, found[1:], path)
         if data[room:].strip():
             reading.unsent.append(_cut(path, real, data, room, limit))

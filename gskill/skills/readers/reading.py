@@ -55,11 +55,17 @@ class Reading:
             text = text_at(tree, path).strip()
             if not text or self.page_at(real_file(tree, path) or path):
                 continue
-            if any(text == text_at(tree, page.real).strip() for page in self.pages):
+            if any(text in _ways_to_repeat(tree, path, page) for page in self.pages):
                 continue
             why = f"{host} does not read {path}, because there is {by}."
             cure = "Make one a link to the other, if both are meant to hold."
             self.unsent.append(Unsent(path, "shadowed", why, cure, (path, 1)))
+
+
+def _ways_to_repeat(tree: Tree, path: str, page: Page) -> tuple[str, ...]:
+    """Return the texts with which the file at `path` would say no more than `page` does."""
+    relative = posixpath.relpath(f"/{page.path}", f"/{posixpath.dirname(path)}")
+    return text_at(tree, page.real).strip(), f"@{relative}", f"@./{relative}"
 
 
 def real_file(tree: Tree, path: str) -> str | None:
