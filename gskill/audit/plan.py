@@ -20,6 +20,7 @@ from gskill.evolve.optimizers.lines.draft import SkillDraft
 from gskill.evolve.plan import caps_of
 from gskill.journal import events
 from gskill.journal.journal import is_run_folder, read_journal
+from gskill.project.run_tasks import tasks_for_run
 from gskill.project.targets import instructions_target, skill_target, target_notes
 from gskill.project.tasks import project_splits, task_notes
 from gskill.report.parts import name_of
@@ -96,7 +97,8 @@ def audit_of(path: Path | None, file: Path | None, given: Overrides, run: Path |
         target, start = instructions_target(config, path)
     if not any(file.data.strip() for file in start.files.values()):
         raise InputError(f"{start.main_path} is empty, so there is nothing to audit.")
-    experiment = Experiment(config, start, project_splits(config), target=target)
+    tasks = tasks_for_run(config, [target.team, start])
+    experiment = Experiment(config, start, tasks.splits, tasks.notes, target=target)
     audit = Audit(_as_it_began(experiment, run), run)
     if not audit.tasks:
         raise InputError("All of this project's tasks are sealed. Run `gskill tasks synth`.")
@@ -119,7 +121,7 @@ def _as_it_began(experiment: Experiment, run: Path | None) -> Experiment:
         splits = load_splits(about["tasks"], journal.blobs)
         return replace(experiment, splits=splits, target=target)
     # An audit that stored no tasks names them, and its attempts saw less of a command's output.
-    known = {task.id: task for _, task in experiment.splits}
+    known = {task.id: task for _, task in project_splits(experiment.config)}
     if gone := [name for name in about["prompts"] if name not in known]:
         raise InputError(
             f"This audit began with tasks that the project no longer has: {some(gone)}. Start "
@@ -147,6 +149,7 @@ def make_plan(audit: Audit) -> Plan:
     grouped = f" (its {rules} rules in groups, as the budget is too small for each)"
     target = experiment.target
     notes = [*(target_notes(target) if target else ()), *task_notes(experiment.splits)]
+    notes += experiment.notes
     if not of_parts:
         notes.append("The budget is likely too small to tell the parts apart. Allow more.")
     lines = [

@@ -51,6 +51,7 @@ def make_estimate(plan: EvalPlan) -> Plan:
 
 def warnings(plan: EvalPlan) -> Iterator[str]:
     """What a reader of the results needs to know too."""
+    yield from plan.task_notes
     yield from (note for suite in plan.suites for note in suite.warnings("misread"))
     if (left := sum(len(suite.cases) for suite in plan.suites) - len(plan.cases)) > 0:
         yield f"--case leaves out {count(left, 'case')}, so the verdict is on the rest alone."

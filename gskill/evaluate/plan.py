@@ -22,6 +22,7 @@ from gskill.evaluate.request import EvalRequest
 from gskill.evaluate.sources import NoMatch, NoSuite, chosen, skill_folder, with_distinct_ids
 from gskill.journal.journal import is_run_folder
 from gskill.llm.settings import SCRIPTED, ModelSettings
+from gskill.project.run_tasks import tasks_for_run
 from gskill.project.tasks import project_splits
 from gskill.runs.cases import CaseSetup, resources_for
 from gskill.runs.layers import CaseLayer, Layer, units_of
@@ -48,6 +49,7 @@ class EvalPlan:
     against: EarlierEvaluation | Skill | None
     variables: SetupVariables
     among_others: bool = False  # it is one skill of several
+    task_notes: Sequence[str] = ()  # which of the project's tasks are left out, and why
 
     @property
     def name(self) -> str:
@@ -191,8 +193,19 @@ def make_plan(request: EvalRequest, variables: SetupVariables) -> EvalPlan:
         against = EarlierEvaluation(path) if is_run_folder(path) else load_for_trial(path, suites)
     request = request.model_copy(update={"skill": folder})
     plan = EvalPlan(request, config, folder, skill, suites, cases, rerun, against, variables)
+    if plan.transfer:
+        plan = _with_fair_tasks(plan)
     _check(plan)
     return plan
+
+
+def _with_fair_tasks(plan: EvalPlan) -> EvalPlan:
+    """The plan without the test tasks that either side's skill gives away."""
+    shown = [plan.skill, plan.against] if isinstance(plan.against, Skill) else [plan.skill]
+    tasks = tasks_for_run(plan.config, shown)
+    if not tasks.splits.test:
+        raise InputError(" ".join([*tasks.notes, "No test task is left. Make more tasks."]))
+    return replace(plan, cases=[Case(task) for task in tasks.splits.test], task_notes=tasks.notes)
 
 
 def config_for(request: EvalRequest, variables: SetupVariables) -> Config:

@@ -22,8 +22,9 @@ from gskill.forge.run import keep_copies
 from gskill.journal import events
 from gskill.journal.events import is_a
 from gskill.journal.journal import is_run_folder, read_journal
+from gskill.project.run_tasks import tasks_for_run
 from gskill.project.targets import instructions_target, skill_target, target_notes
-from gskill.project.tasks import project_splits, task_notes
+from gskill.project.tasks import task_notes
 from gskill.report.words import count
 from gskill.runs.history import earlier_looks, record_look
 from gskill.runs.session import SEARCH, Session, new_run
@@ -53,8 +54,9 @@ def project_experiment(
         target, start = instructions_target(config, instructions, may_be_new=True)
     else:
         target, start = skill_target(config), starting_skill(config)
-    splits = project_splits(config)
-    notes = [*target_notes(target), *task_notes(splits)]
+    tasks = tasks_for_run(config, [target.team, start])
+    splits = tasks.splits
+    notes = [*target_notes(target), *tasks.notes, *task_notes(splits)]
     return Experiment(config, start, splits, notes, target=target)
 
 

@@ -18,6 +18,7 @@ from gskill.core.progress import Progress
 from gskill.core.text import one_line
 from gskill.disk.files import state_folder
 from gskill.llm.catalog import prices_of
+from gskill.project.run_tasks import kind_left_out
 from gskill.project.tasks import Document, describe, thread_pool, workers_of
 from gskill.repository.project import Project, Repository
 from gskill.runs.plan import Plan, cost_of
@@ -37,8 +38,8 @@ from gskill.tasks.trials.trials import BugTester
 _A_TASK = Usage(1200, 400)
 _A_REQUEST = Usage(6000, 800)
 _TERSE = (
-    "With no model, a request is the change's own changelog entry or message, which may leave out "
-    "something that its tests demand. With --model, each is written and checked against the tests."
+    "With no model, a request is put together from the change's own words and its tests' titles. "
+    "With --model, each is written afresh and checked against the tests."
 )
 _EASIER = (
     "With no model, each issue names its failing tests, so these tasks are easier than real work. "
@@ -133,9 +134,15 @@ def _make(
             )
             collector.run(leads, pool, workers, progress)
     _warn_of_visible_tests(file, search, progress)
-    if any(task.depth for task in file.read().splits.test):
-        progress.say("None of these is for training: today's tree holds the held-out past work.")
+    say_what_runs_use(file, progress)
     return summary_of(session, file, search)
+
+
+def say_what_runs_use(file: TaskFile, progress: Progress) -> None:
+    """Say so if the project now has two kinds of task that cannot share a run."""
+    clashing, note = kind_left_out(file.read().splits)
+    if clashing:
+        progress.say(note)
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """`tasks mine --features`: pose merged changes until there are enough, then deal them by age."""
 
-from collections import Counter, deque
+from collections import deque
 from concurrent.futures import Future
 from dataclasses import asdict
 from itertools import islice
@@ -8,25 +8,23 @@ from itertools import islice
 from gskill.core.digest import digest_json
 from gskill.core.errors import BudgetExhausted
 from gskill.core.task import Task
-from gskill.project.making import issue_writer, summary_of
-from gskill.project.tasks import Document, thread_pool, workers_of
+from gskill.project.making import issue_writer, say_what_runs_use, summary_of
+from gskill.project.tasks import Document, describe, thread_pool, workers_of
 from gskill.repository.project import Project
 from gskill.runs.sandboxes import open_project
 from gskill.runs.session import Session
 from gskill.syntax.languages import PROJECT_SUFFIXES
-from gskill.tasks.file import KEPT, TaskFile
+from gskill.tasks.file import TaskFile
 from gskill.tasks.past.environments import PastEnvironments
 from gskill.tasks.past.history import MergedChange, merged_changes
 from gskill.tasks.past.posing import ChangePoser, Unfit
 from gskill.tasks.past.sides import is_test
 
+# With a new name, changes that were dropped under earlier rules are tried again.
+_SEARCH = "features-2"
 _HOW_DEALT = (
     "The oldest changes are for training and the newest are sealed, since a later tree holds "
     "every earlier change."
-)
-_NONE_HELD_OUT = (
-    "The project's other training tasks are on today's tree, which holds all of these changes, so "
-    "none can be held out. For a verdict on past work, move .gskill/tasks.json aside and repeat."
 )
 
 
@@ -35,13 +33,13 @@ def mine_features(session: Session, count: int) -> Document:
     file, workers = TaskFile(config.folder), workers_of(config)
     with open_project(config, progress) as project, issue_writer(session) as author:
         # A model may save a change that said too little of itself.
-        search = digest_json(["features", asdict(project.suite), bool(author)])[:20]
+        search = digest_json([_SEARCH, asdict(project.suite), bool(author)])[:20]
         contents = file.read()
         outcomes = contents.searches.get(search, {})
         done = {*outcomes, *(task.id for _, task in contents.splits)}
         fresh = (change for change in _candidates(project) if change.id not in done)
         poser = ChangePoser(project, PastEnvironments(project, progress), author)
-        kept = Counter(outcomes.values())[KEPT] + len(contents.waiting(search))
+        kept = sum(bool(task.depth) for _, task in contents.splits) + len(contents.waiting(search))
         flying: deque[tuple[str, Future[Task]]] = deque()
         with thread_pool(workers) as pool:
             while kept < count:
@@ -65,9 +63,11 @@ def mine_features(session: Session, count: int) -> Document:
     # Only now, since how many there are decides which is held out.
     with file.editing() as contents:
         contents.record(search, list(map(file.take_up, contents.waiting(search))), {}, config.seed)
-    on_today = any(not task.depth for task in contents.splits.train)
-    progress.say(_NONE_HELD_OUT if on_today else _HOW_DEALT)
-    return summary_of(session, file, search)
+    progress.say(_HOW_DEALT)
+    say_what_runs_use(file, progress)
+    # They count towards `count`, whichever search made them.
+    tasks = [describe(split, task) for split, task in contents.splits if task.depth]
+    return summary_of(session, file, search) | {"tasks": tasks}
 
 
 def _candidates(project: Project) -> list[MergedChange]:

@@ -37,7 +37,10 @@ def project_splits(config: Config) -> Splits:
     """The project's tasks as they were dealt. It needs no sandbox, and ignores the seed."""
     splits = TaskFile(config.folder).read().splits
     if not any(splits):
-        raise InputError("This project has no tasks yet. Run `gskill tasks synth` to make some.")
+        raise InputError(
+            "This project has no tasks yet. Run `gskill tasks mine --features` to make some from "
+            "its history, or `gskill tasks synth` to inject bugs."
+        )
     if not (commands := config.repository.checks):
         return splits
     hands = (splits.train, splits.val, splits.test)

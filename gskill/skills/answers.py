@@ -32,7 +32,7 @@ class HeldOutAnswers:
     @cached_property
     def _lines(self) -> list[str]:
         splits = self._splits
-        held_out = _telling((*splits.val, *splits.test)) - _telling(splits.train)
+        held_out = telling_lines((*splits.val, *splits.test)) - telling_lines(splits.train)
         return sorted(held_out, key=lambda line: (-len(line), line))
 
     def hidden_in(self, text: str) -> str:
@@ -65,6 +65,7 @@ class HeldOutAnswers:
                 raise Rejection(Reason.LEAK, _QUOTES_A_FIX)
 
 
-def _telling(tasks: Iterable[Task]) -> set[str]:
+def telling_lines(tasks: Iterable[Task]) -> set[str]:
+    """The lines of these tasks' fixes that are not in every program."""
     lines = {line.strip() for task in tasks for line in fixed_lines(task)}
     return {s for s in lines if len(s) >= _TELLING_LENGTH and not _EVERYDAY.fullmatch(s)}

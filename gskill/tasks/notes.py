@@ -42,6 +42,21 @@ def without_passages(
     return replace(file, data=_BLOCK.sub(kept, file.data))
 
 
+def new_passages(old: File, new: File) -> list[str]:
+    """The whole list items and paragraphs that `new` adds. One that it only edits is not new."""
+    before = _BLOCK.findall(old.data)
+    after = _BLOCK.findall(new.data)
+    gone = [_words(block) for block in set(before) - set(after)]
+    known = set(map(_words, before))
+    passages = []
+    for block in after:
+        words = _words(block)
+        is_edited = any(2 * len(words & other) > max(len(other), _FEWEST_WORDS) for other in gone)
+        if words not in known and not is_edited:
+            passages.append(File(block).text.strip())
+    return passages
+
+
 def _cited(text: bytes) -> set[bytes]:
     """Numbers of issues. One in backticks is so only after a role, as in :pr:`12`."""
     return set(_REFERENCE.findall(re.sub(rb"(?<![:}`])``?\d+", b"", text)))

@@ -19,15 +19,13 @@ def extend(splits: Splits, tasks: Iterable[Task], seed: int) -> tuple[Splits, li
     dealer = _SplitAssigner()
     for name, task in splits:
         dealer.deal(task, name)
-    # Today's tree holds every past change.
-    closed = ("train",) * any(task.depth for task in (*splits.val, *splits.test))
     groups = groups_of(sorted(tasks, key=lambda task: task.id))
     random.Random(seed).shuffle(groups)
     # Bound and large groups go first, so that the free and small ones can even the splits out.
     groups.sort(key=lambda group: (not dealer.homes_of(group), -len(group)))
     straddling = []
     for group in groups:
-        chosen = dealer.neediest(group, closed)
+        chosen = dealer.neediest(group)
         for task in group:
             homes = dealer.homes_of([task]) or [chosen]
             if len(homes) == 1:
@@ -50,8 +48,8 @@ def extend_by_age(splits: Splits, tasks: Sequence[Task]) -> tuple[Splits, list[T
         open_to_it = [
             home
             for home in range(3)
-            if not any(_tells(other, task, n) for n in range(home) for other in hands[n])
-            and not any(_tells(task, other, home) for hand in hands[home + 1 :] for other in hand)
+            if not any(_tells(other, task) for n in range(home) for other in hands[n])
+            and not any(_tells(task, other) for hand in hands[home + 1 :] for other in hand)
         ]
         if open_to_it:
             hands[min(open_to_it, key=lambda home: abs(home - fair))].append(task)
@@ -60,12 +58,13 @@ def extend_by_age(splits: Splits, tasks: Sequence[Task]) -> tuple[Splits, list[T
     return Splits(*map(tuple, hands)), left_out
 
 
-def _tells(teller: Task, told: Task, home: int) -> bool:
-    """Whether one's tree or fix may hold the other's change. `home` is the teller's split."""
-    if not told.depth:
+def _tells(teller: Task, told: Task) -> bool:
+    """Whether one's tree or fix may hold the other's change.
+
+    Tasks on today's tree do not count, since no run trains on them beside held-out past work.
+    """
+    if not (told.depth and teller.depth):
         return False
-    if not teller.depth:
-        return _NAMES[home] == "train"
     if teller.depth > told.depth:
         return True
     # An older tree has it if it was reverted, or was made on another branch too.
@@ -122,12 +121,11 @@ class _SplitAssigner:
         homes = {self._homes.get(bond) for task in tasks for bond in _bonds(task)}
         return [name for name in _NAMES if name in homes]
 
-    def neediest(self, group: Sequence[Task], closed: Sequence[str]) -> str:
+    def neediest(self, group: Sequence[Task]) -> str:
         """Of the splits open to the group, the one with the fewest tasks of its tags."""
 
         def load(name: str) -> tuple[int, int]:
-            return sum(self._tagged[name, task.tags[:1]] for task in group), len(self.hands[name])
+            alike = sum(self._tagged[name, task.tags[:1]] for task in group)
+            return alike, len(self.hands[name])
 
-        return min(
-            self.homes_of(group) or [name for name in _NAMES if name not in closed], key=load
-        )
+        return min(self.homes_of(group) or _NAMES, key=load)

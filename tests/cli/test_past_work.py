@@ -10,14 +10,13 @@ import pytest
 
 from gskill.agents.hiding import without_answers
 from gskill.agents.prompts import task_prompt
-from gskill.core.checks import TestSuite
+from gskill.config.file import load_config
 from gskill.core.task import Splits, Task
-from gskill.core.tree import File, Tree
+from gskill.core.tree import File
+from gskill.evolve.run import project_experiment
+from gskill.project.run_tasks import kind_left_out, tasks_for_run
 from gskill.tasks.file import TaskFile, TaskFileContents
 from gskill.tasks.past.history import merged_changes
-from gskill.tasks.past.interface import interface_of
-from gskill.tasks.past.request import own_words
-from gskill.tasks.past.sides import ChangeSides
 from tests.support.cli import gskill
 from tests.support.model_server import model_server
 from tests.support.projects import committed, git, make
@@ -79,14 +78,14 @@ def mine(*more):
 def test_merged_changes_are_posed_where_they_began_and_dealt_by_age(history):
     mined = mine()
     assert mined["dropped"] == {
-        "has tests that reach into private code": 1,
+        "has only tests that demand what no request could say": 1,
         "has no test that fails without it": 1,
     }
     root, half, negate = mined["tasks"]
     assert [task["split"] for task in mined["tasks"]] == ["train", "val", "test"]
     assert "refuses a negative number." in root["issue"] and "#7" not in root["issue"]
     assert all(
-        it in root["issue"] for it in ("`root(n)`", "`ValueError`", "`No root of {...} exists`")
+        it in root["issue"] for it in ("`root(n)`", "`ValueError`", "`No root of {n} exists`")
     )
     assert "halve whole numbers" in half["issue"] and "//" not in half["issue"]
     assert negate["fail_to_pass"] == ["tests/test_calc.py::test_negate"]
@@ -97,10 +96,110 @@ def test_merged_changes_are_posed_where_they_began_and_dealt_by_age(history):
     assert task_prompt(task, False) == f"Make this change:\n\n{task.prompt}"
     assert gskill("tasks", "check").code == 0
     assert mine()["tasks"] == mined["tasks"]
-    assert {t["split"] for t in gskill("tasks", "synth", "--count", 3, "--json").json["tasks"]} <= {
-        "val",
-        "test",
-    }
+
+
+def test_bugs_that_were_injected_first_leave_past_work_its_held_out_splits(history):
+    bugs = gskill("tasks", "synth", "--count", 3, "--json").json["tasks"]
+    assert "train" in {task["split"] for task in bugs}
+    assert [task["split"] for task in mine()["tasks"]] == ["train", "val", "test"]
+
+    tasks = tasks_for_run(load_config(None, {}), [])
+    assert [(split, bool(task.depth)) for split, task in tasks.splits] == [
+        ("train", True),
+        ("val", True),
+        ("test", True),
+    ]
+    assert "leave out 3 tasks on today's tree" in tasks.notes[0]
+    assert len(gskill("tasks", "list", "--json").json["tasks"]) == 6
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    monkeypatch.chdir(committed(tmp_path, START | {"AGENTS.md": "- Keep changes small.\n"}))
+    Path("gskill.yaml").write_text(json.dumps(CONFIG))
+
+
+def test_unfair_tests_are_left_out_one_by_one(project):
+    code = """
+def _width(n):
+    return len(str(n))
+
+def label(n):
+    if n > 750:
+        return "big"
+    return f"{n} of {_width(n)}"
+"""
+    tests = """
+from calc import _width, label
+
+def test_width():
+    assert _width(10) == 2
+
+def test_label_starts_with_the_number():
+    \"\"\"Zero is a number too.\"\"\"
+    assert label(0).startswith("0")
+
+def test_wording():
+    assert label(7) == "7 of 1"
+
+def test_limit():
+    assert label(751) == "big"
+
+def test_recorded():
+    assert label(12) == open("tests/expected.txt").read()
+"""
+    more = {"tests/expected.txt": "12 of 2"}
+    commit("Give each number a label", code=code, test=tests, **more)
+    [task] = mine()["tasks"]
+    assert task["fail_to_pass"] == [
+        "tests/test_calc.py::test_twice",  # its file imports `label`
+        "tests/test_calc.py::test_label_starts_with_the_number",
+    ]
+    assert "- Label starts with the number. Zero is a number too." in task["issue"]
+    assert "_width" not in task["issue"] and "big" not in task["issue"]
+
+    added = "@@ -2,0 +3,2 @@\n+def label(n):\n+    return str(n)\n"
+    Path("other.patch").write_text(f"--- a/calc.py\n+++ b/calc.py\n{added}")
+    assert gskill("tasks", "grade", task["id"], "--patch", "other.patch").code == 0
+
+
+def test_a_change_is_dropped_if_its_fair_tests_miss_half_of_it(project):
+    code = "\ndef half(n):\n    return n // 2\n\ndef _third(n):\n    return n // 3\n"
+    tests = """
+def test_half():
+    assert half(4) == 2
+
+def test_third():
+    import calc
+    assert calc._third(9) == 3
+"""
+    commit("Divide numbers by two and by three", code=code, test=tests)
+    dropped = gskill("tasks", "mine", "--features", "--json").json["dropped"]
+    assert dropped == {"has tests that half of its fix passes": 1}
+
+
+def test_a_run_leaves_out_the_tasks_that_its_instructions_give_away(project):
+    def change(name, body, rule):
+        test = f"\ndef test_{name}():\n    assert {name}(-4) >= 0\n"
+        code = f"\ndef {name}(n):\n    return {body}\n"
+        commit(f"Add `{name}` for numbers", code=code, test=test, **{"AGENTS.md": rule})
+
+    change("clamp", "max(n, 0) * 3", "- `clamp` uses `max(n, 0) * 3`.\n")
+    change("size", "abs(n)", "- Run the tests before you finish, also for `size`.\n")
+    change("square", "n * n", "")
+    clamp, size, square = (task["id"] for task in mine()["tasks"])
+    written = Path("AGENTS.md").read_text()
+
+    model = ("--model", "openai/made-up", "--api-base", "http://127.0.0.1:9/v1", "--dry-run")
+    audit = gskill("audit", "AGENTS.md", *model)
+    plan = " ".join(audit.out.split())
+    assert f"{clamp} (AGENTS.md:2)" in plan
+    assert size not in plan and square not in plan
+    assert Path("AGENTS.md").read_text() == written
+
+    experiment = project_experiment(None, {"model": {"name": "openai/made-up"}})
+    assert [task.id for _, task in experiment.splits] == [size, square]
+    assert clamp in experiment.notes[0]
 
 
 def test_a_model_writes_the_request_and_a_task_that_it_cannot_cover_is_dropped(history):
@@ -134,83 +233,6 @@ def test_a_branch_that_others_were_merged_into_is_taken_apart(tmp_path, monkeypa
     ]
 
 
-def tree(files):
-    return Tree({path: File(text.encode()) for path, text in files.items()})
-
-
-def sides_of(before, after, runner="pytest"):
-    return ChangeSides.of(tree(before), tree(before | after), TestSuite(runner))
-
-
-@pytest.mark.parametrize(
-    "runner, before, after, told",
-    [
-        (
-            "go",
-            {"a.go": "package a\n", "b.go": "package a\nfunc inner(n int) int { return n }\n"},
-            {
-                "a.go": "package a\n\n// Half rounds down.\n"
-                "func Half(n int) int { return inner(n) }\n",
-                "a_test.go": "package a\nfunc TestHalf(t *testing.T) { Half(3) }\n",
-            },
-            "`func Half(n int) int` in a.go: Half rounds down.",
-        ),
-        (
-            "pytest",
-            {"a.py": "def cut(text):\n    return text\n"},
-            {
-                "a.py": "def cut(text, *, at=3):\n    return text[:at]\n",
-                "tests/t.py": "cut('a', at=1)",
-            },
-            "`cut(text, *, at=3)` in a.py",
-        ),
-        (
-            "cargo",
-            {"src/lib.rs": "pub fn a() {}\n"},
-            {"src/lib.rs": "pub fn a() {}\npub fn two() -> u8 { 2 }\n#[test]\nfn t() { two(); }\n"},
-            "`pub fn two() -> u8` in src/lib.rs",
-        ),
-    ],
-)
-def test_the_request_gives_the_signatures_that_tests_call(runner, before, after, told):
-    sides = sides_of(before, after, runner)
-    assert interface_of(sides, sides.before.files.values()).names == (told,)
-
-
-def test_constants_that_outlast_a_changed_signature_are_named():
-    source = "package a\nconst (\n\tMinute = 60\n\tHour = 3600\n)\nfunc Wait(n {}) {{}}\n"
-    test = "package a\nfunc TestWait(t *testing.T) { Wait(Minute * time.Second) }\n"
-    after = {"a.go": source.format("time.Duration"), "a_test.go": test}
-    sides = sides_of({"a.go": source.format("int")}, after, "go")
-    told = str(interface_of(sides, sides.before.files.values()))
-    assert told.endswith("Leave these as they are:\n- `Minute`")
-
-
-@pytest.mark.parametrize(
-    "said",
-    [
-        "Changed the default of `cut` to three letters.",
-        "Fix formatting of negative numbers in `cut`",
-        "Merge nested lists before `cut` takes them",
-    ],
-)
-def test_a_change_that_only_starts_like_housekeeping_is_told(said):
-    sides = sides_of({"a.py": "a = 1\n"}, {"a.py": "a = 2\n"})
-    assert own_words(sides, [said, "Fix formatting"], interface_of(sides, [])) == said
-
-
-def test_a_message_that_tells_how_or_nothing_is_left_out():
-    before = {"a.py": "def cut(text):\n    return text\n"}
-    after = {"a.py": "def cut(text):\n    return text.strip() or None\n", "tests/t.py": "cut(' ')"}
-    sides = sides_of(before, after)
-    interface = interface_of(sides, sides.before.files.values())
-    said = (
-        "fix: blank text gives nothing (#3)\n\nReturn `text.strip() or None`.\n\nSigned-off-by: x"
-    )
-    assert own_words(sides, [said], interface) == "blank text gives nothing\n\nIt concerns `cut`."
-    assert own_words(sides, ["Fix it"], interface) == ""
-
-
 def test_no_training_task_is_later_than_a_held_out_one_in_whatever_order_they_come():
     for seed in range(40):
         rng, contents = random.Random(seed), TaskFileContents()
@@ -220,7 +242,9 @@ def test_no_training_task_is_later_than_a_held_out_one_in_whatever_order_they_co
             size = rng.randint(1, 12)
             contents.add(tasks[:size], seed)
             del tasks[:size]
-        train, val, test = ([t.depth for t in hand] for hand in vars(contents.splits).values())
+        left_out, _ = kind_left_out(contents.splits)
+        hands = vars(contents.splits).values()
+        train, val, test = ([t.depth for t in hand if t not in left_out] for hand in hands)
         held_out = [depth for depth in val + test if depth]
         assert all(0 < depth < later for depth in train for later in held_out), seed
         assert all(depth < later for depth in val for later in filter(None, test)), seed

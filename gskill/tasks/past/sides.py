@@ -10,6 +10,7 @@ from gskill.core.checks import TestSuite
 from gskill.core.diff import differences
 from gskill.core.tree import Changes, File, Tree
 from gskill.syntax.rust import with_tests_of
+from gskill.tasks.notes import new_passages
 
 
 def is_test(path: str, suite: TestSuite) -> bool:
@@ -51,6 +52,10 @@ class ChangeSides:
         return self.before.changed(self.tests)
 
     @cached_property
+    def after(self) -> Tree:
+        return self.posed.changed(self.fix).changed(self.notes)
+
+    @cached_property
     def code(self) -> dict[str, File]:
         """The source files that the fix writes."""
         return {path: file for path, file in self.fix.items() if file and is_code(path, file)}
@@ -65,9 +70,18 @@ class ChangeSides:
         return "\n".join(added(self.posed, self.code))
 
     @cached_property
+    def gone_from_code(self) -> str:
+        old = {path: self.posed.files[path] for path in self.fix if path in self.posed.files}
+        return "\n".join(added(self.after, old))
+
+    @cached_property
     def changelog(self) -> str:
-        logs = {p: file for p, file in self.notes.items() if file and is_changelog(p, file)}
-        return "\n\n".join(added(self.before, logs))
+        """The entries that the change adds, each one whole."""
+        entries = []
+        for path, file in self.notes.items():
+            if file and is_changelog(path, file):
+                entries += new_passages(self.before.files.get(path, File(b"")), file)
+        return "\n\n".join(entries)
 
 
 def added(tree: Tree, files: Mapping[str, File]) -> Iterator[str]:

@@ -1,0 +1,58 @@
+"""The reference fix as someone else might have written it from the same request.
+
+It has other private names, other wording and other numbers wherever the request leaves them open.
+A test that fails with it demands something that was never asked for.
+"""
+
+import re
+from collections.abc import Collection
+from dataclasses import replace
+
+from gskill.core.diff import differences
+from gskill.core.tree import Changes, File
+from gskill.tasks.past.interface import as_stated
+from gskill.tasks.past.sides import ChangeSides
+from gskill.tasks.past.words import PLACEHOLDER, STRING_OR_COMMENT
+
+# Smaller whole numbers are mostly positions and counts that the job itself settles.
+_NUMBER = r"(?<![\w.])(?P<number>[1-9]\d+(?:\.\d+)?|0\.\d*[1-9]\d*)(?![\w.])"
+_STRING_OR_NUMBER = re.compile(f"{STRING_OR_COMMENT.pattern}|{_NUMBER}")
+_SPACE = re.compile(f"(?:{PLACEHOLDER.pattern})|(?P<space> )")
+_PROSE = re.compile(r"[^\W\d]{2}[:,]? +[^\W\d]{2}|\} [^\W\d]{2}|[^\W\d]{2}:? \$?\{")
+_PATTERN = re.compile(r"\\[bdsw]|\(\?|\[\^")
+
+
+def written_otherwise(sides: ChangeSides, request: str, renamed: Collection[str]) -> Changes:
+    """The fix, with the names in `renamed` changed, and all that `request` does not state."""
+    stated = " ".join(request.split())
+    fix = dict(sides.fix)
+    for path, file in sides.code.items():
+        old = sides.posed.files.get(path, File(b"")).text
+        lines = file.text.split("\n")
+        for _, part in differences(old.split("\n"), lines):
+            lines[part] = [_line_otherwise(line, stated, old) for line in lines[part]]
+        text = re.sub(r"\w+", lambda word: _name_otherwise(word[0], renamed), "\n".join(lines))
+        if text != file.text:
+            fix[path] = replace(file, data=text.encode())
+    return fix
+
+
+def _name_otherwise(name: str, renamed: Collection[str]) -> str:
+    return f"{name}_other" if name in renamed else name
+
+
+def _line_otherwise(line: str, stated: str, old: str) -> str:
+    def otherwise(found: re.Match[str]) -> str:
+        if number := found["number"]:
+            is_known = re.search(rf"(?<![\d.]){re.escape(number)}(?!\d)", f"{stated} {old}")
+            return number if is_known else f"{number}1"
+        text = found["text"]
+        if not text or not _PROSE.search(text) or _PATTERN.search(text):
+            return found[0]
+        if text in old or as_stated(text) in stated:
+            return found[0]
+        # Wider gaps defeat a test of the wording, and leave a query or a command working.
+        widened = _SPACE.sub(lambda gap: "  " if gap["space"] else gap[0], text)
+        return f"{found['quote']}{widened}{found['quote']}"
+
+    return _STRING_OR_NUMBER.sub(otherwise, line)
