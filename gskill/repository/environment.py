@@ -20,6 +20,7 @@ from gskill.repository.install import Installation
 from gskill.repository.languages import LANGUAGES
 from gskill.repository.languages.base import BuildPlace, InstallScripts
 from gskill.repository.languages.python_versions import choose_interpreter
+from gskill.repository.npx import with_npx_packages
 from gskill.repository.settings import RepositorySettings
 from gskill.repository.snapshot import take_snapshot
 from gskill.repository.sources import build_inputs
@@ -73,7 +74,10 @@ class EnvironmentInputs:
         return self._completed(built)
 
     def _recipe(self, site: BuildPlace) -> InstallScripts:
-        return LANGUAGES[self.settings.language].recipe(self.tree, self.settings, site)
+        scripts = LANGUAGES[self.settings.language].recipe(self.tree, self.settings, site)
+        if not self.settings.install:
+            return scripts
+        return with_npx_packages(scripts, self.tree, site.root)
 
     @cached_property
     def _neighbours(self) -> dict[str, Tree]:

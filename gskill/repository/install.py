@@ -22,14 +22,15 @@ from gskill.repository.sources import source_files
 # Made from the clean code, so they would give a fix away and would not follow a patch.
 _DERIVED = re.compile(
     r"(^|/)(__pycache__|\.git|\.eggs|[^/]*\.egg-info)/|\.(pyc|map|o|tsbuildinfo|pdm-python)$"
-    r"|^(build|dist|target|out)/(?!.*\.node$)"
 )
+_BUILT = re.compile(r"(build|dist|target|out|\.turbo)/(?!.*\.node$)")
 _COMPILED = (".js", ".cjs", ".mjs", ".d.ts", ".so", ".c")
 _MODULES = "find . -name node_modules -prune -type d"
 # One line for each package and program: its path, then where it leads if it is a link.
 _LIST_MODULES = f"""
 {_MODULES} | while read -r folder; do
-  for entry in "$folder"/* "$folder"/.pnpm "$folder"/.bin/* "$folder"/@*/*; do
+  for entry in "$folder"/* "$folder"/.pnpm "$folder"/.yarn-* "$folder"/.bin/* \\
+      "$folder"/@*/*; do
     if [ -L "$entry" ]; then printf '%s\\t%s\\n' "$entry" "$(readlink "$entry")"
     elif [ -e "$entry" ]; then printf '%s\\t\\n' "$entry"; fi
   done
@@ -54,7 +55,10 @@ _ADVICE = (
     ),
     (r"\b(E?40[13]|Unauthorized|could not read Username)\b", "Fill in `repository.credentials`"),
     (r"ensurepip", "Install Python's venv module (python3-venv on Debian)"),
-    (r"requires a different Python", "Set `repository.python` or `repository.image`"),
+    (
+        r"different Python|Python requirement",
+        "Set `repository.python` or `repository.image`",
+    ),
     (r"name resolution|ENOTFOUND|no such host|NewConnectionError", "Check the network and proxy"),
 )
 
@@ -112,14 +116,18 @@ class Installation:
     def _generated(self, after: Tree) -> dict[str, File]:
         sources = source_files(self.tree, self.settings)
         clean = {self.tree.files[path].data for path in sources}
-        stems = {_stem(path) for path in sources}
+        # Each member of a workspace has builds of its own.
+        manifests = [p for p in self.tree.files if p.endswith(("/package.json", "/pyproject.toml"))]
+        homes = ["", *(f"{posixpath.dirname(path)}/" for path in manifests)]
+        stems = {_stem(path, homes) for path in sources}
         return {
             path: file
             for path, file in after.files.items()
             if path not in self.tree.files
             and not _DERIVED.search(path)
             and not (file.data and file.data in clean)
-            and not (path.endswith(_COMPILED) and _stem(path) in stems)
+            and not (path.endswith(_COMPILED) and _stem(path, homes) in stems)
+            and not any(path.startswith(home) and _BUILT.match(path, len(home)) for home in homes)
         }
 
     def _step(self, builder: Builder, script: str, variables: dict[str, str] | None = None) -> str:
@@ -128,6 +136,8 @@ class Installation:
             return result.output
         output = self.credentials.redact(result.output)
         write_atomically(self.log, output.encode())
+        if refusal := re.search(r"(?m)^gskill stops: (.*)", output):  # no other command would help
+            raise InputError(refusal[1])
         cause = "it ran out of time" if result.timed_out else _cause(output, result.exit_code)
         known = (advice for sign, advice in _ADVICE if re.search(sign, output))
         advice = next(known, "Correct `repository.install` in the config")
@@ -168,9 +178,10 @@ class Installation:
             )
 
 
-def _stem(path: str) -> str:
+def _stem(path: str, homes: list[str]) -> str:
     """The same for src/a/b.ts and lib/a/b.js, or for a/b.py and a/b.abi3.so."""
-    return re.sub(r"^(src|lib)/|\.[^/]*$", "", path)
+    home = max((home for home in homes if path.startswith(home)), key=len)
+    return home + re.sub(r"^(src|lib)/|\.[^/]*$", "", path.removeprefix(home))
 
 
 def _module_links(listing: str) -> dict[str, File]:
