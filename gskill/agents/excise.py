@@ -4,34 +4,37 @@ import ast
 import re
 from collections.abc import Collection, Iterator
 from functools import lru_cache
-from itertools import accumulate
-from typing import Any
 
+from gskill.agents.cutting import Span, cut_out, rust_span, with_comments
+from gskill.agents.leftovers.python import statement_span
 from gskill.syntax import rust
 from gskill.syntax.languages import source_language
-from gskill.syntax.python import Function, ast_or_none, definitions, first_line
+from gskill.syntax.python import Function, ast_or_none, definitions
 from gskill.syntax.trees import Node, ancestors, field, parse_leniently, text_of, walk
 
 _TEST_CALL = re.compile(r"(\w+\.)?(test|it|describe|suite)(\.\w+)*")
 _BLOCKS = ("program", "statement_block")
-_GO_QUALIFIER = re.compile(rb"(?<![\w.])(\w+)\.[A-Z]")
+# Statements that prepare tests, and have no purpose without one.
+_PREPARING = re.compile(
+    r"""(\w+\.)?(before|after)(Each|All)?\(|(vi|jest)\.|import\b|["']use strict|//|/\*"""
+    r"|(const|let|var|function|async function|class|type|interface|enum|declare)\b"
+)
 
-Span = tuple[int, int, bytes]  # bytes from, bytes to, and what takes their place
 
+def excise(path: str, source: bytes, names: Collection[str]) -> bytes | None:
+    """`source` without the tests, or None if they cannot be told apart from the rest of it.
 
-def excise(path: str, source: bytes, names: Collection[str], runner: str = "") -> bytes | None:
-    """`source` without the tests, or None if they cannot be told apart from the rest of it."""
+    It is None too for a script with no other test, which its runner would count as a failure.
+    """
     match source_language(path):
         case "python":
             return _from_python(source, names)
         case "go":
             return _from_go(source, names)
         case "rust":
-            found = [rust_tests(source, name) for name in names]
-            spans = [(item.start, item.node.end_byte, b"") for each in found for item in each]
-            return _cut(source, spans) if all(found) else None
+            return _from_rust(source, names)
         case "javascript" | "typescript" | "tsx":
-            return _from_script(path, source, names, runner)
+            return _from_script(path, source, names)
     return None
 
 
@@ -69,13 +72,27 @@ def _fits_template(title: str, name: str) -> bool:
     return any(map(str.strip, fixed)) and bool(re.fullmatch(".*".join(map(re.escape, fixed)), name))
 
 
-def _cut(source: bytes, spans: Collection[Span]) -> bytes:
-    kept, position = [], 0
-    for start, end, filler in sorted(spans, key=lambda span: (span[0], -span[1])):
-        if start >= position:
-            kept += [source[position:start], filler]
-            position = end
-    return b"".join(kept) + source[position:]
+def _from_rust(source: bytes, names: Collection[str]) -> bytes | None:
+    found = [rust_tests(source, name) for name in names]
+    if not all(found):
+        return None
+    left = cut_out(source, [rust_span(source, item) for each in found for item in each])
+    homes = {item.modules for each in found for item in each}
+    items = list(rust.items(left))
+    emptied = []
+    for module in items:
+        path = (*module.modules, module.name)
+        if module.for_tests and path in homes:
+            inside = [item for item in items if item.modules[: len(path)] == path]
+            if all(map(_only_serves_tests, inside)):
+                emptied.append(rust_span(left, module))
+    return cut_out(left, emptied)
+
+
+def _only_serves_tests(item: rust.Item) -> bool:
+    """Tell whether a test module's item is no test, and of no use outside the module."""
+    is_macro = "macro" in item.node.type or item.node.type == "expression_statement"
+    return not (item.for_tests or is_macro or text_of(item.node).startswith(("pub", "impl")))
 
 
 def _from_python(source: bytes, names: Collection[str]) -> bytes | None:
@@ -89,8 +106,17 @@ def _from_python(source: bytes, names: Collection[str]) -> bytes | None:
         if not found and not ("." in function or (b">>>" in source and function[:4] != "test")):
             return None
         doomed.update(found)
-    starts = list(accumulate(map(len, source.splitlines(keepends=True)), initial=0))
-    return _cut(source, list(_python_spans(module, doomed, source, starts)))
+    doomed.update(_emptied_classes(module, doomed))
+    spans = {node: statement_span(source, node) for node in doomed}
+    for block in _blocks(module):
+        if block is not module.body and doomed.issuperset(block):
+            # The first test gives way to `pass`, padded so that every offset stays true.
+            start, end = spans[block[0]]
+            test = source[start:end]
+            filler = test[: len(test) - len(test.lstrip())] + b"pass"
+            source = source[:start] + filler.ljust(len(test)) + source[end:]
+            spans[block[0]] = (start + len(filler), end)
+    return cut_out(source, spans.values())
 
 
 def _definitions(module: ast.Module, owners: list[str], function: str) -> list[ast.stmt]:
@@ -101,72 +127,75 @@ def _definitions(module: ast.Module, owners: list[str], function: str) -> list[a
     return [n for at, n in found if [*at] == owners] or [n for at, n in found if at and owners]
 
 
-def _python_spans(
-    module: ast.Module, doomed: set[ast.stmt], source: bytes, starts: list[int]
-) -> Iterator[Span]:
+def _blocks(module: ast.Module) -> Iterator[list[ast.stmt]]:
     for parent in ast.walk(module):
         for _, block in ast.iter_fields(parent):
-            if not isinstance(block, list):
-                continue
-            gone: list[Any] = [node for node in block if node in doomed]
-            for node in gone:
-                first = first_line(node) - 1
-                while first and source[starts[first - 1] : starts[first]].strip()[:1] == b"#":
-                    first -= 1
-                rest = source[starts[node.end_lineno] :]
-                blank = len(rest) - len(re.sub(rb"\A([ \t]*\r?\n)+", b"", rest))
-                indent = source[starts[node.lineno - 1] :][: node.col_offset]
-                emptied = len(gone) == len(block) and node is gone[0] and indent
-                filler = indent + b"pass\n\n" if emptied else b""
-                yield starts[first], starts[node.end_lineno] + blank, filler
+            if isinstance(block, list) and block and isinstance(block[0], ast.stmt):
+                yield block
 
 
-def _with_comments(node: Node) -> int:
-    """Where the comments on the lines above the node start."""
-    while (above := node.prev_named_sibling) and above.type == "comment":
-        if above.end_point[0] + 1 != node.start_point[0] or above.start_point[1]:
-            break
-        node = above
-    return node.start_byte
+def _emptied_classes(module: ast.Module, doomed: set[ast.stmt]) -> Iterator[ast.ClassDef]:
+    """Yield those that lose their last test, unless they inherit tests or may be inherited."""
+    mentioned = {node.id for node in ast.walk(module) if isinstance(node, ast.Name)}
+    for node in module.body:
+        if not isinstance(node, ast.ClassDef) or doomed.isdisjoint(node.body):
+            continue
+        bases = [ast.unparse(base) for base in node.bases]
+        is_plain = all(re.fullmatch(r"(unittest\.)?TestCase", base) for base in bases)
+        is_collected = bases or node.name.startswith("Test")
+        rest = [getattr(each, "name", "") for each in node.body if each not in doomed]
+        has_tests = any(name.lower().startswith("test") for name in rest)
+        if is_plain and is_collected and not has_tests and node.name not in mentioned:
+            yield node
 
 
 def _from_go(source: bytes, names: Collection[str]) -> bytes:
-    nodes = list(walk(parse_leniently("go", source)))
-    spans = [
-        (_with_comments(node), node.end_byte, b"")
-        for node in nodes
+    """Go will not compile this until the imports that it no longer uses are gone too."""
+    functions = [
+        node
+        for node in parse_leniently("go", source).named_children
         if node.type == "function_declaration" and text_of(node, "name") in names
     ]
-    # Go refuses to compile a file with an import that nothing uses any more.
-    words = [(n.start_byte, n.end_byte, b"") for n in nodes if re.search("comment|string", n.type)]
-    before, after = (set(_GO_QUALIFIER.findall(_cut(source, s))) for s in (words, words + spans))
-    for node in nodes:
-        if node.type == "import_spec":
-            path = text_of(node, "path").encode()
-            last = re.sub(rb'/v\d+"$', b"", path).rpartition(b"/")[2]
-            called = set(re.findall(rb"\w+", text_of(node, "name").encode() or last))
-            if called & before and not called & after:
-                spans.append((node.start_byte, node.end_byte, b"_ " + path))
-    return _cut(source, spans)
+    return cut_out(source, map(with_comments, functions))
 
 
-def _from_script(path: str, source: bytes, names: Collection[str], runner: str) -> bytes | None:
+def _from_script(path: str, source: bytes, names: Collection[str]) -> bytes | None:
     # A suite fails with any test in it, and is listed too. Its other tests can stay.
     leaves = {name for name in names if not any(n.startswith(f"{name} > ") for n in names)}
     found = [script_tests(path, source, name) for name in leaves]
     if not all(found):
         return None
-    return _cut(source, [_without_call(node, runner) for each in found for node in each])
+    gone: set[Node] = set()
+    pending = [call for each in found for call in each]
+    while pending:
+        statement, block = _statement_around(pending.pop())
+        gone.add(statement)
+        rest = [each for each in block.named_children if each not in gone]
+        # Jest and Vitest fail a suite or a file that has no test, so it goes as well.
+        if not all(map(_only_prepares, rest)):
+            continue
+        if block.type == "program":
+            return None
+        # Other tests may call a helper, so its name has to stay.
+        if not _PREPARING.match(text_of(_statement_around(block)[0])):
+            pending.append(block)
+    spans: list[Span] = [with_comments(statement) for statement in gone]
+    return cut_out(source, spans)
 
 
-def _without_call(call: Node, runner: str) -> Span:
-    if runner != "tap" and (callee := field(call, "function")):
-        # Jest and Vitest fail a suite that has no test. AVA and tape would fail the placeholder.
-        return callee.end_byte, call.end_byte, b'("placeholder", () => {})'
-    above = [node.type for node in ancestors(call)][:2]
-    if call.parent and above in (["expression_statement", b] for b in _BLOCKS):
-        return _with_comments(call.parent), call.parent.end_byte, b""
-    return call.start_byte, call.end_byte, b"undefined"
+def _statement_around(node: Node) -> tuple[Node, Node]:
+    """Return the nearest statement that holds the node, and that statement's block."""
+    for above in ancestors(node):
+        if above.type in _BLOCKS:
+            break
+        node = above
+    return node, node.parent or node
+
+
+def _only_prepares(statement: Node) -> bool:
+    calls = [node for node in walk(statement) if node.type == "call_expression"]
+    defines_a_test = any(map(_title, calls))
+    return bool(_PREPARING.match(text_of(statement))) and not defines_a_test
 
 
 def _title(node: Node) -> str:

@@ -8,11 +8,13 @@ from dataclasses import replace
 from itertools import chain
 
 from gskill.agents.excise import excise, rust_tests, script_tests
+from gskill.agents.leftovers import without_leftovers
 from gskill.core.diff import differences
 from gskill.core.task import Task
 from gskill.core.tree import Changes, File
 from gskill.skills.hosts import PROJECT_SKILL_FOLDERS
 from gskill.syntax.rust import with_tests_of
+from gskill.syntax.trees import text_of
 
 # Bytecode and history may date from before the bug.
 _OLDER_STATE = re.compile(r"(^|/)(__pycache__|\.git|\.hg|\.gskill)(/|$)")
@@ -46,7 +48,9 @@ def source_of(test: str, runner: str, files: Mapping[str, File]) -> str:
     """The lines that hiding the test takes out. Empty where it cannot be told from its file."""
     for path, name in _places(test, runner, files):
         lines = files[path].text.splitlines()
-        if (left := excise(path, files[path].data, [name], runner)) is not None:
+        if _SCRIPT.search(path) and (calls := script_tests(path, files[path].data, name)):
+            return "\n".join(map(text_of, calls))
+        if (left := excise(path, files[path].data, [name])) is not None:
             parts = differences(lines, File(left).text.splitlines())
             return "\n".join(line for gone, _ in parts for line in lines[gone]).strip("\n")
     return ""
@@ -77,7 +81,9 @@ def _without_tests(task: Task) -> tuple[dict[str, File | None], list[str]]:
         names[path].add(name)
     veil: dict[str, File | None] = {}
     for path in names:
-        left = excise(path, files[path].data, names[path], suite.runner)
+        left = excise(path, files[path].data, names[path])
+        if left:
+            left = without_leftovers(path, left, files)
         # A file that the fix changes is source, whatever it holds, and the agent must be free to
         # edit it. Only Rust's tests can be put back into an edited file.
         if not left if _is_rust_source(path) else path in task.fix:

@@ -46,7 +46,9 @@ _SAME_INDEX = """
   export UV_DEFAULT_INDEX="$PIP_INDEX_URL"
 """
 # Only pip leaves bytecode, and without it every test run would compile each dependency again.
-_COMPILE = 'python -m compileall -qq -j0 "$VIRTUAL_ENV"/lib >/dev/null 2>&1 || true'
+_COMPILE = """
+python -m compileall -qq -j0 -x 'site-packages/(.*/tests|mypyc?|basedpyright)/' \\
+  "$VIRTUAL_ENV"/lib >/dev/null 2>&1 || true"""
 _ADVICE = (
     (r"(?i)no space left on device", "Free space on the disk"),
     (

@@ -143,8 +143,7 @@ def test_javascript(path):
         """)
     hidden = [f"{path}::{name}" for name in ("one", "one > it's so", "one > twin")]
     left = shown({path: source}, hidden, "jest")[path].data.decode()
-    assert "SECRET" not in left and left.count('it("placeholder", () => {});') == 2
-    assert left.endswith(source.splitlines(keepends=True)[-1])
+    assert left == source.splitlines(keepends=True)[-1]
 
 
 def test_an_odd_escape_in_a_test_file_is_not_gskills_to_warn_of(recwarn):

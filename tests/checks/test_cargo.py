@@ -144,3 +144,11 @@ def test_a_test_that_cannot_be_found_leaves_its_source_file_alone():
     check = TestsCheck(TestSuite("cargo"), ("src/lib.rs::generated",), ())
     task = Task("bug", "", workspace_of(CRATE), (check,))
     assert not without_answers(task) and visible_tests(task) == ["src/lib.rs::generated"]
+
+
+@needs_cargo
+def test_the_build_layout_of_cargo_1_100(project):
+    # An older cargo uses it only if asked.
+    asking = "RUSTC_BOOTSTRAP=1 CARGO_UNSTABLE_BUILD_DIR_NEW_LAYOUT=true cargo test --tests"
+    run = run_in(project.sandboxes, project.workspace, TestSuite("cargo", asking))
+    assert (run.passed, run.failed) == ([ONE], [ADDS])

@@ -59,14 +59,14 @@ def page(commands):
     return "".join(f"- Run `{command}`.\n" for command in commands)
 
 
-def failures(project, patch, commands):
+def failures(project, patch, commands, warnings=True):
     with project.sandboxes.open(project.workspace) as box:
         box.write({path: File(text.encode()) for path, text in patch.items()})
         results = {command: box.exec(["sh", "-c", command], timeout=120) for command in commands}
     return {
         command: result.output
         for command, result in results.items()
-        if result.exit_code or "warning" in result.output.lower()
+        if result.exit_code or (warnings and "warning" in result.output.lower())
     }
 
 
