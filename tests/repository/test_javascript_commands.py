@@ -52,7 +52,7 @@ def workspace(manager, link="workspace:*"):
             ["pnpm install", "pnpm -r build", "pnpm --filter cart test"],
         ),
         (
-            workspace("yarn@4.9.2") | {"yarn.lock": ""},
+            workspace("yarn@4.9.2"),
             ["yarn", "yarn workspace money build", "yarn workspace cart test"],
         ),
         (
