@@ -7,7 +7,7 @@ demo: .venv/.local
 	$(BIN)/gskill demo --export-skill out $(ARGS)
 
 # No container, browser or model: the engine, the searches, stored runs and every command's session.
-QUICK := tests/core tests/config tests/skills tests/suites tests/journal tests/engine/test_*.py \
+QUICK := tests/core tests/experiment tests/config tests/skills tests/suites tests/journal tests/engine/test_*.py \
 	tests/evolve/test_gate.py tests/evolve/test_optimize.py tests/cli/test_session.py
 
 quick: .venv/.dev

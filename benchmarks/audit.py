@@ -10,7 +10,7 @@ from itertools import islice
 from random import Random
 
 from gskill.audit.design import pairs_for
-from gskill.audit.effects import Pair, effects_of
+from gskill.experiment.stats.part_effects import SplitPair, effects_of
 
 TASKS, SPREAD, NOISE, UNSOLVED = 150, 0.55, 0.3, 0.06
 EVERY_LINE, DETOUR = 1.004, 0.13
@@ -48,7 +48,7 @@ def audited(kinds, seed, rollouts):
     for task, contrast in islice(pairs_for(len(kinds), list(tasks), seed), rollouts // 2):
         if contrast:
             sides = ({n for n, at in enumerate(contrast) if at == side} for side in (1, -1))
-            pairs.append(Pair(contrast, *zip(*(attempt(task, s) for s in sides), strict=True)))
+            pairs.append(SplitPair(contrast, *zip(*(attempt(task, s) for s in sides), strict=True)))
     return list(zip(kinds, effects_of(pairs, len(kinds)), strict=True))
 
 

@@ -9,8 +9,8 @@ from functools import partial
 from statistics import fmean
 
 import gskill
-from gskill.core.stats import mean_interval
 from gskill.evolve.simulation.strong import StrongShape, StrongWorld
+from gskill.experiment.stats.proof import mean_interval
 from gskill.report.words import table
 
 WORLDS = {
@@ -55,7 +55,10 @@ def run(shape, budget, optimizer, sealed, seed):
 
 def cell(results):
     saved, moved, _ = zip(*results, strict=True)
-    margin, harmed = mean_interval(saved)[1] - fmean(saved), fmean(m < -0.05 for m in moved)
+    margin, harmed = (
+        mean_interval(saved, tail=0.025)[1] - fmean(saved),
+        fmean(m < -0.05 for m in moved),
+    )
     return f"{100 * fmean(saved):.1f} ± {100 * margin:.1f} ({harmed:.0%})"
 
 

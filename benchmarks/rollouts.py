@@ -33,7 +33,8 @@ def main() -> None:
     }
     experiment = project_experiment(arguments.folder / "gskill.yaml", overrides)
     with Session(experiment.config, Progress()) as session:
-        wallet, (scoring,) = session.meter(Journal()), experiment.scorings(session)
+        wallet = session.meter(Journal())
+        (scoring,) = experiment.scorings(session, [experiment.arm]).values()
         for task in experiment.splits.train[: arguments.count]:
             tab, started = UsageMeter(wallet), time.monotonic()
             outcome = vars(scoring.evaluate(experiment.start, task, 0, tab))

@@ -17,13 +17,13 @@ from gskill.core.cases import TextCheck, TextPattern
 from gskill.core.progress import Progress
 from gskill.core.skill import Skill
 from gskill.core.task import Task
+from gskill.experiment.setup import Setup
 from gskill.forge.calibration import calibrating
 from gskill.forge.collector import CaseCollector
 from gskill.forge.filter import CaseFilter
 from gskill.forge.subject import ForgeNotes, SkillUnderTest
 from gskill.forge.writer import CaseWriter
 from gskill.llm.gateway import Gateway
-from gskill.runs.cases import CaseSetup
 from gskill.runs.session import Session
 from gskill.suites.load import load_suite
 from gskill.suites.suite import Case
@@ -51,7 +51,7 @@ def calibration():
     with (
         Session(config, Progress()) as session,
         session.journal("forge") as journal,
-        calibrating(CaseSetup(config, skill), session, journal) as here,
+        calibrating(Setup(config, skill), session, journal) as here,
     ):
         author = CaseWriter(SkillUnderTest(skill), here.ask, ledger)
         smith = CaseCollector(

@@ -1,28 +1,26 @@
 """What is audited, in which parts, and what the budget can see of them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 
 from gskill.agents.target import Target
 from gskill.audit.design import most_parts, whole_pairs
-from gskill.audit.effects import FEWEST_SPARE_PAIRS, smallest_seen
-from gskill.config.file import Overrides
-from gskill.config.models import config_with_model
+from gskill.config.settings import Config
 from gskill.core.errors import InputError
 from gskill.core.model import Usage
-from gskill.core.objective import ASSUMED_NOISE
 from gskill.core.skill import is_main_name
 from gskill.core.task import Splits, Task
-from gskill.evolve.experiment import Experiment
-from gskill.evolve.optimizers.lines.draft import SkillDraft
-from gskill.evolve.plan import caps_of
+from gskill.experiment import on_project
+from gskill.experiment.experiment import Experiment, is_stand_in
+from gskill.experiment.parts import SkillDraft
+from gskill.experiment.sources import skill_folder
+from gskill.experiment.stats.part_effects import ASSUMED_NOISE, FEWEST_SPARE_PAIRS, smallest_seen
+from gskill.experiment.suite import SkillCases
 from gskill.journal import events
 from gskill.journal.journal import is_run_folder, read_journal
-from gskill.project.run_tasks import tasks_for_run
-from gskill.project.targets import instructions_target, skill_target, target_notes
-from gskill.project.tasks import project_splits, task_notes
+from gskill.project.tasks import project_splits
 from gskill.report.parts import name_of
 from gskill.report.words import count, percent, some
 from gskill.runs.plan import Plan, cost_of
@@ -33,24 +31,32 @@ from gskill.untestable.ledger import why_untestable
 
 AUDIT = "audit"
 _TASKS_SAMPLED = 50
-_UNRECORDED_MAX_OUTPUT = 10_000
 _FEWEST_PAIRS = 2 * (FEWEST_SPARE_PAIRS + 1)
+# A token is about four characters, and an attempt has half of the parts.
+_CHARACTERS_FOR_A_TOKEN_SENT = 8
 
 
 @dataclass(frozen=True)
 class Audit:
+    """An experiment whose arms each have some of the parts of what is on trial."""
+
     experiment: Experiment
     run_folder: Path | None = None
 
     @cached_property
     def tasks(self) -> list[Task]:
-        """The test split stays sealed, for the search that may follow."""
+        """The tasks that it uses. The test split stays sealed, for a search that may follow."""
         return [*self.experiment.splits.train, *self.experiment.splits.val]
+
+    @property
+    def stand_in(self) -> bool:
+        return is_stand_in(self.experiment.sent_in_attempts(self.experiment.model))
 
     @cached_property
     def cost_of_a_rollout(self) -> float | None:
-        experiment, sample = self.experiment, self.tasks[:_TASKS_SAMPLED]
-        text = Usage(len(body(experiment.start)) // 8)
+        experiment = self.experiment
+        sample = self.tasks[:_TASKS_SAMPLED]
+        text = Usage(len(body(experiment.start)) // _CHARACTERS_FOR_A_TOKEN_SENT)
         uses = (experiment.agent.likely_usage(task) + text for task in sample)
         return cost_of((experiment.model, usage, 1 / len(sample)) for usage in uses)
 
@@ -60,14 +66,14 @@ class Audit:
 
     @property
     def likely_pairs(self) -> int:
-        dollars, each = self.experiment.budget.max_cost, self.cost_of_a_rollout
-        return (
-            min(self.most_pairs, int(dollars / each / 2)) if dollars and each else self.most_pairs
-        )
+        dollars = self.experiment.budget.max_cost
+        if not dollars or not self.cost_of_a_rollout:
+            return self.most_pairs
+        return min(self.most_pairs, int(dollars / self.cost_of_a_rollout / 2))
 
     @cached_property
     def most_parts(self) -> int:
-        """An audit that goes on keeps its parts, or it would pay for everything again."""
+        """How many parts it can tell apart. An audit that goes on keeps the number it had."""
         folder = self.run_folder
         header = read_journal(folder).events[0] if folder and is_run_folder(folder) else {}
         return int(header.get("most_parts") or most_parts(self.likely_pairs))
@@ -85,23 +91,27 @@ class Audit:
         return draft
 
 
-def audit_of(path: Path | None, file: Path | None, given: Overrides, run: Path | None) -> Audit:
-    config = config_with_model(file, given, needs_file=True)
-    if path and (path.is_dir() or is_main_name(path.name)):
-        start = load_for_trial(path)
-        home = (path if path.is_dir() else path.parent).absolute()
-        skill = config.skill.model_copy(update={"path": home})
-        config = config.model_copy(update={"skill": skill})
-        target = skill_target(config)
+def audit_of(
+    config: Config,
+    path: Path | None,
+    suites: Sequence[Path] = (),
+    run: Path | None = None,
+    offline: bool = False,
+) -> Audit:
+    """Return the audit of a skill or an instructions file. `offline` is for a plan alone."""
+    if suites:
+        cases = SkillCases(skill_folder(path, suites).resolve(), suites)
+        experiment = cases.on_every_prompt(config, offline)
+    elif path and (path.is_dir() or is_main_name(path.name)):
+        experiment = on_project.with_skill(config, load_for_trial(path), skill_folder(path, ()))
     else:
-        target, start = instructions_target(config, path)
+        experiment = on_project.with_instructions(config, path)
+    start = experiment.start
     if not any(file.data.strip() for file in start.files.values()):
         raise InputError(f"{start.main_path} is empty, so there is nothing to audit.")
-    tasks = tasks_for_run(config, [target.team, start])
-    experiment = Experiment(config, start, tasks.splits, tasks.notes, target=target)
     audit = Audit(_as_it_began(experiment, run), run)
     if not audit.tasks:
-        raise InputError("All of this project's tasks are sealed. Run `gskill tasks synth`.")
+        raise InputError("All of this project's tasks are sealed. Run `gskill tasks mine`.")
     if audit.most_pairs < _FEWEST_PAIRS:
         raise InputError(f"An audit needs at least {2 * _FEWEST_PAIRS} rollouts. Allow more.")
     return audit
@@ -116,64 +126,58 @@ def _as_it_began(experiment: Experiment, run: Path | None) -> Experiment:
     if not starts:
         return experiment
     about = starts[-1]
-    target = Target.load(about["target"], journal.blobs)
+    target = Target.load(about["target"], journal.blobs) if about["target"] else None
     if "tasks" in about:
-        splits = load_splits(about["tasks"], journal.blobs)
-        return replace(experiment, splits=splits, target=target)
-    # An audit that stored no tasks names them, and its attempts saw less of a command's output.
+        return replace(experiment, splits=load_splits(about["tasks"], journal.blobs), target=target)
+    # An audit that stored no tasks still names them.
     known = {task.id: task for _, task in project_splits(experiment.config)}
     if gone := [name for name in about["prompts"] if name not in known]:
         raise InputError(
-            f"This audit began with tasks that the project no longer has: {some(gone)}. Start "
-            "another audit in a new --run-dir."
+            f"This audit began with tasks that it can no longer use: {some(gone)}. Start another "
+            "audit in a new --run-dir."
         )
-    splits = Splits(tuple(known[name] for name in about["prompts"]), (), experiment.splits.test)
-    config = experiment.config
-    if "max_output" not in config.agent.model_fields_set:
-        agent = config.agent.model_copy(update={"max_output": _UNRECORDED_MAX_OUTPUT})
-        config = config.model_copy(update={"agent": agent})
-    return replace(experiment, config=config, splits=splits, target=target)
+    splits = Splits(tuple(known[name] for name in about["prompts"]), ())
+    return replace(experiment, splits=splits, target=target)
 
 
 def make_plan(audit: Audit) -> Plan:
-    experiment, pairs, parts = audit.experiment, audit.likely_pairs, audit.draft({}).lines
-    config, start, each = experiment.config, experiment.start, audit.cost_of_a_rollout
-    rules = sum(len(part.parts) for part in parts)
+    """Say what the audit will do and cost, with no network, sandbox or key."""
+    experiment = audit.experiment
+    pairs = audit.likely_pairs
+    parts = audit.draft({}).lines
     of_parts = smallest_seen(pairs - whole_pairs(pairs), len(parts))
     of_whole = smallest_seen(whole_pairs(pairs) if parts else pairs, 1)
-    sizes = [
-        f"{percent(size)} for {what}"
-        for size, what in ((of_parts, "a part"), (of_whole, "the whole"))
-        if size
-    ]
-    grouped = f" (its {rules} rules in groups, as the budget is too small for each)"
     target = experiment.target
-    notes = [*(target_notes(target) if target else ()), *task_notes(experiment.splits)]
-    notes += experiment.notes
+    subject = some(target.paths) if target and target.paths else name_of(experiment.start)
+    auditing = f"Auditing: {subject}, in {count(len(parts), 'part')}"
+    rules = sum(len(part.parts) for part in parts)
+    if rules > len(parts):
+        auditing += f" (its {rules} rules in groups, as the budget is too small for each)"
+    tasks = f"Tasks: {len(audit.tasks)}"
+    if not experiment.suite:
+        tasks += f"; the {len(experiment.splits.test)} test tasks stay sealed"
+    agent = experiment.setup.agent
+    lines = [auditing, tasks, f"Agent: {agent.name} with {experiment.model.label}"]
+    lines.append(f"Budget: {experiment.caps}")
+    sizes = {"a part": of_parts, "the whole": of_whole}
+    if seen := [f"{percent(size)} for {what}" for what, size in sizes.items() if size]:
+        lines.append(
+            f"It can see a change in cost of about {' and '.join(seen)}, if attempts at one task "
+            f"vary by {percent(ASSUMED_NOISE)}"
+        )
+    notes = list(experiment.notes)
     if not of_parts:
         notes.append("The budget is likely too small to tell the parts apart. Allow more.")
-    lines = [
-        f"Auditing: {some(target.paths) if target and target.paths else name_of(start)}, in "
-        + count(len(parts), "part")
-        + grouped * (rules > len(parts)),
-        f"Tasks: {len(audit.tasks)}; the {len(experiment.splits.test)} test tasks stay sealed",
-        f"Agent: {config.agent.name} with {experiment.model.label}",
-        f"Budget: {caps_of(experiment)}",
-        *[
-            f"It can see a change in cost of about {' and '.join(sizes)}, if attempts at one task "
-            f"vary by {percent(ASSUMED_NOISE)}"
-        ]
-        * bool(sizes),
-    ]
+    each = audit.cost_of_a_rollout
     return Plan(
         AUDIT,
-        config,
+        experiment.config,
         lines,
-        experiment.sent[:1],
-        each and each * 2 * pairs,
+        experiment.sent_in_attempts(experiment.model),
+        None if each is None else each * 2 * pairs,
         "if the whole budget is used",
-        config.agent,
-        experiment.runs_commands,
+        agent,
+        experiment.runs_commands if experiment.environment else None,
         notes,
         details={"parts": len(parts), "smallest_effect": of_parts, "max_rollouts": 2 * pairs},
     )

@@ -7,10 +7,10 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from gskill.audit.effects import SMALLEST_THAT_MATTERS
 from gskill.audit.results import TRIMMED_PATCH, AuditResults, Finding
 from gskill.core.text import one_line
-from gskill.evolve.report.money import UNSEEN_BENEFITS
+from gskill.experiment.parts import UNSEEN_BENEFITS
+from gskill.experiment.stats.part_effects import SMALLEST_THAT_MATTERS
 from gskill.journal import events
 from gskill.journal.events import is_a
 from gskill.journal.journal import Journal
@@ -37,8 +37,8 @@ _TALLIES = {"helps": "Parts that help", "hurts": "Parts that hurt", "unclear": "
 _TONES: dict[str, Tone] = {"helps": "good", "hurts": "bad", "unclear": "unsure"}
 _ROWS = ("whole", "none", "some parts")
 _METHOD = (
-    "Each figure is for having the part, on these tasks and with this agent. The intervals allow "
-    "for testing all parts at once: in 19 audits of 20, no idle part is said to help or hurt."
+    "Each figure is for having the part, on these tasks and with this agent. The parts' intervals "
+    "allow for testing all at once: in 19 audits of 20, no idle part is said to help or hurt."
 )
 
 
@@ -113,21 +113,31 @@ class AuditReport(RunReport):
     def _told(self, found: Finding) -> str:
         if found.untestable:
             return f"Untestable, so it stays: {found.untestable}"
-        if not (effect := found.effect):
+        figures = found.figures
+        if figures is None:
             return "Too few attempts have a score and a cost to say anything."
-        low, high = (signed_percent(-share) for share in reversed(effect.interval))
-        rate = effect.pass_rate
-        rates = " to ".join(points(max(-1, min(1, bound))) for bound in rate.interval)
-        said = (
-            f"{self._measure.capitalize()} {signed_percent(-effect.saving)} ({low} to {high}), "
-            f"pass rate {points(rate.value)} points ({rates})."
-        )
+        rates = " to ".join(points(max(-1, min(1, bound))) for bound in figures.pass_rate_interval)
+        said = f"{self._cost_in(found)}, pass rate {points(figures.pass_rate)} points ({rates})."
         if found.verdict != "unclear":
             return said
-        if effect.is_slight:
+        if figures.is_slight:
             return f"{said} Under {percent(SMALLEST_THAT_MATTERS)} is too little to matter."
-        traded = " The one may be the price of the other." * effect.is_traded
-        return f"{said}{traded} About {found.rollouts_needed or 0:,} rollouts would settle it."
+        if figures.is_traded:
+            said += " The one may be the price of the other."
+        if found.rollouts_needed:
+            said += f" About {found.rollouts_needed:,} rollouts would settle it."
+        return said
+
+    def _cost_in(self, found: Finding) -> str:
+        figures = found.figures
+        measure = self._measure.capitalize() + ("" if found.part else " per solved task")
+        if figures is None or figures.saving is None:
+            return f"{measure} unknown"
+        said = f"{measure} {signed_percent(-figures.saving)}"
+        if figures.interval:
+            low, high = (signed_percent(-share) for share in reversed(figures.interval))
+            said += f" ({low} to {high})"
+        return said
 
     def _notes(self) -> Iterator[str]:
         results = self._results
@@ -157,10 +167,15 @@ class AuditReport(RunReport):
         return None
 
     def _lifts(self) -> Iterator[Lift]:
-        if effect := (whole := self._results.whole).effect:
-            note = f"on {count(len(whole.having), 'pair')} of attempts"
-            yield Lift(f"Saving in {self._measure}", note, effect.saving, effect.interval, "%")
-            yield Lift("Pass rate", note, effect.pass_rate.value, effect.pass_rate.interval)
+        whole = self._results.whole
+        figures = whole.figures
+        if figures is None:
+            return
+        note = f"on {count(len(whole.having), 'pair')} of attempts"
+        if figures.saving is not None and figures.interval:
+            label = f"Saving in {self._measure} per solved task"
+            yield Lift(label, note, figures.saving, figures.interval, "%")
+        yield Lift("Pass rate", note, figures.pass_rate, figures.pass_rate_interval)
 
     def _files(self) -> Iterator[Block]:
         draft = self._results.draft

@@ -9,16 +9,14 @@ from gskill.audit.plan import AUDIT, Audit
 from gskill.audit.results import TRIMMED_PATCH, AuditResults
 from gskill.core.errors import BudgetExhausted, InputError
 from gskill.core.rollout import Rollout
-from gskill.core.skill import Skill
 from gskill.core.tree import store_files
 from gskill.disk.files import write_atomically
-from gskill.engine.attempts import RolloutRunner, Scoring, rollout_key
 from gskill.engine.details import steps_of
-from gskill.engine.dispatch import Dispatcher
 from gskill.engine.jobs import Job, JobScheduler
-from gskill.evolve.optimizers.lines.draft import TrialLine
-from gskill.evolve.search.driver import unit_for
-from gskill.evolve.search.sealed import BARE
+from gskill.experiment.arm import NOTHING, Arm
+from gskill.experiment.keys import agent_key, rekey
+from gskill.experiment.pairs import PairRunner
+from gskill.experiment.parts import TrialLine
 from gskill.journal import events
 from gskill.journal.journal import Journal
 from gskill.report.parts import name_of
@@ -30,49 +28,50 @@ from gskill.untestable.ledger import UntestableCommands, why_untestable
 def run_audit(audit: Audit, session: Session) -> None:
     """Run the audit. A second run asks for the same pairs, and pays only for the missing ones."""
     experiment = audit.experiment
-    (scoring,) = session.scorings(experiment.scorings, experiment.for_workers().scorings)
-    about: events.Json = {"most_parts": audit.most_parts, "stand_in": experiment.stand_in}
+    scorings = experiment.scorings(session, [experiment.arm])
+    about: events.Json = {"most_parts": audit.most_parts, "stand_in": audit.stand_in}
     # An attempt that ended in an error was paid for, so trying it again could pass the cap.
-    recording = session.journal(AUDIT, retries_errors=False, **about)
-    with recording as journal, session.dispatching(journal) as dispatcher:
-        _begin(audit, session, journal, scoring)
-        pairs = _AuditPairs(audit, session, dispatcher, scoring)
-        with suppress(BudgetExhausted):
-            JobScheduler(dispatcher, session.workers).run_all(pairs.jobs())
-        dispatcher.drain()
+    with session.journal(AUDIT, retries_errors=False, **about) as journal:
+        _begin(audit, session, journal)
+        rekey(journal, audit.tasks, lambda skill: scorings[experiment.arm])
+        with session.dispatching(journal) as dispatcher:
+            runner = PairRunner(dispatcher, scorings, experiment.unit)
+            jobs = _AuditPairs(audit, session, journal, runner).jobs()
+            with suppress(BudgetExhausted):
+                JobScheduler(dispatcher, session.workers).run_all(jobs)
+            dispatcher.drain()
         results = AuditResults(journal)
     (session.run_folder / TRIMMED_PATCH).unlink(missing_ok=True)
     if results.patch:
         write_atomically(session.run_folder / TRIMMED_PATCH, results.patch)
 
 
-def _begin(audit: Audit, session: Session, journal: Journal, scoring: Scoring) -> None:
+def _begin(audit: Audit, session: Session, journal: Journal) -> None:
     """Record what is audited. An audit that goes on must be of the same thing."""
     experiment = audit.experiment
-    start = experiment.start
-    skill = store_files(start.files, journal.blobs)
+    name = name_of(experiment.start)
+    same: events.Json = {
+        "model": experiment.model.label,
+        "skill": store_files(experiment.start.files, journal.blobs),
+        "settings": agent_key(experiment.arm),
+    }
     earlier = journal.of_kind(events.AuditEvent)
-    if earlier:
-        is_same = earlier[-1]["model"] == experiment.model.label and earlier[-1]["skill"] == skill
-        if not is_same or not _would_be_reused(journal, audit, scoring):
-            raise InputError(
-                f"{name_of(start)}, the agent or the model has changed since this audit began. "
-                "Restore it, or start another audit in a new --run-dir."
-            )
-        causes = earlier[-1].get("untestable", {})
-    else:
-        causes = experiment.failing_commands(session)
+    if earlier and any(earlier[-1].get(key, value) != value for key, value in same.items()):
+        raise InputError(
+            f"{name}, the agent or the model has changed since this audit began. Restore it, or "
+            "start another audit in a new --run-dir."
+        )
+    causes = earlier[-1].get("untestable", {}) if earlier else experiment.failing_commands(session)
     draft = audit.draft(causes)
     if draft.untestable and not draft.lines:
         reason = why_untestable(draft.untestable[0].text, causes)
-        raise InputError(f"The sandbox can try no part of {name_of(start)}. For one, {reason}")
+        raise InputError(f"The sandbox can try no part of {name}. For one, {reason}")
     journal.append(
         events.AuditEvent,
-        name=name_of(start),
-        model=experiment.model.label,
-        skill=skill,
+        **same,
+        name=name,
         target=experiment.target.stored(journal.blobs) if experiment.target else {},
-        unit=unit_for(experiment.config.objective, experiment.priced),
+        unit=experiment.unit,
         most_parts=draft.most,
         prompts={task.id: task.prompt or "" for task in audit.tasks},
         untestable=causes,
@@ -80,35 +79,25 @@ def _begin(audit: Audit, session: Session, journal: Journal, scoring: Scoring) -
     )
 
 
-def _would_be_reused(journal: Journal, audit: Audit, scoring: Scoring) -> bool:
-    """Return whether today's settings find every attempt that was paid for."""
-    tasks = {task.id: task for task in audit.tasks}
-    for event in journal.of_kind(events.RolloutEvent):
-        key = rollout_key(event["skill"], tasks[event["task"]], scoring.settings, event["repeat"])
-        if key != event["key"]:
-            return False
-    return True
-
-
 class _AuditPairs:
-    """Makes the pairs that the design asks for. Both sides have every untestable part."""
+    """Chooses the arms that the design asks for. Both have every untestable part."""
 
     def __init__(
-        self, audit: Audit, session: Session, dispatcher: Dispatcher, scoring: Scoring
+        self, audit: Audit, session: Session, journal: Journal, runner: PairRunner
     ) -> None:
         self._audit = audit
         self._progress = session.progress
-        self._journal = dispatcher.journal
-        about = self._journal.of_kind(events.AuditEvent)[-1]
-        self._draft = audit.draft(about["untestable"])
-        self._runner = RolloutRunner(dispatcher, scoring, about["unit"])
+        self._journal = journal
+        self._runner = runner
+        causes = journal.of_kind(events.AuditEvent)[-1]["untestable"]
+        self._draft = audit.draft(causes)
         self._tasks = {task.id: task for task in audit.tasks}
-        self._commands = UntestableCommands(audit.experiment.start, about["untestable"])
-        self._findings = self._journal.of_kind(events.UntestableEvent)
+        self._commands = UntestableCommands(audit.experiment.start, causes)
+        self._findings = journal.of_kind(events.UntestableEvent)
         for finding in self._findings:
             self._commands.causes |= finding["commands"]
         # Pairs that an earlier sitting began must be asked for again just as they were.
-        ticks = [event["tick"] for event in self._journal.events if "key" in event]
+        ticks = [event["tick"] for event in journal.events if "key" in event]
         self._started_before = (max(ticks, default=0) + 1) // 2
         self._started = 0
         self._done = 0
@@ -125,30 +114,28 @@ class _AuditPairs:
         if contrast:
             lines = zip(self._draft.lines, contrast, strict=True)
             contrast = [0 if line in on_both else side for line, side in lines]
-        # Every fourth pair is of the whole, so a plain count would always start the same side.
-        turn = number + number // 4
-        sides = self._sides(contrast, on_both)
-        made = yield from self._runner.in_turn(sides, self._tasks[task], turn)
-        self._check_costs(made)
-        attempts = [(rollout.skill, rollout.repeat) for rollout in made]
-        self._journal.append(
-            events.PairEvent, task=task, contrast=contrast, attempts=attempts, number=number
+        arms = self._arms(contrast, on_both)
+        purpose = "parts" if contrast else "whole"
+        made = yield from self._runner.run(
+            arms, self._tasks[task], purpose, contrast=contrast, number=number
         )
+        self._check_costs(made)
         self._look_for_failing_commands(made)
         self._done += 1
         total = max(self._done, self._audit.likely_pairs)
         self._progress.advance("Auditing", self._done, total, f"{2 * self._done} rollouts")
 
-    def _sides(self, contrast: list[int] | None, on_both: set[TrialLine]) -> list[Skill]:
+    def _arms(self, contrast: list[int] | None, on_both: set[TrialLine]) -> list[Arm]:
         draft = self._draft
+        whole = self._audit.experiment.arm
         if contrast is None:
-            least = draft.with_only(on_both)[0] if on_both or draft.untestable else BARE
-            return [self._audit.experiment.start, least]
-        sides = []
+            least = draft.with_only(on_both)[0] if on_both or draft.untestable else NOTHING
+            return [whole, whole.trying(least)]
+        arms = []
         for side in (1, -1):
             own = {line for line, at in zip(draft.lines, contrast, strict=True) if at == side}
-            sides.append(draft.with_only(own | on_both)[0])
-        return sides
+            arms.append(whole.trying(draft.with_only(own | on_both)[0]))
+        return arms
 
     def _untestable_in(self, number: int) -> set[TrialLine]:
         """Return the parts that attempts before this pair had shown to be untestable."""

@@ -11,9 +11,9 @@ from gskill.core.cases import RubricCheck
 from gskill.core.checks import CheckResult
 from gskill.core.digest import digest_bytes
 from gskill.core.errors import Fault
+from gskill.core.measures import TIE
 from gskill.core.model import Meter, Model
 from gskill.core.model_size import LARGE, ModelSize
-from gskill.core.stats import TIE
 from gskill.core.text import clip, one_line
 
 DEFAULT_THRESHOLD = 0.7

@@ -31,6 +31,7 @@ def compare(
     """Race optimizers on the same tasks, agent and budget. Each run gets the whole budget."""
     from gskill.config.settings import DEFAULT_ROLLOUTS
     from gskill.evolve import compare as workflow
+    from gskill.evolve.evolution import Evolution
     from gskill.evolve.plan import make_plan
     from gskill.evolve.report.comparison import describe_rows
     from gskill.evolve.run import demo_experiment, project_experiment
@@ -66,6 +67,7 @@ def compare(
     with spending(make_plan(experiment, seeds * len(names)), RunFlags.of(context)) as session:
         session.progress.say(f"Runs: {(folder := session.run_folder)}")
         rows = workflow.compare_on_tasks(experiment, names, seeds, session)
-    about = {"simulated": False, "model": experiment.model_label, "run_dir": str(folder.absolute())}
-    text = f"{describe_rows(rows, False)}\n\nModel: {experiment.model_label}"
+    model = Evolution(experiment).model_label
+    about = {"simulated": False, "model": model, "run_dir": str(folder.absolute())}
+    text = f"{describe_rows(rows, False)}\n\nModel: {model}"
     show({"rows": [asdict(row) for row in rows], **about}, text, as_json)

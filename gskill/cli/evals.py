@@ -98,7 +98,7 @@ def _list(
     patterns: Sequence[str],
     as_json: bool,
 ) -> None:
-    from gskill.evaluate import sources
+    from gskill.experiment import sources
     from gskill.suites.load import find_suites
     from gskill.suites.text import describe
 
@@ -121,8 +121,8 @@ def _offer_a_suite(
     asked = cases is not None or errors is not None
     if not (asked or eval_setup.is_watched()):
         return
-    from gskill.forge.offer import forging_for
     from gskill.forge.run import forge
+    from gskill.workflows.forge_offer import forging_for
 
     job = forging_for(request, variables, cases, errors)
     if job and (asked or agrees(f"{job.from_skill} has no suite. Forge one?")):

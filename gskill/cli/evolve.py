@@ -50,7 +50,7 @@ def evolve(
         experiment = workflow.project_experiment(config, overrides, instructions)
     elif context.info_name == "demo" and not suite:
         experiment = workflow.demo_experiment(config, overrides, offline=flags.dry_run)
-    elif source := workflow.suite_source(config, overrides, suite or [], feedback):
+    elif source := workflow.suite_source(config, overrides, suite or [], _remarks(feedback)):
         experiment = source.planned()
     else:
         experiment = workflow.project_experiment(config, overrides)
@@ -63,3 +63,15 @@ def evolve(
             source.grown(session) if source else experiment, session, export_skill
         )
     show_result(summary, session.run_folder, as_json, export=True)
+
+
+def _remarks(evaluation: Path | None) -> dict[str, str]:
+    """Return a person's remarks on an evaluation's answers, by case."""
+    if evaluation is None:
+        return {}
+    from gskill.evaluate.feedback import remarks_in
+
+    remarks = remarks_in(evaluation)
+    if not remarks:
+        raise InputError(f"{evaluation} has no feedback.json with a remark in it. Write one.")
+    return remarks

@@ -118,8 +118,8 @@ def _measure(
     job: "ForgeRequest", forged: "ForgedSuite", document: dict[str, Any], session: "Session"
 ) -> list[str]:
     from gskill.evolve.report.text import describe
-    from gskill.evolve.run import improve_in_place
-    from gskill.forge.grade import grade
+    from gskill.workflows.forge_grade import grade
+    from gskill.workflows.improve import improve_in_place
 
     graded = grade(job, forged, session)
     report = document["evaluation"] = graded.report

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr
 
 from gskill.agents.settings import AgentSettings
-from gskill.core.objective import ObjectiveName
+from gskill.core.measures import ObjectiveName
 from gskill.core.units import as_dollars, as_seconds
 from gskill.engine.budget import MAX_OUTAGE
 from gskill.llm.settings import LOCAL, SCRIPTED, ModelSettings
@@ -15,6 +15,7 @@ from gskill.skills.validate import EditPolicy
 
 CONFIG_FORMAT = 1
 CONFIG_NAME = "gskill.yaml"
+DEFAULT_RUNS = 3  # of each prompt of a suite, in each arm
 DEFAULT_ROLLOUTS = 300
 MOST_WORKERS = 1024
 

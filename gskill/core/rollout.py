@@ -75,6 +75,7 @@ class Rollout:
     steps: int = 0
     skill_loaded: bool | None = None
     cost: float | None = None  # the agent's own, in the unit of the run's objective
+    effort: Effort | None = None  # the agent's own, in every unit
 
 
 class Evaluator(Protocol):

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from gskill.checks.scripted import GRADER_FAILED
@@ -31,15 +32,14 @@ class Scoring:
     """How attempts are made and graded."""
 
     evaluate: Evaluator
-    settings: str = ""  # a digest of whatever else changes an attempt
+    # Gives the digest of whatever else changes an attempt at a task.
+    settings: Callable[[Task], str] = lambda task: ""
     deterministic: bool = False  # a repeat could only be a copy, so none is paid for
     sandboxes: Sandboxes | None = None  # like the agent's, for trying a changed script
-    # Keys new work in place of `settings`, which then only finds what a journal already holds.
-    task_settings: Callable[[Task], str] | None = None
 
 
 def effort_in(event: events.RolloutEvent) -> Effort:
-    """Where a rollout has no measure of the agent alone, all that it used stands in."""
+    """Return what the agent alone spent. Where that was not measured, all its use stands in."""
     if "effort" in event:
         return Effort(**event["effort"])
     usage = Usage(**event["usage"])
@@ -47,6 +47,7 @@ def effort_in(event: events.RolloutEvent) -> Effort:
 
 
 def rollout_from(event: events.RolloutEvent, unit: Unit = "dollars") -> Rollout:
+    effort = effort_in(event)
     return Rollout(
         skill=event["skill"],
         task=event["task"],
@@ -58,7 +59,8 @@ def rollout_from(event: events.RolloutEvent, unit: Unit = "dollars") -> Rollout:
         details=event.get("details", ""),
         steps=event.get("steps", 0),
         skill_loaded=event.get("skill_loaded"),
-        cost=effort_in(event).amount(unit),
+        cost=effort.amount(unit),
+        effort=effort,
     )
 
 
@@ -93,50 +95,43 @@ class RolloutRunner:
         self._leg = 0
 
     def price(self, skill: Skill, task: Task, reuse: bool = False) -> int:
-        """The rollouts that one more score costs: none if an earlier one stands in for it."""
-        return int(not ((reuse or self.deterministic) and self._earlier(skill, task)))
+        """Return the rollouts that one more score costs: none if an earlier one stands in."""
+        may_stand_in = reuse or self.deterministic
+        return 0 if may_stand_in and self._earlier(skill, task) else 1
 
     def make(self, wanted: Sequence[tuple[Skill, Task]], reuse: bool = False) -> Job[list[Rollout]]:
-        tickets = [
-            self._request(skill, task)
-            if self.price(skill, task, reuse)
-            else self._earlier(skill, task)[-1]
-            for skill, task in wanted
-        ]
+        """Start all of these attempts together, and return them once all are done."""
+        tickets = [self.request(skill, task, reuse) for skill, task in wanted]
         yield tickets
-        answers = map(self._dispatcher.answer, tickets)
-        return [rollout_from(e, self.unit) for e in answers if is_a(e, events.RolloutEvent)]
+        return [self.result(ticket) for ticket in tickets]
 
-    def in_turn(
-        self, skills: Sequence[Skill], task: Task, turn: int, reuse: bool = False
-    ) -> Job[list[Rollout]]:
-        """Each skill's attempt at `task`. Which starts first moves on with `turn`."""
-        first = turn % len(skills)
-        made = yield from self.make([(s, task) for s in (*skills[first:], *skills[:first])], reuse)
-        return [*made[-first:], *made[:-first]] if first else made
+    def request(self, skill: Skill, task: Task, reuse: bool = False) -> PendingWork:
+        """Start an attempt, unless an earlier one may stand in for it."""
+        earlier = self._earlier(skill, task)
+        if not self.price(skill, task, reuse):
+            return earlier[-1]
+        repeat = len(earlier)
+        key = rollout_key(skill.digest, task, self._scoring.settings(task), repeat)
+        fields = {"skill": skill.digest, "task": task.id, "repeat": repeat}
+        work = partial(self._attempt, skill, task, repeat)
+        earlier.append(self._dispatcher.request("rollout", key, fields, work))
+        return earlier[-1]
+
+    def result(self, ticket: PendingWork) -> Rollout:
+        """Return a finished attempt. One that the budget cut short raises BudgetExhausted."""
+        event = self._dispatcher.answer(ticket)
+        assert is_a(event, events.RolloutEvent)
+        return rollout_from(event, self.unit)
 
     def _earlier(self, skill: Skill, task: Task) -> list[PendingWork]:
         if self._leg != self._dispatcher.leg:
             # What the last budget cut short may now be tried again.
-            self._leg, kept = self._dispatcher.leg, self._dispatcher.journal.events
+            self._leg = self._dispatcher.leg
+            kept = self._dispatcher.journal.events
             for tickets in self._tickets.values():
                 while tickets and is_a(kept[tickets[-1].position or 0], events.HaltEvent):
                     tickets.pop()
         return self._tickets[skill.digest, task.digest]
-
-    def _request(self, skill: Skill, task: Task) -> PendingWork:
-        earlier = self._earlier(skill, task)
-        repeat = len(earlier)
-        key = rollout_key(skill.digest, task, self._scoring.settings, repeat)
-        narrow = self._scoring.task_settings
-        if narrow and key not in self._dispatcher.known_keys:
-            key = rollout_key(skill.digest, task, narrow(task), repeat)
-        fields = {"skill": skill.digest, "task": task.id, "repeat": repeat}
-        ticket = self._dispatcher.request(
-            "rollout", key, fields, lambda used: self._attempt(skill, task, repeat, used)
-        )
-        earlier.append(ticket)
-        return ticket
 
     def _attempt(self, skill: Skill, task: Task, repeat: int, used: UsageMeter) -> dict[str, Any]:
         outcome = self._scoring.evaluate(skill, task, repeat, used)
@@ -147,7 +142,8 @@ class RolloutRunner:
                 f"The objective is cost, but evaluate gave no cost for {task.id}. "
                 "Return gskill.Outcome(score, feedback, cost=DOLLARS)."
             )
-        fields, blob = vars(outcome), store_details(outcome, self._dispatcher.journal.blobs)
+        fields = vars(outcome)
+        blob = store_details(outcome, self._dispatcher.journal.blobs)
         if (verdict := fields.get("verdict", "")) == UNGRADED:
             why = one_line(outcome.feedback)
             return {"score": None, "verdict": verdict, "details": blob, "error": why}

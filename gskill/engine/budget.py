@@ -44,11 +44,9 @@ def fewest_rollouts(splits: Splits) -> int:
     return _SMALLEST_SEARCH + 2 * min(2, len(splits.val))
 
 
-def test_tasks_within(
-    rollouts: int, splits: Splits, arms: float, share: float = VERDICT_SHARE
-) -> int:
+def test_tasks_within(rollouts: int, splits: Splits, arms: float) -> int:
     """How many test tasks the verdict gets: all of them, unless that takes over its share."""
-    wanted = max(int(rollouts * share), min(rollouts // 2, _TEST_TASKS_WANTED * arms))
+    wanted = max(int(rollouts * VERDICT_SHARE), min(rollouts // 2, _TEST_TASKS_WANTED * arms))
     return max(
         0, min(len(splits.test), int(min(wanted, rollouts - fewest_rollouts(splits)) / arms))
     )

@@ -71,7 +71,7 @@ class Dispatcher:
             if "key" in event:
                 self._history[event["tick"]] = position
         self._replay_until = max(self._history, default=0)
-        self.known_keys = {event["key"] for event in journal.events if "key" in event}
+        self._has_left_its_path = False
         self._wrap_ups = {e["leg"]: e["tick"] for e in journal.of_kind(events.WrapUpEvent)[::-1]}
 
     @property
@@ -99,6 +99,8 @@ class Dispatcher:
             return PendingWork(recorded)
         if key in self._unclaimed[kind]:
             return PendingWork(self._unclaimed[kind].pop(key))
+        if self._has_left_its_path:
+            self._say_what_is_paid_again()
         if kind == "rollout":
             self._before_rollouts(self._meter)
         fields = {"key": key, "tick": self._tick, **fields}
@@ -110,13 +112,24 @@ class Dispatcher:
             self._executor.submit(self._perform_on_thread, ticket, kind, fields, work)
         return ticket
 
+    def _say_what_is_paid_again(self) -> None:
+        """Before the first new payment, record how much that was paid for has found no use."""
+        self._has_left_its_path = False
+        rollouts = len(self._unclaimed["rollout"])
+        answers = len(self._unclaimed["proposal"])
+        if rollouts or answers:
+            self.journal.append(events.RepayingEvent, rollouts=rollouts, proposals=answers)
+
     def _advance(self, key: str) -> int | None:
         """Count one request, and return where the journal has it from before."""
         self._tick += 1
         recorded = self._history.get(self._tick)
         if recorded is not None and self.journal.events[recorded]["key"] != key:
-            # Another release searches another way. Its answers are still reused by content.
-            self._replay_until, self._history, recorded = 0, {}, None
+            # Another release or another input takes another path. Answers are still found by key.
+            self._has_left_its_path = True
+            self._replay_until = 0
+            self._history = {}
+            recorded = None
         replayed = self._replay_until and self.allowance.replay(self.leg, self._tick)
         if self.searching and not replayed and self._tick > self._replay_until:
             self.allowance.revise(self.leg, self._tick)

@@ -10,21 +10,28 @@ from gskill.core.model import Usage
 from gskill.core.skill import SKILL_MD
 from gskill.evaluate.earlier import EarlierEvaluation
 from gskill.evaluate.plan import EvalPlan
-from gskill.evaluate.sources import unmatched_patterns
+from gskill.experiment.sources import unmatched_patterns
+from gskill.experiment.workspaces import resources_folder, uses_resources
 from gskill.llm.settings import ModelSettings
 from gskill.report.words import count, some
-from gskill.runs.cases import resources_folder, uses_resources
 from gskill.runs.plan import JUDGEMENT, Plan, cost_of
 from gskill.skills.loading import out_of_reach
 from gskill.suites.answers import cases_in
 
+NOTHING_TO_RUN = "Nothing is run: no case has a script, and --skip-agent leaves out the rest."
+
 
 def make_estimate(plan: EvalPlan) -> Plan:
     _check_judges_parse(plan)
-    models, setup = plan.models if plan.to_run else [], plan.setup
-    source = some([suite.path.name for suite in plan.suites]) or "this project's test split"
+    if not plan.runnable and not plan.among_others:
+        raise InputError(NOTHING_TO_RUN)
+    models = plan.models if plan.to_run else []
+    setup = plan.setup
+    source = "this project's test split" if plan.unseals else "this project's unsealed tasks"
+    if plan.suites:
+        source = some([suite.path.name for suite in plan.suites])
     lines = [
-        f"Skill: {plan.name}",
+        f"{'Instructions' if plan.is_of_instructions else 'Skill'}: {plan.name}",
         f"Cases: {len(plan.cases)} from {source}; {count(plan.rollouts, 'run')}",
     ]
     if plan.solvers:
@@ -51,14 +58,15 @@ def make_estimate(plan: EvalPlan) -> Plan:
 
 def warnings(plan: EvalPlan) -> Iterator[str]:
     """What a reader of the results needs to know too."""
-    yield from plan.task_notes
     yield from (note for suite in plan.suites for note in suite.warnings("misread"))
     if (left := sum(len(suite.cases) for suite in plan.suites) - len(plan.cases)) > 0:
         yield f"--case leaves out {count(left, 'case')}, so the verdict is on the rest alone."
     yield from () if plan.among_others else unmatched_patterns(plan.request.case, plan.cases)
     if not plan.runnable:
-        yield "Nothing is run: no case has a script, and --skip-agent leaves out the rest."
-    yield from _on_the_skill(plan)
+        yield NOTHING_TO_RUN
+    yield from plan.task_notes
+    if not plan.is_of_instructions:
+        yield from _on_the_skill(plan)
     if plan.runs("prompt") > 1 and (same := [m.name for m in plan.solvers if m.deterministic]):
         yield f"The model {same[0]} answers alike each time, so repeats do not show how it varies."
     folder = resources_folder(plan.skill, plan.request.space_dir)

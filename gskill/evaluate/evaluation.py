@@ -7,7 +7,7 @@ sitting at the same journal pays only for what is missing.
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from gskill.checks.exhibit import exhibit
 from gskill.checks.judge import ModelJudge
@@ -22,10 +22,12 @@ from gskill.engine.attempts import RolloutRunner, Scoring
 from gskill.engine.details import details_of
 from gskill.engine.dispatch import Dispatcher
 from gskill.engine.jobs import Job, JobScheduler
+from gskill.experiment.arm import Arm
+from gskill.experiment.layers import Layer
+from gskill.experiment.pairs import PairRunner
 from gskill.journal import events
 from gskill.journal.events import Event, is_a
 from gskill.journal.journal import Journal
-from gskill.runs.layers import Layer
 
 WITH_SKILL, WITHOUT_SKILL, OLD_SKILL = "with_skill", "without_skill", "old_skill"
 NO_MODEL = ""
@@ -38,36 +40,35 @@ class CaseToRun:
     layer: Layer
     task: Task
     model: str
-    arms: Mapping[str, Skill]
+    arms: Mapping[str, Arm]
     runs: int
     expected: str = ""
 
 
 class Evaluation:
-    def __init__(self, dispatcher: Dispatcher, scorings: Mapping[str, Scoring], width: int) -> None:
+    """Runs each case in its arms, and records what came of each run."""
+
+    def __init__(self, dispatcher: Dispatcher, scorings: Mapping[Arm, Scoring], width: int) -> None:
         self._dispatcher = dispatcher
         self._journal = dispatcher.journal
-        self._attempts = {model: RolloutRunner(dispatcher, s) for model, s in scorings.items()}
+        self._pairs = PairRunner(dispatcher, scorings)
         self._scheduler = JobScheduler(dispatcher, width)
         self._stop = ""
 
     def run(self, to_run: Sequence[CaseToRun]) -> None:
-        """The first run of every case comes first, so that a budget cuts repeats, not cases."""
+        """Run the cases. All first runs come first, so that a budget cuts repeats and no case."""
         runs = range(1, max((work.runs for work in to_run), default=0) + 1)
         self._work(self._trials(o, run) for run in runs for o in to_run if run <= o.runs)
 
-    def compare(self, to_run: Sequence[CaseToRun], judge: ModelJudge, scoring: Scoring) -> None:
-        """Have the judge choose between the two arms' work, not knowing which is which.
-
-        `scoring` says how the judgements are keyed.
-        """
+    def compare(self, to_run: Sequence[CaseToRun], judge: ModelJudge, key: str) -> None:
+        """Have the judge choose between the two arms' work, not knowing which is which."""
 
         def prefer(skill: Skill, task: Task, repeat: int, meter: Meter) -> AgentOutcome:
             expected, ours, theirs = task.value
             score, reason = judge.prefer(task.prompt or "", expected, ours, theirs, meter)
             return AgentOutcome(score or 0.0, reason, UNGRADED if score is None else "")
 
-        attempts = RolloutRunner(self._dispatcher, replace(scoring, evaluate=prefer))
+        attempts = RolloutRunner(self._dispatcher, Scoring(prefer, lambda task: key))
         works = self._works()
         self._work(
             self._preference(work, run, attempts, pair)
@@ -78,7 +79,7 @@ class Evaluation:
         )
 
     def advise(self, question: object, ask: Callable[[Meter], Sequence[str]]) -> None:
-        """One more model call, on the same budget."""
+        """Make one more model call, on the same budget."""
 
         def advising() -> Job[None]:
             with suppress(BudgetExhausted):
@@ -91,11 +92,9 @@ class Evaluation:
         self._scheduler.run(lambda: None if self._stop else next(jobs, None))
         self._dispatcher.drain()
 
-    def _make(
-        self, attempts: RolloutRunner, wanted: Sequence[tuple[Skill, Task]]
-    ) -> Job[list[Rollout]]:
+    def _within_budget(self, attempts: Job[list[Rollout]]) -> Job[list[Rollout]]:
         try:
-            return (yield from attempts.make(wanted))
+            return (yield from attempts)
         except BudgetExhausted as error:
             if not self._stop:
                 self._journal.append(events.CutShortEvent, reason=str(error))
@@ -103,15 +102,18 @@ class Evaluation:
             return []
 
     def _trials(self, work: CaseToRun, run: int) -> Job[None]:
-        wanted = [(skill, work.task) for skill in work.arms.values()]
-        rollouts = yield from self._make(self._attempts[work.model], wanted)
+        purpose = f"{work.layer} {work.model}".strip()
+        attempts = self._pairs.run(list(work.arms.values()), work.task, purpose)
+        rollouts = yield from self._within_budget(attempts)
         for arm, rollout in zip(work.arms, rollouts, strict=False):
             place: events.Json = {"case": work.task.id, "layer": work.layer, "model": work.model}
             result: events.Json = {"details": rollout.details, "failure": self._failure(rollout)}
+            if rollout.effort:
+                result["effort"] = vars(rollout.effort)
             self._journal.append(events.TrialEvent, **place, arm=arm, run=run, **result)
 
     def _failure(self, rollout: Rollout) -> str:
-        """Why a rollout left no record."""
+        """Return why a rollout left no record."""
         if rollout.details:
             return ""
         wanted = {"skill": rollout.skill, "task": rollout.task, "repeat": rollout.repeat}.items()
@@ -119,7 +121,7 @@ class Evaluation:
         return next((event["error"] for event in errors if wanted <= event.items()), "")
 
     def _works(self) -> dict[tuple[str, str, int], dict[bool, str]]:
-        """What each prompt's attempts left, without their steps, which would show the arm."""
+        """Return each prompt's attempts, without their steps, which would show the arm."""
         works: dict[tuple[str, str, int], dict[bool, str]] = {}
         for event in current_sitting(self._journal):
             if is_a(event, events.TrialEvent) and event["layer"] == "prompt" and event["details"]:
@@ -133,7 +135,7 @@ class Evaluation:
         self, work: CaseToRun, run: int, attempts: RolloutRunner, pair: Mapping[bool, str]
     ) -> Job[None]:
         task = Task(work.task.id, work.task.prompt, value=[work.expected, pair[True], pair[False]])
-        for rollout in (yield from self._make(attempts, [(Skill(), task)])):
+        for rollout in (yield from self._within_budget(attempts.make([(Skill(), task)]))):
             reason = details_of(self._journal.blobs, rollout.details).get(
                 "feedback", self._failure(rollout)
             )
@@ -144,6 +146,6 @@ class Evaluation:
 
 
 def current_sitting(journal: Journal) -> list[Event]:
-    """The last "evaluation" event, and all that follow it."""
+    """Return the last "evaluation" event, and all that follow it."""
     starts = [n for n, event in enumerate(journal.events) if is_a(event, events.EvaluationEvent)]
     return journal.events[starts[-1] :] if starts else []

@@ -8,7 +8,7 @@ from gskill.checks.grader import wording_of
 from gskill.core.checks import Check, TestsCheck
 from gskill.evaluate.estimate import warnings
 from gskill.evaluate.plan import EvalPlan
-from gskill.runs.layers import CaseLayer
+from gskill.experiment.layers import CaseLayer
 from gskill.skills.references import is_markdown
 
 _TRIGGER_THRESHOLD = 0.5
@@ -43,6 +43,7 @@ def plan_event(plan: EvalPlan) -> dict[str, Any]:
         "against": request.against and str(request.against),
         "rerun": request.rerun and str(request.rerun),
         "transfer": plan.transfer,
+        "instructions": plan.is_of_instructions,
         "stand_in": plan.stand_in,
         "warnings": list(warnings(plan)),
     }

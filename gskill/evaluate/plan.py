@@ -9,31 +9,37 @@ from functools import cached_property
 from pathlib import Path
 
 from gskill.agents.settings import AgentSettings
+from gskill.agents.target import Target
 from gskill.config.flags import overrides_from
 from gskill.config.models import NoModel, changed, config_with_model
-from gskill.config.settings import Config
+from gskill.config.settings import DEFAULT_RUNS, Config
 from gskill.config.variables import SetupVariables
 from gskill.core.errors import InputError
-from gskill.core.skill import Skill
+from gskill.core.skill import Skill, is_main_name
+from gskill.core.tree import File
+from gskill.disk.files import read_document
 from gskill.evaluate.earlier import EarlierEvaluation
 from gskill.evaluate.evaluation import NO_MODEL, OLD_SKILL, WITH_SKILL, WITHOUT_SKILL, CaseToRun
 from gskill.evaluate.report.results import LayerResult
 from gskill.evaluate.request import EvalRequest
-from gskill.evaluate.sources import NoMatch, NoSuite, chosen, skill_folder, with_distinct_ids
+from gskill.experiment import on_project
+from gskill.experiment.arm import Arm
+from gskill.experiment.experiment import Experiment
+from gskill.experiment.layers import CaseLayer, Layer, units_of
+from gskill.experiment.setup import Setup
+from gskill.experiment.sources import NoMatch, NoSuite, chosen, skill_folder, with_distinct_ids
+from gskill.experiment.workspaces import resources_for
 from gskill.journal.journal import is_run_folder
 from gskill.llm.settings import SCRIPTED, ModelSettings
-from gskill.project.run_tasks import tasks_for_run
-from gskill.project.tasks import project_splits
-from gskill.runs.cases import CaseSetup, resources_for
-from gskill.runs.layers import CaseLayer, Layer, units_of
+from gskill.project.targets import MAX_INSTRUCTIONS_BYTES
 from gskill.skills.frontmatter import skill_name
+from gskill.skills.instructions import Instructions
 from gskill.skills.loading import manual_only
 from gskill.suites.answers import load_for_trial
 from gskill.suites.load import find_suites, load_suite
 from gskill.suites.suite import Case, Suite
 from gskill.tasks.file import TaskFile
 
-DEFAULT_RUNS = 3
 _MOST_DECOYS = 100
 
 
@@ -49,11 +55,23 @@ class EvalPlan:
     against: EarlierEvaluation | Skill | None
     variables: SetupVariables
     among_others: bool = False  # it is one skill of several
-    task_notes: Sequence[str] = ()  # which of the project's tasks are left out, and why
+    target: Target | None = None  # of the project's tasks
+    task_notes: Sequence[str] = ()
 
     @property
     def name(self) -> str:
+        if self.is_of_instructions:
+            return self.skill.main_path
         return skill_name(self.skill) or self.folder.name
+
+    @property
+    def is_of_instructions(self) -> bool:
+        return isinstance(self.skill, Instructions)
+
+    @property
+    def unseals(self) -> bool:
+        """Whether its cases are the project's sealed test tasks."""
+        return self.transfer and (self.request.test_split or not self.is_of_instructions)
 
     @property
     def transfer(self) -> bool:
@@ -113,18 +131,25 @@ class EvalPlan:
         return any(model.name == SCRIPTED for model in self.models)
 
     @cached_property
-    def setup(self) -> CaseSetup:
+    def setup(self) -> Setup:
         request = self.request
         tasks = [replace(u.task, timeout=request.timeout or u.task.timeout) for u in self.runnable]
         resources = resources_for(self.skill, tasks, request.space_dir)
         decoys = _decoys_in(request.decoys) if request.decoys else None
-        return CaseSetup(
-            self.config, self.skill, tasks, resources, decoys, {}, request.passing_share, True
+        return Setup(
+            self.config,
+            self.skill,
+            tasks,
+            resources,
+            decoys,
+            threshold=request.passing_share,
+            keeps_records=True,
+            target=self.target,
         )
 
     @property
     def agent(self) -> AgentSettings:
-        return self.setup.settings
+        return self.setup.agent
 
     def runs(self, layer: Layer) -> int:
         if self.request.runs:
@@ -153,7 +178,9 @@ class EvalPlan:
     @cached_property
     def to_run(self) -> list[CaseToRun]:
         return [
-            CaseToRun(u.layer, u.task, model, self._arms(u), self.runs(u.layer), u.case.expected)
+            CaseToRun(
+                u.layer, u.task, model, self._arms(u, model), self.runs(u.layer), u.case.expected
+            )
             for u in sorted(self.runnable, key=lambda unit: unit.layer != "script")
             for model in self.labels(u)
             if not self.carried(u, model)
@@ -163,12 +190,13 @@ class EvalPlan:
     def rollouts(self) -> int:
         return sum(work.runs * len(work.arms) for work in self.to_run)
 
-    def _arms(self, unit: CaseLayer) -> dict[str, Skill]:
-        arms = {WITH_SKILL: self.skill}
+    def _arms(self, unit: CaseLayer, label: str) -> dict[str, Arm]:
+        model = next((solver for solver in self.solvers if solver.label == label), None)
+        arms = {WITH_SKILL: self.setup.arm(model, self.skill)}
         if isinstance(self.against, Skill):
-            arms[OLD_SKILL] = self.against
+            arms[OLD_SKILL] = self.setup.arm(model, self.against)
         elif self.against is None and unit.layer == "prompt":
-            arms[WITHOUT_SKILL] = Skill()
+            arms[WITHOUT_SKILL] = self.setup.arm(model)
         return arms
 
 
@@ -184,6 +212,38 @@ def make_plan(request: EvalRequest, variables: SetupVariables) -> EvalPlan:
     if rerun:
         request = request.after(rerun.results.plan["request"])
     config = config_for(request, variables)
+    if request.skill and request.skill.is_file() and not is_main_name(request.skill.name):
+        plan = _of_instructions(request, request.skill, config, rerun, variables)
+    else:
+        plan = _of_a_skill(request, config, rerun, variables)
+    _check(plan)
+    return plan
+
+
+def _of_instructions(
+    request: EvalRequest,
+    file: Path,
+    config: Config,
+    rerun: EarlierEvaluation | None,
+    variables: SetupVariables,
+) -> EvalPlan:
+    if request.suites:
+        raise InputError(f"{file.name} is evaluated on the project's tasks. Leave out --suite.")
+    experiment = on_project.with_instructions(config, file)
+    files = experiment.start
+    against: EarlierEvaluation | Skill | None = None
+    if request.against and is_run_folder(request.against):
+        against = EarlierEvaluation(request.against)
+    elif request.against:
+        older = read_document(request.against, MAX_INSTRUCTIONS_BYTES)
+        against = files.changed({files.main_path: File(older.encode())})
+    plan = EvalPlan(request, config, file.parent, files, [], [], rerun, against, variables)
+    return _on_the_project(plan, experiment)
+
+
+def _of_a_skill(
+    request: EvalRequest, config: Config, rerun: EarlierEvaluation | None, variables: SetupVariables
+) -> EvalPlan:
     folder = skill_folder(request.skill, request.suites, config.skill.path)
     Skill.load(folder)  # so that a wrong folder is named before its lack of a suite
     suites, cases = _cases(request, config, folder)
@@ -193,19 +253,25 @@ def make_plan(request: EvalRequest, variables: SetupVariables) -> EvalPlan:
         against = EarlierEvaluation(path) if is_run_folder(path) else load_for_trial(path, suites)
     request = request.model_copy(update={"skill": folder})
     plan = EvalPlan(request, config, folder, skill, suites, cases, rerun, against, variables)
-    if plan.transfer:
-        plan = _with_fair_tasks(plan)
-    _check(plan)
-    return plan
+    if suites:
+        return plan
+    return _on_the_project(plan, on_project.with_skill(config, skill, folder))
 
 
-def _with_fair_tasks(plan: EvalPlan) -> EvalPlan:
-    """The plan without the test tasks that either side's skill gives away."""
-    shown = [plan.skill, plan.against] if isinstance(plan.against, Skill) else [plan.skill]
-    tasks = tasks_for_run(plan.config, shown)
-    if not tasks.splits.test:
-        raise InputError(" ".join([*tasks.notes, "No test task is left. Make more tasks."]))
-    return replace(plan, cases=[Case(task) for task in tasks.splits.test], task_notes=tasks.notes)
+def _on_the_project(plan: EvalPlan, experiment: Experiment) -> EvalPlan:
+    """Give the plan the project's tasks. Instructions leave the test split sealed unless asked."""
+    if plan.request.case:
+        raise InputError("--case picks from a suite. The project's tasks are scored as a whole.")
+    if isinstance(plan.against, Skill):
+        experiment = on_project.beside(experiment, plan.against)
+    splits = experiment.splits
+    tasks = splits.test if plan.unseals else (*splits.train, *splits.val)
+    if not tasks:
+        which = "test split is empty" if plan.unseals else "tasks are all sealed"
+        lack = f"This project's {which}. Run `gskill tasks mine --features` for more."
+        raise InputError(" ".join([*experiment.notes, lack]))
+    cases = [Case(task) for task in tasks]
+    return replace(plan, cases=cases, target=experiment.target, task_notes=experiment.notes)
 
 
 def config_for(request: EvalRequest, variables: SetupVariables) -> Config:
@@ -238,11 +304,7 @@ def _cases(request: EvalRequest, config: Config, folder: Path) -> tuple[list[Sui
         return suites, wanted
     if not request.test_split and not TaskFile(config.folder).path.exists():
         raise NoSuite(folder)
-    if request.case:
-        raise InputError("--case picks from a suite. The test split is scored only as a whole.")
-    if not (tasks := project_splits(config).test):
-        raise InputError("This project's test split is empty. Run `gskill tasks synth` for more.")
-    return [], [Case(task) for task in tasks]
+    return [], []
 
 
 def _check(plan: EvalPlan) -> None:
@@ -258,10 +320,11 @@ def _check(plan: EvalPlan) -> None:
         cause = f"its input files, such as {lacking[0]}" if lacking else "a prompt or a command"
         raise InputError(f"No case can be run: each lacks {cause}. Add what is lacking.")
     if plan.asks_models and not plan.solvers:
-        scripts = any(unit.layer == "script" for unit in plan.units)
+        has_scripts = any(unit.layer == "script" for unit in plan.units)
+        alone = " --skip-agent runs the scripts alone." if has_scripts else ""
         raise NoModel(
             "No model is named. Pass --model (`local` is free), set SR_LLM_MODEL, or run "
-            "`gskill eval --setup`." + " --skip-agent runs the scripts alone." * scripts
+            f"`gskill eval --setup`.{alone}"
         )
     compared = (plan.before(unit, model) for unit in plan.runnable for model in plan.labels(unit))
     if isinstance(plan.against, EarlierEvaluation) and not any(compared):

@@ -6,7 +6,6 @@ from functools import partial
 from itertools import count
 from pathlib import Path
 
-from gskill.core.digest import digest_json
 from gskill.core.errors import InputError
 from gskill.core.progress import Progress
 from gskill.core.sandbox import Environment
@@ -14,31 +13,34 @@ from gskill.core.task import Task
 from gskill.engine.attempts import Scoring
 from gskill.evaluate import advice
 from gskill.evaluate.earlier import EarlierEvaluation
-from gskill.evaluate.evaluation import NO_MODEL, OLD_SKILL, WITH_SKILL, Evaluation
+from gskill.evaluate.evaluation import OLD_SKILL, WITH_SKILL, Evaluation
 from gskill.evaluate.feedback import remarks_in, start_feedback
 from gskill.evaluate.listing import plan_event
 from gskill.evaluate.plan import EvalPlan
 from gskill.evaluate.publish import write_reports
 from gskill.evaluate.report.results import EvalResults
+from gskill.experiment.arm import Arm
+from gskill.experiment.keys import preference_key
+from gskill.experiment.setup import Setup
+from gskill.experiment.workspaces import environment_for_cases, placed
 from gskill.journal import events
 from gskill.journal.events import Event, is_a
 from gskill.journal.journal import Journal
-from gskill.llm.settings import ModelSettings
-from gskill.runs.cases import CaseSetup, environment_for_cases, placed
 from gskill.runs.history import earlier_looks, record_look
 from gskill.runs.session import Session
 
 
 def run_plan(plan: EvalPlan, session: Session, folder: Path | None = None) -> EvalResults:
-    """In a folder that holds an evaluation already, only what is missing is paid for."""
+    """Run the evaluation. In a folder that holds one already, only what is missing is paid for."""
     earlier = plan.rerun or plan.against
     remarks = remarks_in(earlier.folder) if isinstance(earlier, EarlierEvaluation) else {}
-    tasks, environment = [case.task for case in plan.cases], _environment(plan)
+    tasks = [case.task for case in plan.cases]
+    environment = _environment(plan)
     solvers = plan.solvers if any(work.model for work in plan.to_run) else []
-    judging = digest_json([plan.judge and plan.judge.identity, plan.request.passing_share])
-    made = session.scorings(partial(_scorings, plan.setup, solvers, environment, judging))
-    scorings = dict(zip([NO_MODEL, *(solver.label for solver in solvers)], made, strict=True))
-    counts = plan.transfer and not plan.stand_in
+    arms = [plan.setup.arm(model) for model in (None, *solvers)]
+    made = session.scorings(partial(_scorings, plan.setup, arms, environment))
+    scorings = dict(zip(arms, made, strict=True))
+    counts = plan.unseals and not plan.stand_in
     looks = earlier_looks(plan.config.folder, tasks) if counts else 0
     with session.journal("eval", folder, earlier_looks=looks) as journal:
         header = journal.events[0]
@@ -57,9 +59,7 @@ def run_plan(plan: EvalPlan, session: Session, folder: Path | None = None) -> Ev
             evaluation.run(to_run)
             if plan.request.blind and plan.judge and solvers:
                 judge = plan.setup.model_judge(session)
-                identity = digest_json(plan.judge.identity)
-                keyed = replace(made[0], settings=judging, task_settings=lambda _: identity)
-                evaluation.compare(to_run, judge, keyed)
+                evaluation.compare(to_run, judge, preference_key(plan.judge))
             adviser = plan.adviser if plan.advises and solvers else None
             if adviser and (inputs := advice.inputs_for(plan.skill, EvalResults(journal), remarks)):
                 ask = partial(advice.suggest, session.model(adviser), inputs)
@@ -97,20 +97,10 @@ def _placed(plan: EvalPlan, task: Task, environment: Environment | None) -> Task
 
 
 def _scorings(
-    setup: CaseSetup,
-    solvers: Sequence[ModelSettings],
-    environment: Environment | None,
-    judging: str,
-    session: Session,
+    setup: Setup, arms: Sequence[Arm], environment: Environment | None, session: Session
 ) -> list[Scoring]:
-    """That of the scripts, then each solver's. `settings` are as stored runs have them."""
-    trees = (setup.home, setup.home.set_aside, setup.resources, *setup.decoys)
-    shared, scorings = [tree.digest for tree in trees], []
-    for solver in (None, *solvers):
-        former = [shared, judging, setup.settings.identity, solver.identity] if solver else shared
-        scoring = setup.narrowed(setup.scoring(session, solver, environment), solver)
-        scorings.append(replace(scoring, settings=digest_json(former), deterministic=False))
-    return scorings
+    # Every run that was asked for is made, even by a model that would only repeat itself.
+    return [replace(setup.scoring(session, arm, environment), deterministic=False) for arm in arms]
 
 
 def _narrate(progress: Progress, total: int, trials: Iterator[int], event: Event) -> None:

@@ -12,14 +12,14 @@ from gskill.config.models import NoModel
 from gskill.config.variables import SetupVariables
 from gskill.core.errors import InputError
 from gskill.core.skill import is_main_name
-from gskill.evaluate.estimate import make_estimate
+from gskill.evaluate.estimate import NOTHING_TO_RUN, make_estimate
 from gskill.evaluate.plan import EvalPlan, config_for, make_plan
 from gskill.evaluate.publish import write_joint_reports
 from gskill.evaluate.report.several import NO_CASE_CHOSEN, SKILLS, SkillsReport, listed_in
 from gskill.evaluate.report.verdict import exit_code
 from gskill.evaluate.request import EvalRequest
 from gskill.evaluate.run import run_plan
-from gskill.evaluate.sources import NoMatch, unmatched_patterns
+from gskill.experiment.sources import NoMatch, unmatched_patterns
 from gskill.journal import events
 from gskill.journal.journal import is_run_folder, open_journal
 from gskill.report.words import count
@@ -110,6 +110,8 @@ def plan_several(
     if not plans:
         causes = (f"{skill.name}: {skill.problem or skill.skipped}" for skill in skills[:3])
         raise InputError(f"None of these skills can be evaluated. {' '.join(causes)}")
+    if not any(plan.runnable for plan in plans):
+        raise InputError(NOTHING_TO_RUN)
     own = {skill.name: skill.estimate for skill in skills if skill.estimate}
     costs = [each.likely_cost for each in own.values()]
     sandboxed = [each.isolation for each in own.values() if each.isolation is not None]
@@ -162,7 +164,8 @@ def _line(skill: PlannedSkill) -> str:
 
 def run_several(several: SeveralPlan, session: Session) -> SkillsReport:
     """Each skill's run is a folder of its own, below one that lists them."""
-    skills, lacking = list(several.skills), []
+    skills = list(several.skills)
+    lacking = []
 
     def listed() -> dict[str, Any]:
         return {"request": several.request.recorded(), "skills": [s.listing() for s in skills]}
@@ -179,7 +182,8 @@ def run_several(several: SeveralPlan, session: Session) -> SkillsReport:
             session.progress.say(f"Skill {place + 1} of {len(skills)}: {skill.name}")
             try:
                 results = run_plan(skill.plan, session, session.run_folder / SKILLS / skill.name)
-                lacking += [skill.name] * (exit_code(results) == 3 or bool(results.cut_short))
+                if exit_code(results) == 3 or results.cut_short:
+                    lacking.append(skill.name)
             except InputError as error:
                 skills[place] = replace(skill, problem=str(error))
         # With an error in its journal, `resume` takes the run up again.

@@ -11,8 +11,8 @@ from typing import Any, get_args
 from gskill.core.digest import digest_json
 from gskill.core.errors import InputError
 from gskill.core.evidence import Proposer
+from gskill.core.measures import ObjectiveName
 from gskill.core.model import Meter, Usage
-from gskill.core.objective import ObjectiveName
 from gskill.core.progress import Progress
 from gskill.core.rollout import Outcome
 from gskill.core.run import Optimizer
@@ -25,6 +25,7 @@ from gskill.evolve.proposers.function import EvidenceList, FunctionProposer
 from gskill.evolve.report.summary import SearchSummary
 from gskill.evolve.report.text import why_nothing
 from gskill.evolve.search.driver import Search, begin, run_search
+from gskill.experiment.keys import agent_key
 from gskill.journal.journal import Journal, open_journal
 from gskill.skills.validate import EditPolicy
 
@@ -148,7 +149,7 @@ def begin_or_match(
         "set of tasks": tasks,
         "optimizer": optimizer,
         "seed": search.seed,
-        "agent or model": search.scoring.settings,
+        "agent or model": agent_key(search.arm),
     }
     if not journal.events:
         begin(journal, search.start, search.splits, search.workers, objective, call=call, **about)

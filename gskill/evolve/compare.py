@@ -13,7 +13,7 @@ from gskill.core.task import Task
 from gskill.engine.budget import Budget, check_workable
 from gskill.engine.meter import UsageMeter
 from gskill.evolve.api import begin_or_match, scoring_of, splits_of
-from gskill.evolve.experiment import Experiment
+from gskill.evolve.evolution import Evolution
 from gskill.evolve.optimizers.registry import optimizer_named
 from gskill.evolve.proposers.function import FunctionProposer
 from gskill.evolve.report.comparison import (
@@ -27,6 +27,7 @@ from gskill.evolve.report.summary import SearchSummary
 from gskill.evolve.search.driver import Search, run_search
 from gskill.evolve.simulation.strong import StrongShape, StrongWorld
 from gskill.evolve.simulation.weak import WeakShape, WeakWorld
+from gskill.experiment.experiment import Experiment
 from gskill.journal.journal import open_journal
 from gskill.runs.history import record_look
 from gskill.runs.session import SEARCH, Session
@@ -67,9 +68,10 @@ def compare_on_tasks(
     config, splits, folder = experiment.config, experiment.splits, session.run_folder
     if not splits.test:
         raise InputError("There are no test tasks to compare on. Add tasks with `gskill tasks`.")
-    common = replace(experiment.search(session), always_unseals=True)
+    evolution = Evolution(experiment)
+    common = replace(evolution.search(session), always_unseals=True)
     caches: dict[int, SharedRollouts] = {}
-    about = {"model": experiment.model_label, "stand_in": experiment.stand_in}
+    about = {"model": evolution.model_label, "stand_in": evolution.stand_in}
     about |= {"priced": experiment.priced, "race": {"optimizers": list(names), "seeds": seeds}}
 
     def trial(name: str, seed: int) -> OptimizerRun:
@@ -82,7 +84,7 @@ def compare_on_tasks(
         with session.journal(SEARCH, folder / f"{name}-{search.seed}") as journal:
             begin_or_match(journal, search, name, config.objective, **about)
             run_search(search, journal, session.abort)
-            if not experiment.stand_in:
+            if not evolution.stand_in:
                 record_look(config.folder, f"compare-{folder.resolve().name}", splits.test)
             return measured_trial(SearchSummary(journal))
 

@@ -6,9 +6,7 @@ from gskill.config.models import second_model
 from gskill.config.notes import unmatched, unmatched_in
 from gskill.core.cases import RubricCheck
 from gskill.core.model import Usage
-from gskill.core.objective import ASSUMED_NOISE, MOSTLY_PASSES, Objective, objective_for
 from gskill.core.skill import SKILL_MD
-from gskill.core.stats import FEWEST_FOR_A_VERDICT
 from gskill.engine.budget import (
     ROLLOUTS_AN_EDIT,
     check_workable,
@@ -16,11 +14,15 @@ from gskill.engine.budget import (
     rollouts_to_learn,
     test_tasks_within,
 )
-from gskill.evolve.experiment import Experiment
+from gskill.evolve.evolution import Evolution
 from gskill.evolve.optimizers.lines.sizing import drafts_within
 from gskill.evolve.optimizers.registry import missing_for_optimizer
+from gskill.experiment.experiment import Experiment
+from gskill.experiment.objective import MOSTLY_PASSES, Objective, objective_for
+from gskill.experiment.stats.part_effects import ASSUMED_NOISE
+from gskill.experiment.stats.proof import FEWEST_FOR_A_VERDICT
 from gskill.llm.settings import ModelSettings
-from gskill.report.words import count, dollars, duration, percent, some
+from gskill.report.words import count, percent, some
 from gskill.runs.plan import JUDGEMENT, Plan, cost_of
 from gskill.runs.session import SEARCH
 from gskill.skills.findings import find_faults
@@ -42,38 +44,52 @@ class Prospect:
 
 
 def make_plan(experiment: Experiment, runs: int = 0, started: bool = False) -> Plan:
-    """`runs` are those of a comparison."""
-    config, splits, budget = experiment.config, experiment.splits, experiment.budget
+    """Say what the search will do and cost. `runs` are those of a comparison of optimizers."""
+    config = experiment.config
+    splits = experiment.splits
+    budget = experiment.budget
+    evolution = Evolution(experiment)
+    versus = evolution.versus
+    reflector = evolution.reflection_model
     if not started:
-        check_workable(budget, splits, experiment.arms)
-    each, versus = _cost_per_rollout(experiment, experiment.model), experiment.versus
+        check_workable(budget, splits, evolution.rollouts_a_test_task)
+    each = _cost_per_rollout(experiment, experiment.model)
     rollouts = budget.rollouts_for(len(list(splits)))
     if each and budget.max_cost:
         rollouts = min(rollouts, int(budget.max_cost / each))
-    tested = test_tasks_within(rollouts, splits, experiment.arms)
+    tested = test_tasks_within(rollouts, splits, evolution.rollouts_a_test_task)
     # Under a cap on dollars, the other model's attempts are within `rollouts` already.
     other = _cost_per_rollout(experiment, versus) if versus and not budget.max_cost else each
     cost = None
     if each is not None and other is not None:
-        cost = each * (rollouts + ROLLOUTS_AN_EDIT * experiment.writes) + tested * (other - each)
+        cost = each * (rollouts + ROLLOUTS_AN_EDIT * _cases_to_write(experiment)) + tested * (
+            other - each
+        )
     sizes = {name: len(tasks) for name, tasks in vars(splits).items()}
     names = ["score", "cost"] if config.objective == "auto" else [config.objective]
     prospects = [_prospect(experiment, objective_for(name), rollouts, tested) for name in names]
-    attempts, reflector = 2 + config.control + bool(versus), experiment.reflection_model
+    attempts = 3 if config.control else 2
+    if versus:
+        attempts += 1
     lines = [
         *_subject(experiment),
         f"Tasks: {sizes['train']} to train on, {sizes['val']} held out for the gate, "
         f"{sizes['test']} sealed for the verdict",
         f"Agent: {config.agent.name} with {experiment.model.label}",
-        *[f"Reflector: {reflector.label}"] * (reflector != experiment.model),
-        *([f"Versus: {versus.label}, with no skill"] if versus else []),
-        *[f"Transcripts: {experiment.hints_source}; --dry-run --json shows what is sent"]
-        * bool(experiment.hints_source),
-        f"Objective: {_objective(experiment)}",
-        f"Budget: {caps_of(experiment)}; the verdict takes {tested * attempts} rollouts",
-        *map(_told, prospects),
-        *[f"Runs: {runs}, each with that budget"] * (runs > 1),
     ]
+    if reflector != experiment.model:
+        lines.append(f"Reflector: {reflector.label}")
+    if versus:
+        lines.append(f"Versus: {versus.label}, with no skill")
+    if experiment.hints_source:
+        lines.append(f"Transcripts: {experiment.hints_source}; --dry-run --json shows what is sent")
+    lines += [
+        f"Objective: {_objective(experiment)}",
+        f"Budget: {experiment.caps}; the verdict takes {tested * attempts} rollouts",
+        *map(_told, prospects),
+    ]
+    if runs > 1:
+        lines.append(f"Runs: {runs}, each with that budget")
     details: dict[str, object] = {
         "tasks": sizes,
         "max_rollouts": budget.max_rollouts,
@@ -84,7 +100,7 @@ def make_plan(experiment: Experiment, runs: int = 0, started: bool = False) -> P
         "compare" if runs else SEARCH,
         config,
         lines,
-        experiment.sent,
+        evolution.sent,
         cost and cost * max(1, runs),
         "if the whole budget is used",
         config.agent,
@@ -95,17 +111,22 @@ def make_plan(experiment: Experiment, runs: int = 0, started: bool = False) -> P
     )
 
 
+def _cases_to_write(experiment: Experiment) -> int:
+    return experiment.suite.to_write if experiment.suite else 0
+
+
 def _subject(experiment: Experiment) -> list[str]:
-    start, target, path = experiment.start, experiment.target, experiment.config.skill.path
+    start = experiment.start
+    target = experiment.target
+    path = experiment.config.skill.path
     if target and target.paths:
         origin = "as they are" if body(start).strip() else "starting empty"
         return [f"Instructions: {some(target.paths)}, {origin}"]
-    team = sorted(target.team.files) if target else []
-    return [
-        f"Skill: {skill_name(start) or start.folder_name}, "
-        + (f"from {path}" if path else "starting empty"),
-        *[f"On both sides: {some(team)}"] * bool(team),
-    ]
+    origin = f"from {path}" if path else "starting empty"
+    lines = [f"Skill: {skill_name(start) or start.folder_name}, {origin}"]
+    if target and target.team.files:
+        lines.append(f"On both sides: {some(sorted(target.team.files))}")
+    return lines
 
 
 def _objective(experiment: Experiment) -> str:
@@ -119,7 +140,12 @@ def _objective(experiment: Experiment) -> str:
 
 
 def _prospect(experiment: Experiment, objective: Objective, rollouts: int, tested: int) -> Prospect:
-    spare = rollouts_to_learn(rollouts, experiment.splits, experiment.arms, objective.counts_cost)
+    spare = rollouts_to_learn(
+        rollouts,
+        experiment.splits,
+        Evolution(experiment).rollouts_a_test_task,
+        objective.counts_cost,
+    )
     drafts = drafts_within(spare // 2) if objective.counts_cost else spare // ROLLOUTS_AN_EDIT
     edits = min(drafts, experiment.budget.max_proposals or drafts)
     if objective.counts_cost:
@@ -140,25 +166,16 @@ def _told(prospect: Prospect) -> str:
     return f"For {name}: it can try about {tries}, and prove {proves or 'no gain'}"
 
 
-def caps_of(experiment: Experiment) -> str:
-    budget = experiment.budget
-    caps = [
-        budget.max_rollouts and count(budget.max_rollouts, "rollout"),
-        budget.max_proposals and count(budget.max_proposals, "proposal"),
-        budget.max_cost and dollars(budget.max_cost),
-        budget.max_time and duration(budget.max_time),
-    ]
-    return "at most " + ", ".join(str(cap) for cap in caps if cap)
-
-
 def _cost_per_rollout(experiment: Experiment, solver: ModelSettings) -> float | None:
     """A case that is yet to be written is taken to need one judgement."""
     config, tasks = experiment.config, [task for _, task in experiment.splits]
     sample, skill = tasks[:_TASKS_SAMPLED], Usage(len(experiment.start.text(SKILL_MD)) // 4)
     rubrics = sum(isinstance(check, RubricCheck) for task in tasks for check in task.checks)
-    judgements = (rubrics + experiment.writes) / len(tasks)
+    judgements = (rubrics + _cases_to_write(experiment)) / len(tasks)
     calls = [(solver, experiment.agent.likely_usage(t) + skill, 1 / len(sample)) for t in sample]
-    calls.append((experiment.reflection_model, _REFLECTION + skill, 1 / ROLLOUTS_AN_EDIT))
+    calls.append(
+        (Evolution(experiment).reflection_model, _REFLECTION + skill, 1 / ROLLOUTS_AN_EDIT)
+    )
     return cost_of([*calls, (second_model(config, config.judge_model), JUDGEMENT, judgements)])
 
 
@@ -172,7 +189,9 @@ def _warnings(experiment: Experiment, rollouts: int, tested: int, prospect: Pros
         protect, paths = experiment.config.repository.protect, task.workspace.tree.files
         found += unmatched("repository.protect", protect, paths, "the repository")
     if not prospect.edits:
-        needed = rollouts_for_a_few_edits(splits, experiment.arms, prospect.objective != "score")
+        needed = rollouts_for_a_few_edits(
+            splits, Evolution(experiment).rollouts_a_test_task, prospect.objective != "score"
+        )
         found.append(
             f"The budget pays for about {count(rollouts, 'rollout')}, which may be too few to try "
             f"an edit. A few edits take about {needed}."

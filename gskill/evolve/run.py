@@ -1,6 +1,6 @@
 """Start a search on a repository's tasks, or take one up again."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,30 +8,24 @@ from gskill.config.file import Overrides, load_config, overridden
 from gskill.config.models import changed_midway, config_with_model, lend_saved_key, required_model
 from gskill.core.errors import InputError
 from gskill.core.sandbox import Environment
-from gskill.core.skill import Skill
-from gskill.core.tree import Tree, load_tree
 from gskill.disk.files import bundled
 from gskill.engine.dispatch import ask_to_wrap_up
-from gskill.evolve.experiment import Experiment, starting_skill
-from gskill.evolve.export import why_not_to_deploy
-from gskill.evolve.on_suite import SuiteExperiment, SuiteSource
+from gskill.evolve.evolution import Evolution, starting_skill
+from gskill.evolve.on_suite import SuiteSource
+from gskill.evolve.proposers.scripts import scripts_are_editable
 from gskill.evolve.report.live import narrate
 from gskill.evolve.report.summary import SearchSummary
 from gskill.evolve.search.driver import begin, run_search
-from gskill.forge.run import keep_copies
+from gskill.experiment import on_project
+from gskill.experiment.experiment import Experiment, SuiteFacts
 from gskill.journal import events
 from gskill.journal.events import is_a
-from gskill.journal.journal import is_run_folder, read_journal
-from gskill.project.run_tasks import tasks_for_run
-from gskill.project.targets import instructions_target, skill_target, target_notes
-from gskill.project.tasks import task_notes
 from gskill.report.words import count
 from gskill.runs.history import earlier_looks, record_look
 from gskill.runs.session import SEARCH, Session, new_run
 from gskill.sandbox.pytest_only import pytest_environment
 from gskill.sandbox.select import sweep
 from gskill.skills.answers import HeldOutAnswers
-from gskill.skills.in_place import write_in_place
 from gskill.tasks.bundled import bundled_splits
 from gskill.tasks.file import TaskFile
 from gskill.tasks.store import dump_splits, load_splits
@@ -49,22 +43,16 @@ def project_experiment(
     path: Path | None, overrides: Overrides, instructions: Path | None = None
 ) -> Experiment:
     config = config_with_model(path, overrides, needs_file=True)
-    start: Skill
     if instructions:
-        target, start = instructions_target(config, instructions, may_be_new=True)
-    else:
-        target, start = skill_target(config), starting_skill(config)
-    tasks = tasks_for_run(config, [target.team, start])
-    splits = tasks.splits
-    notes = [*target_notes(target), *tasks.notes, *task_notes(splits)]
-    return Experiment(config, start, splits, notes, target=target)
+        return on_project.with_instructions(config, instructions, may_be_new=True)
+    return on_project.with_skill(config, starting_skill(config))
 
 
 def with_transcripts(experiment: Experiment, folder: Path) -> Experiment:
     from gskill.evolve.transcripts import read_transcripts
 
     config = experiment.config
-    if experiment.target is None or experiment.reflection_model.size.stepwise:
+    if experiment.target is None or Evolution(experiment).reflection_model.size.stepwise:
         raise InputError(
             "--transcripts needs a repository's tasks, and a reflector that is not small."
         )
@@ -77,14 +65,14 @@ def with_transcripts(experiment: Experiment, folder: Path) -> Experiment:
 
 
 def suite_source(
-    path: Path | None, overrides: Overrides, suites: Sequence[Path], feedback: Path | None
+    path: Path | None, overrides: Overrides, suites: Sequence[Path], remarks: Mapping[str, str]
 ) -> SuiteSource | None:
-    """None where the search is on a repository's tasks, which a project with tasks defaults to."""
+    """Return the suite to search on, or None where the search is on a repository's tasks."""
     config = config_with_model(path, overrides)
     named = config.skill.path and not TaskFile(config.folder).path.exists()
     if suites or named:
-        return SuiteSource(config, suites, feedback)
-    if feedback:
+        return SuiteSource(config, suites, remarks)
+    if remarks:
         raise InputError("--feedback holds remarks on a skill's cases. Pass --suite as well.")
     return None
 
@@ -110,8 +98,12 @@ def evolve(
     overrides: Overrides | None = None,
 ) -> SearchSummary:
     """Start the search in the session's folder, or go on with it under these `overrides`."""
-    config, splits, progress = experiment.config, experiment.splits, session.progress
-    search, counts = replace(experiment.search(session), opening=True), not experiment.stand_in
+    config = experiment.config
+    splits = experiment.splits
+    progress = session.progress
+    evolution = Evolution(experiment)
+    search = replace(evolution.search(session), opening=True)
+    counts = not evolution.stand_in  # The stand-in's look at the test split tells nothing.
     with session.journal(SEARCH, folder) as journal:
         if not journal.events:
             begin(
@@ -127,16 +119,16 @@ def evolve(
                 project=str(config.folder),
                 tasks=dump_splits(splits, journal.blobs),
                 sandbox=session.sandboxes(experiment.environment, experiment.runs_commands).name,
-                model=experiment.model_label,
-                versus=experiment.versus and experiment.versus.label,
-                stand_in=experiment.stand_in,
+                model=evolution.model_label,
+                versus=evolution.versus and evolution.versus.label,
+                stand_in=evolution.stand_in,
                 earlier_looks=earlier_looks(config.folder, splits.test) if counts else 0,
                 export_to=export_to and str(export_to.resolve()),
-                **experiment.about(journal.blobs),
+                **evolution.about(journal.blobs),
             )
             progress.say(f"Run: {folder or session.folder}")
         if changes := {k: v for k, v in (overrides or {}).items() if v and k in _OF_MODELS}:
-            journal.append(events.ModelsEvent, changes=changes, label=experiment.model_label)
+            journal.append(events.ModelsEvent, changes=changes, label=evolution.model_label)
         if wrap_up:
             ask_to_wrap_up(journal)
 
@@ -150,8 +142,8 @@ def evolve(
 
 
 def to_resume(summary: SearchSummary, overrides: Overrides) -> Experiment | None:
-    """None for a finished run that is given no more to spend."""
-    before, experiment = (_recorded_experiment(summary, given) for given in ({}, overrides))
+    """Return the run's experiment, or None if it is finished and is given no more to spend."""
+    before, experiment = (recorded_experiment(summary, given) for given in ({}, overrides))
     _check_not_smaller(before, experiment)
     if experiment.model.name != before.model.name:
         raise InputError(
@@ -160,32 +152,13 @@ def to_resume(summary: SearchSummary, overrides: Overrides) -> Experiment | None
         )
     if summary.finish and experiment.budget == before.budget:
         return None
-    lend_saved_key(experiment.config, [model for model, _ in experiment.sent])
+    lend_saved_key(experiment.config, [model for model, _ in Evolution(experiment).sent])
     sweep()
     return experiment
 
 
-def improve_in_place(
-    folder: Path, suites: Sequence[Path], session: Session, run: Path
-) -> tuple[SearchSummary, Path | None]:
-    """For `forge --auto-improve`. Gives the backup too, if the skill was replaced."""
-    config = session.config
-    config = config.model_copy(update={"skill": config.skill.model_copy(update={"path": folder})})
-    if is_run_folder(run):
-        more = {"budget.max_cost": config.budget.max_cost and session.left(config).budget.max_cost}
-        experiment = _recorded_experiment(SearchSummary(read_journal(run)), more)
-    else:
-        experiment = SuiteSource(config, suites).grown(session)
-    summary = evolve(experiment, session, folder=run)
-    if why_not_to_deploy(summary):
-        return summary, None
-    start = summary.skill(summary.start_digest)
-    backup = keep_copies(folder, list(start.files), config.folder)
-    write_in_place(start, summary.skill(summary.best_digest), folder)
-    return summary, backup
-
-
-def _recorded_experiment(summary: SearchSummary, overrides: Overrides) -> Experiment:
+def recorded_experiment(summary: SearchSummary, overrides: Overrides) -> Experiment:
+    """Return the experiment that a search's journal records, under these overrides."""
     header = summary.header
     if "config" not in header:
         raise InputError(
@@ -194,8 +167,6 @@ def _recorded_experiment(summary: SearchSummary, overrides: Overrides) -> Experi
     values = header["config"] | {"sandbox": header["sandbox"]}
     if summary.allowance:
         values["budget"] = {_CAPS[cap]: value for cap, value in summary.allowance["budget"].items()}
-    # A run that does not say had every request translated, and must go on alike.
-    values["agent"] = {"translate": True} | values["agent"]
     changes = [event["changes"] for event in summary.journal.of_kind(events.ModelsEvent)]
     config = overridden(values, {}, Path(header["project"]))
     for given in (*changes, overrides):
@@ -203,9 +174,9 @@ def _recorded_experiment(summary: SearchSummary, overrides: Overrides) -> Experi
     splits = load_splits(header["tasks"], summary.journal.blobs)
     start = summary.skill(summary.start_digest)
     if "suite" in header:
-        stored = header["suite"].get("resources")
-        resources = load_tree(stored, summary.journal.blobs) if stored else Tree()
-        return SuiteExperiment(config, start, splits, suite=header["suite"], resources=resources)
+        facts = SuiteFacts.load(header["suite"], summary.journal.blobs)
+        facts = replace(facts, runs_scripts=scripts_are_editable(start, config.skill.policy))
+        return Experiment(config, start, splits, suite=facts)
     return Experiment(config, start, splits, target=summary.target, hints=header.get("hints", ""))
 
 

@@ -20,9 +20,10 @@ from gskill.engine.attempts import RolloutRunner, Scoring
 from gskill.engine.details import details_of
 from gskill.engine.dispatch import Dispatcher
 from gskill.engine.jobs import Job, JobScheduler
+from gskill.experiment.setup import Setup
+from gskill.experiment.workspaces import environment_for_cases, placed
 from gskill.journal.journal import Journal
 from gskill.llm.settings import ModelSettings
-from gskill.runs.cases import CaseSetup, environment_for_cases, placed
 from gskill.runs.session import Session
 
 
@@ -68,7 +69,7 @@ class Calibrator:
 
 @contextmanager
 def calibrating(
-    setup: CaseSetup, session: Session, journal: Journal, rollouts: int | None = None
+    setup: Setup, session: Session, journal: Journal, rollouts: int | None = None
 ) -> Iterator[Calibrator]:
     config = setup.config
     writer = second_model(config, config.reflection_model)
@@ -82,5 +83,5 @@ def calibrating(
         dispatcher.drain()
 
 
-def _scorings(setup: CaseSetup, environment: Environment | None, session: Session) -> list[Scoring]:
-    return [setup.scoring(session, required_model(setup.config), environment)]
+def _scorings(setup: Setup, environment: Environment | None, session: Session) -> list[Scoring]:
+    return [setup.scoring(session, setup.arm(required_model(setup.config)), environment)]

@@ -8,8 +8,8 @@ from typing import Any
 
 from gskill.checks.practices import practice_checks
 from gskill.core.errors import BudgetExhausted
+from gskill.core.measures import TIE
 from gskill.core.rollout import Rollout
-from gskill.core.stats import TIE
 from gskill.core.task import Task
 from gskill.core.text import one_line
 from gskill.engine.jobs import Job, JobScheduler

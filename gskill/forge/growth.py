@@ -14,6 +14,7 @@ from gskill.core.digest import digest_json
 from gskill.core.errors import InputError
 from gskill.core.task import Splits, Task
 from gskill.disk.files import read_document, state_folder, write_atomically
+from gskill.experiment.setup import Setup
 from gskill.forge.calibration import calibrating
 from gskill.forge.collector import CaseCollector
 from gskill.forge.filter import CaseFilter, asked_in
@@ -21,7 +22,6 @@ from gskill.forge.subject import ForgeNotes, SkillUnderTest
 from gskill.forge.words import VARIANT, look_alikes
 from gskill.forge.writer import CaseWriter
 from gskill.report.words import count
-from gskill.runs.cases import CaseSetup
 from gskill.runs.session import Session
 from gskill.suites.load import find_suites, load_suite
 from gskill.suites.suite import Case
@@ -83,7 +83,7 @@ class GrowingSuite:
             write_atomically(self.folder / _HOMES, text.encode())
         return {task.id: split for split, task in splits}
 
-    def grow(self, setup: CaseSetup, rollouts: int | None, session: Session) -> None:
+    def grow(self, setup: Setup, rollouts: int | None, session: Session) -> None:
         """Each case is saved as it is kept, so that a stop loses none."""
         homes, ledger, lacking = self.dealt(save=True), ForgeNotes(), self.lacking()
         grown, progress = self._grown(), session.progress

@@ -6,18 +6,17 @@ from pathlib import Path
 from typing import cast, get_args
 
 from gskill.config.models import required_model, second_model
-from gskill.config.settings import Config
+from gskill.config.settings import DEFAULT_RUNS, Config
 from gskill.core.errors import InputError
 from gskill.core.model import Usage
 from gskill.core.skill import SKILL_MD, Skill
-from gskill.evaluate.plan import DEFAULT_RUNS
-from gskill.evaluate.sources import skill_folder
+from gskill.experiment.setup import Setup
+from gskill.experiment.sources import skill_folder
 from gskill.forge.pages import pages_of
 from gskill.forge.spec import SkillSpec, load_spec, skill_from
 from gskill.forge.subject import ForgeNotes
 from gskill.forge.writer import SKILL_CHARACTERS
 from gskill.report.words import count
-from gskill.runs.cases import CaseSetup
 from gskill.runs.plan import JUDGEMENT, Plan, cost_of
 from gskill.suites.answers import load_for_trial
 from gskill.suites.load import find_suites, load_suite
@@ -134,7 +133,7 @@ class ForgeRequest:
     def plan(self) -> Plan:
         """Raises what is wrong with the request."""
         self._check()
-        config, setup = self.config, CaseSetup(self.config, self.skill)
+        config, setup = self.config, Setup(self.config, self.skill)
         if self.mock and not self.measures:
             return Plan(
                 "forge", config, [f"Up to {count(self.cases, 'case')}, with no model."], [], 0.0
@@ -160,5 +159,5 @@ class ForgeRequest:
             [(model, "the skill and its cases") for model in models],
             cost_of([*calls, (solver, _ANSWERING, attempts), (setup.judge, JUDGEMENT, attempts)]),
             "before any search" * self.auto_improve,
-            setup.settings,
+            setup.agent,
         )

@@ -13,6 +13,7 @@ from gskill.core.errors import InputError
 from gskill.core.progress import Progress
 from gskill.core.skill import Skill
 from gskill.disk.files import state_folder, write_atomically
+from gskill.experiment.setup import Setup
 from gskill.forge.calibration import Calibrator, calibrating
 from gskill.forge.collector import CaseCollector, mock_cases, practice_cases
 from gskill.forge.coverage import untested
@@ -24,7 +25,6 @@ from gskill.forge.subject import ForgeNotes, SkillUnderTest
 from gskill.forge.templates import template_triggers
 from gskill.forge.writer import CaseWriter
 from gskill.report.words import some
-from gskill.runs.cases import CaseSetup
 from gskill.runs.session import Session
 from gskill.skills.findings import find_faults
 from gskill.skills.frontmatter import body
@@ -67,7 +67,7 @@ def forge(job: ForgeRequest, session: Session) -> ForgedSuite:
             triggers = list(filter(CaseFilter(subject, ledger).admits, drafts))
             ledger.note("No case was run, so it is only a guess that these cases need the skill.")
         else:
-            setup = CaseSetup(job.config, job.skill, keeps_records=True)
+            setup = Setup(job.config, job.skill, keeps_records=True)
             with calibrating(setup, session, journal) as here:
                 if job.spec:
                     subject = SkillUnderTest(_drafted(job.spec, here, ledger))

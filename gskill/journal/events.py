@@ -95,6 +95,13 @@ class RetryEvent(_Stamped):
     reason: str
 
 
+class RepayingEvent(_Stamped):
+    """A run goes on by another path, and so much that it paid for has not been asked for again."""
+
+    rollouts: int
+    proposals: int
+
+
 class WrapUpEvent(_Stamped):
     leg: int
     tick: int
@@ -244,6 +251,7 @@ class TrialEvent(_OfARun):
     details: str
     failure: str
     carried: NotRequired[bool]
+    effort: NotRequired[Json]
 
 
 class PreferenceEvent(_OfARun):
@@ -282,11 +290,13 @@ class AuditEvent(_Stamped):
     prompts: dict[str, str]
     untestable: NotRequired[dict[str, str]]
     tasks: NotRequired[str]
+    settings: NotRequired[str]
 
 
 class PairEvent(_Stamped):
     task: str
-    contrast: list[int] | None
+    purpose: NotRequired[str]
+    contrast: NotRequired[list[int] | None]
     attempts: Sequence[tuple[str, int]]
     number: NotRequired[int]
 

@@ -15,6 +15,7 @@ from gskill.engine.attempts import RolloutRunner
 from gskill.engine.details import details_of
 from gskill.engine.dispatch import Dispatcher
 from gskill.engine.jobs import JobScheduler
+from gskill.experiment.workspaces import placed
 from gskill.repair.revising.package import TEST_FILE
 from gskill.repair.script_checks import (
     MOST_DOCUMENTED,
@@ -23,7 +24,6 @@ from gskill.repair.script_checks import (
     probe_of,
     start_check,
 )
-from gskill.runs.cases import placed
 from gskill.scripts.commands.documented import documented_commands
 from gskill.scripts.commands.mismatches import mismatches
 from gskill.scripts.index import index_of

@@ -20,15 +20,16 @@ from gskill.core.skill import Skill
 from gskill.core.text import one_line
 from gskill.disk.files import read_document
 from gskill.engine.attempts import Scoring
+from gskill.experiment.layers import layers_of
+from gskill.experiment.setup import Setup
+from gskill.experiment.workspaces import environment_for_cases, resources_for
 from gskill.journal import events
 from gskill.journal.events import is_a
 from gskill.llm.settings import SCRIPTED, ModelSettings
 from gskill.repair.revising.proposer import RepairOptions
-from gskill.repair.run import RepairResult, as_first_shown, repair_skill
+from gskill.repair.run import RepairResult, repair_skill
 from gskill.repair.script_checks import ScriptCheck, given_probe
 from gskill.report.words import count
-from gskill.runs.cases import CaseSetup, environment_for_cases, resources_for
-from gskill.runs.layers import layers_of
 from gskill.runs.plan import Plan, cost_of
 from gskill.runs.session import Session
 from gskill.sandbox.select import works
@@ -115,7 +116,7 @@ class RepairRequest:
         if self._scripts or self.suite:
             environment = self._environment()
             tasks = [probe.task for probe in self.suite]
-            setup = CaseSetup(config, self.skill, tasks, resources_for(self.skill, tasks))
+            setup = Setup(config, self.skill, tasks, resources_for(self.skill, tasks))
             (scoring,) = session.scorings(partial(_scorings, setup, environment))
         about: dict[str, Any] = {"model": model.label, "stand_in": model.name == SCRIPTED}
         about["sandbox"] = scoring and scoring.sandboxes and scoring.sandboxes.name
@@ -123,9 +124,6 @@ class RepairRequest:
             session.journal("repair", **about) as journal,
             session.dispatching(journal) as dispatcher,
         ):
-            as_before = not self.checks and journal.events[0].get("model") == model.label
-            if as_before and (shown := as_first_shown(journal, self.skill, self.request)):
-                return shown
             journal.listeners.append(partial(_narrate, session.progress, itertools.count(1)))
             return repair_skill(
                 self.skill,
@@ -159,13 +157,10 @@ class RepairRequest:
         return environment_for_cases(config, in_image=bool(repository.image))
 
 
-def _scorings(setup: CaseSetup, environment: Environment, session: Session) -> list[Scoring]:
+def _scorings(setup: Setup, environment: Environment, session: Session) -> list[Scoring]:
     # What a model wrote is run, so `auto` never falls back on a plain process.
     setup = replace(setup, keeps_records=True, isolates=True)
-    scoring = setup.scoring(session, None, environment)
-    kind = session.sandboxes(environment, isolation=True).name
-    resources = setup.resources.digest if setup.resources.files else ""
-    return [replace(scoring, settings=setup.home.set_aside.digest + kind + resources)]
+    return [setup.scoring(session, setup.arm(None), environment)]
 
 
 def _narrate(progress: Progress, calls: Iterator[int], event: events.Event) -> None:

@@ -10,7 +10,7 @@ from gskill.core.model import Model, Usage
 from gskill.core.model_size import LARGE, ModelSize
 from gskill.core.sandbox import Environment
 from gskill.core.skill import Skill
-from gskill.core.tree import load_changes, store_files, unified_diff
+from gskill.core.tree import store_files, unified_diff
 from gskill.engine.asking import DispatchedModel
 from gskill.engine.attempts import RolloutRunner, Scoring
 from gskill.engine.budget import Budget
@@ -19,7 +19,6 @@ from gskill.engine.dispatch import Dispatcher
 from gskill.engine.meter import BudgetMeter
 from gskill.journal import events
 from gskill.journal.events import Event
-from gskill.journal.journal import Journal
 from gskill.repair.checker import RevisionChecker
 from gskill.repair.loop import RepairLoop
 from gskill.repair.revising.asking import RepairQuestions
@@ -97,18 +96,6 @@ def repair_skill(
     earlier = [(event["start"], event["skill"]) for event in journal.of_kind(events.RepairEvent)]
     position = journal.append(events.RepairEvent, **told)
     return RepairResult(result, journal.events[position], (told["start"], told["skill"]) in earlier)
-
-
-def as_first_shown(journal: Journal, skill: Skill, request: str) -> RepairResult | None:
-    """The repair that gskill 0.1.0 ended this run with, whose questions are no longer asked."""
-    for event in journal.of_kind(events.RepairEvent)[-1:]:
-        told: Event = event
-        is_same = (told["start"], told["request"]) == (skill.digest, request)
-        if is_same and told["passed"] and told["changed"] and "review" not in told:
-            files = load_changes(told["skill"], journal.blobs)
-            revised = skill.changed({path: files.get(path) for path in told["changed"]})
-            return RepairResult(revised, {**told, "review": []}, shown_before=True)
-    return None
 
 
 def repair_policy(policy: EditPolicy, skill: Skill, proposal: Skill | None = None) -> EditPolicy:

@@ -25,7 +25,7 @@ def markdown(page: Page) -> str:
         f"# {inline(page.title)}: {inline(verdict.word.lower())}",
         f"> **{STAND_IN}**" if page.stand_in else "",
         inline(verdict.reason),
-        table([["Measure", "Before and after", "Difference", "95% interval"], *lifts])
+        table([["Measure", "Before and after", "Difference", "90% interval"], *lifts])
         if lifts
         else "",
         bullets([*verdict.notes, *figures]),

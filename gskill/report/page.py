@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from gskill.core.stats import ScoreComparison
+from gskill.core.measures import ScoreComparison
 from gskill.core.tree import Blobs
 from gskill.report.words import count, percent, points
 
@@ -13,7 +13,7 @@ Tone = Literal["good", "unsure", "bad", "plain"]
 
 @dataclass(frozen=True)
 class Lift:
-    """A difference in pass rate, or a share saved, with its 95% interval."""
+    """A difference in pass rate, or a share saved, with its 90% interval."""
 
     label: str
     note: str

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from gskill.core.effort import Unit
-from gskill.core.stats import ScoreComparison
+from gskill.core.measures import ScoreComparison
 from gskill.journal import events
 from gskill.journal.events import is_a
 
@@ -66,12 +66,22 @@ def measure_of(unit: Unit) -> str:
 def difference(scores: ScoreComparison) -> str:
     low, high = scores.interval
     return (
-        f"{points(scores.after - scores.before)} points (95% interval {points(low)} to "
+        f"{points(scores.after - scores.before)} points (90% interval {points(low)} to "
         f"{points(high)}; exact paired p = {scores.p_value:.2g})"
     )
 
 
+def _repaying(event: events.RepayingEvent) -> str:
+    return (
+        "This run now goes on by another path, as gskill or its input has changed. Up to "
+        f"{count(event['rollouts'], 'attempt')} and {count(event['proposals'], 'other answer')} "
+        "that it has paid for will be paid for again. Whatever still matches is reused."
+    )
+
+
 def trouble_in(event: events.Event) -> str | None:
+    if is_a(event, events.RepayingEvent):
+        return _repaying(event)
     if is_a(event, events.RetryEvent):
         return f"Trying again in {duration(event['seconds'])}. {event['reason']}"
     if "key" in event and "error" in event and not event.get("details"):

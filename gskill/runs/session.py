@@ -133,7 +133,7 @@ class Session(ExitStack):
             self.workers = min(cluster.threads, MOST_WORKERS)
         elif self.workers < cluster.threads:
             self.progress.say(f"Rollouts at once: {self.workers}, as `workers` is set to that.")
-        return [cluster.place(scoring) for scoring in recipe(self)]
+        return [cluster.place(scoring, number) for number, scoring in enumerate(recipe(self))]
 
     @contextmanager
     def journal(

@@ -4,7 +4,7 @@ import pytest
 
 from gskill import Skill
 from gskill.core.proposal import Rejection
-from gskill.evolve.optimizers.lines.draft import SkillDraft
+from gskill.experiment.parts import SkillDraft
 from gskill.skills.parts import parts_of
 from gskill.skills.validate import Validator
 from tests.support import toy

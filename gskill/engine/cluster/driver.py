@@ -125,12 +125,12 @@ class Cluster:
         )
         threading.Thread(target=self._watch, name="gskill-cluster", daemon=True).start()
 
-    def place(self, scoring: Scoring) -> Scoring:
-        """The same scoring, done on the workers."""
+    def place(self, scoring: Scoring, number: int = 0) -> Scoring:
+        """Return the same scoring, done on the workers. `number` is its place in their recipe."""
 
         def evaluate(skill: Skill, task: Task, repeat: int, meter: Meter) -> Outcome:
             parts = self._packer.pack(skill, skill), self._packer.pack((task.id, task.digest), task)
-            order = (scoring.settings, *parts, repeat)
+            order = (number, *parts, repeat)
             return with_retries(partial(self._attempt, order, meter), _MOVES, meter)
 
         return replace(scoring, evaluate=evaluate)

@@ -49,13 +49,13 @@ def enrol(token: str, topic: str, code: str, recipe: bytes) -> str:
 
 
 def attempt(
-    token: str, ticket: str, settings: str, skill: list[str], task: list[str], repeat: int
+    token: str, ticket: str, scoring: int, skill: list[str], task: list[str], repeat: int
 ) -> bytes:
     """The outcome or the error, pickled. None in their place means that the post has closed."""
     post = _posts.get(token)
     result: object = None
     try:
-        result = post and post.attempt(ticket, settings, skill, task, repeat)
+        result = post and post.attempt(ticket, scoring, skill, task, repeat)
     except (Exception, Stopped) as error:
         result = portable(error)
     return pickle.dumps(result if post and not post.closed.is_set() else None)
@@ -94,22 +94,20 @@ class _WorkerRun:
         self._files = Unpacker()
         self._stack = ExitStack()
         scorings, self.description = self._stack.enter_context(recipe())
-        self._scorings = {scoring.settings: scoring for scoring in scorings}
+        self._scorings = list(scorings)
         _posts[token] = self
         threading.Thread(target=self._close_with_lease, name="gskill-lease", daemon=True).start()
 
     def attempt(
-        self, ticket: str, settings: str, skill: list[str], task: list[str], repeat: int
+        self, ticket: str, scoring: int, skill: list[str], task: list[str], repeat: int
     ) -> object:
-        if settings not in self._scorings:
-            raise GskillError("A worker set up another agent or model than the driver did.")
         name = uuid.uuid4().hex
         self.replies[name] = SimpleQueue()
         meter = _DriverMeter(lambda *request: self._ask(ticket, name, request))
         try:
             self._files.gather([*skill, *task], meter.parts)
             given = [self._files.unpack(parts[0], meter.parts) for parts in (skill, task)]
-            return self._scorings[settings].evaluate(given[0], given[1], repeat, meter)
+            return self._scorings[scoring].evaluate(given[0], given[1], repeat, meter)
         finally:
             del self.replies[name]
 

@@ -72,6 +72,7 @@ def _model(results: EvalResults, model: str) -> dict[str, Any]:
         "model": model,
         **{name: asdict(arm) for name, arm in scores.arms.items()},
         "comparison": scores.comparison and asdict(scores.comparison),
+        "saving": _saving(scores),
         "triggers": triggers
         and {
             "chosen_by": results.plan["chooser"],
@@ -85,3 +86,11 @@ def _model(results: EvalResults, model: str) -> dict[str, Any]:
         "reason": verdict.reason,
         "beyond_chance": verdict.beyond_chance,
     }
+
+
+def _saving(scores: figures.EvalScores) -> dict[str, Any] | None:
+    saving = scores.whole.saving
+    if saving is None:
+        return None
+    about = {"interval": saving.interval, "p_value": saving.p_value, "unit": scores.unit}
+    return {"share": saving.share, **about}

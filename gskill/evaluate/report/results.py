@@ -2,14 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from gskill.checks.judge import DEFAULT_THRESHOLD, at_threshold
 from gskill.checks.scripted import GRADER_FAILED, ungraded
 from gskill.core.checks import CheckResult
+from gskill.core.measures import TIE
 from gskill.core.model import Usage
-from gskill.core.stats import TIE
 from gskill.engine.details import details_of
 from gskill.evaluate.evaluation import NO_MODEL, WITH_SKILL, current_sitting
 from gskill.journal import events
@@ -147,6 +147,8 @@ class EvalResults:
         self.cases: list[dict[str, Any]] = self.plan["cases"]
         self.models: list[str] = self.plan["models"]
         self.baseline: str | None = self.plan["baseline"]
+        rollouts = journal.of_kind(events.RolloutEvent)
+        self._efforts = {event.get("details"): event.get("effort") for event in rollouts}
         trials: dict[tuple[str, str, str], list[Event]] = defaultdict(list)
         for event in self.of_kind(events.TrialEvent):
             trials[event["case"], event["layer"], event["model"]].append(event)
@@ -190,6 +192,12 @@ class EvalResults:
             return CaseRun(event["arm"], event["run"], lost, event)
         record = details_of(self.journal.blobs, event["details"])["record"]
         threshold = self.plan.get("threshold", DEFAULT_THRESHOLD)
+        usage = Usage(**record["usage"])
+        seconds = record["seconds"]
+        # The bill and the clock would favour the arm that found the cache warm, or did not wait.
+        if effort := event.get("effort") or self._efforts.get(event["details"]):
+            usage = replace(usage, cost=effort["dollars"])
+            seconds = effort["seconds"]
         return CaseRun(
             event["arm"],
             event["run"],
@@ -200,7 +208,7 @@ class EvalResults:
             record["steps"],
             record["skill_loaded"],
             tuple(record["files_read"]),
-            Usage(**record["usage"]),
-            record["seconds"],
+            usage,
+            seconds,
             record["outputs"],
         )

@@ -1,4 +1,4 @@
-"""An evaluation's figures. The case is the unit: its runs and checks are averaged first."""
+"""An evaluation's figures. Every case weighs the same, however many runs and checks it has."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -6,9 +6,22 @@ from functools import cached_property
 from statistics import fmean, stdev
 from typing import Literal
 
-from gskill.core.stats import ALPHA, TIE, ScoreComparison, compare, sign_flip_p_value
+from gskill.core.effort import Unit
+from gskill.core.measures import TIE, ScoreComparison
 from gskill.evaluate.evaluation import NO_MODEL, OLD_SKILL, WITH_SKILL
 from gskill.evaluate.report.results import CaseRun, EvalResults, LayerResult
+from gskill.experiment.objective import HigherScore
+from gskill.experiment.results import (
+    COST,
+    SCORE,
+    PairedResult,
+    Row,
+    averaged_by_task,
+    compare_scores,
+    paired,
+    swapped,
+)
+from gskill.experiment.whole import WholeComparison
 from gskill.journal import events
 
 Triage = Literal[
@@ -81,27 +94,53 @@ class EvalScores:
 
     @cached_property
     def comparison(self) -> ScoreComparison | None:
-        return compare(self._pairs(None))
+        return compare_scores(self.pairs())
 
-    def _pairs(self, group: str | None) -> list[tuple[str, float, float]]:
-        """Over the checks that were graded in both arms, so that the two rates are comparable."""
+    @cached_property
+    def whole(self) -> WholeComparison:
+        """The figures on the pairs that have costs too, as an audit or a search would give them."""
+        return WholeComparison(self.pairs(with_cost=True))
+
+    @cached_property
+    def across_cases(self) -> ScoreComparison | None:
+        """The comparison with each case counted once, which speaks of other cases like them."""
+        return compare_scores(averaged_by_task(self.pairs()))
+
+    @cached_property
+    def unit(self) -> Unit:
+        """What costs are compared in. Tokens stand in where a run has no price."""
+        costs = [trial.usage.cost for part in self.parts for trial in part.trials if trial.ran]
+        return "dollars" if all(costs) else "tokens"
+
+    def pairs(self, group: str | None = None, with_cost: bool = False) -> list[PairedResult]:
+        """Pair each run with the skill with the baseline's run of the same number."""
         pairs = []
         for part in self.parts:
-            both = [
-                (before, after)
-                for index in _indexes(part, group)
-                if (before := part.rate(self.baseline, index)) is not None
-                and (after := part.rate(WITH_SKILL, index)) is not None
-            ]
-            if both:
-                pairs.append((part.id, fmean(b for b, _ in both), fmean(a for _, a in both)))
+            baseline = {trial.run: trial for trial in part.arm(self.baseline)}
+            for ours in part.arm(WITH_SKILL):
+                theirs = baseline.get(ours.run)
+                if theirs is None:
+                    continue
+                # Only checks that were graded on both sides count, so that the scores compare.
+                graded = [
+                    index
+                    for index in _indexes(part, group)
+                    if "ungraded" not in (ours.checks[index].status, theirs.checks[index].status)
+                ]
+                rows = [self._row(part, trial, graded) for trial in (theirs, ours)]
+                if pair := paired(rows[0], rows[1], with_cost):
+                    pairs.append(pair)
         return pairs
+
+    def _row(self, part: LayerResult, trial: CaseRun, checks: Sequence[int]) -> Row:
+        score = _mean([trial.checks[index].status == "pass" for index in checks])
+        cost = trial.usage.cost if self.unit == "dollars" else trial.usage.tokens
+        return Row(part.id, trial.arm, {SCORE: score, COST: cost})
 
     def _rates(self, arm: str, group: str | None = None) -> list[float]:
         if self.comparison:
-            return [
-                after if arm == WITH_SKILL else before for _, before, after in self._pairs(group)
-            ]
+            cases = averaged_by_task(self.pairs(group))
+            return [case.after if arm == WITH_SKILL else case.before for case in cases]
         by_case = ([part.rate(arm, i) for i in _indexes(part, group)] for part in self.parts)
         graded = ([rate for rate in rates if rate is not None] for rates in by_case)
         return [fmean(rates) for rates in graded if rates]
@@ -129,8 +168,7 @@ class EvalScores:
 
     @property
     def lower_beyond_chance(self) -> bool:
-        losses = [before - after for _, before, after in self._pairs(None)]
-        return sign_flip_p_value(losses) <= ALPHA
+        return HigherScore().verdict(swapped(self.pairs())) == "improved"
 
 
 def triage(part: LayerResult, index: int, baseline: str | None) -> Triage:

@@ -117,7 +117,7 @@ def findings(results: EvalResults, model: str) -> list[str]:
     if comparison := scores.comparison:
         gain, (low, high) = points(comparison.after - comparison.before), comparison.interval
         lines.append(
-            f"Difference on {count(comparison.tasks, 'case')}: {gain} percentage points (95% "
+            f"Difference on {count(comparison.tasks, 'case')}: {gain} percentage points (90% "
             f"interval {points(low)} to {points(high)}; p = {comparison.p_value:.2g})."
         )
         better, worse = (some(ids) or "none" for ids in (comparison.fixed, comparison.broken))

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from typing import Literal
 
 from gskill.checks.evidence import missing_program
-from gskill.core.stats import ALPHA, FEWEST_FOR_A_VERDICT, TIE, ScoreComparison
+from gskill.core.measures import TIE, ScoreComparison
 from gskill.core.text import one_line
 from gskill.evaluate.evaluation import NO_MODEL, OLD_SKILL, WITH_SKILL, WITHOUT_SKILL
 from gskill.evaluate.report.results import EvalResults, LayerResult
 from gskill.evaluate.report.scores import EvalScores, dropped, triage, unread_references
+from gskill.experiment.stats.proof import ALPHA, FEWEST_FOR_A_VERDICT
 from gskill.journal import events
 from gskill.report.words import count, dollars, percent, some
 
@@ -43,25 +44,47 @@ def verdict_for(results: EvalResults, model: str) -> EvalVerdict:
             "iterate", "The agent seldom loaded it, so its content was hardly tested."
         )
     if comparison and results.baseline == WITHOUT_SKILL:
+        if results.plan.get("instructions"):
+            return _on_instructions(scores)
         if scores.lower_beyond_chance:
             return EvalVerdict("delete", "The agent does better without it.", beyond_chance=True)
         if _gain(comparison) < WORTH_HAVING - TIE and comparison.before >= GOOD_ENOUGH:
             return EvalVerdict("delete", "The agent does as well without it, on these cases.")
     if failing or comparison is None:
         return EvalVerdict("iterate", f"Its scripts or its description fail on {some(failing)}.")
-    return _by_rates(comparison, results)
+    if results.baseline == OLD_SKILL and comparison.after >= GOOD_ENOUGH - TIE:
+        return EvalVerdict("ship", "No case does worse than before.", _is_proven(comparison))
+    return verdict_by_rates(comparison, scores.across_cases, results.plan["transfer"])
 
 
-def _by_rates(comparison: ScoreComparison, results: EvalResults) -> EvalVerdict:
-    proven = comparison.higher and comparison.p_value <= ALPHA
-    if results.plan["transfer"] and proven:
+def _on_instructions(scores: EvalScores) -> EvalVerdict:
+    """Judge instructions as an audit judges the whole, since a strong agent passes either way."""
+    whole = scores.whole
+    better = "costs less for each solved task" if whole.objective.counts_cost else "solves more"
+    if whole.verdict == "helps":
+        return EvalVerdict("ship", f"On these tasks the agent {better} with them.", True)
+    if whole.verdict == "hurts":
+        reason = f"On these tasks the agent {better} without them. `gskill audit` finds the cause."
+        return EvalVerdict("iterate", reason, True)
+    return EvalVerdict("iterate", "They change neither the pass rate nor the cost beyond chance.")
+
+
+def _is_proven(comparison: ScoreComparison | None) -> bool:
+    return bool(comparison and comparison.higher and comparison.p_value <= ALPHA)
+
+
+def verdict_by_rates(
+    comparison: ScoreComparison, across_cases: ScoreComparison | None, transfer: bool = False
+) -> EvalVerdict:
+    """Judge a skill by its pass rate against the baseline's. `ship` takes a proven gain."""
+    proven = _is_proven(comparison)
+    if transfer and proven:
         return EvalVerdict("ship", "It fixes more test tasks than chance would explain.", True)
     if comparison.after < GOOD_ENOUGH - TIE:
-        rate, bar = percent(comparison.after), percent(GOOD_ENOUGH)
+        rate = percent(comparison.after)
+        bar = percent(GOOD_ENOUGH)
         short = f"It passes {rate} of the checks, and `ship` takes {bar}."
         return EvalVerdict("iterate", short, proven)
-    if results.baseline == OLD_SKILL:
-        return EvalVerdict("ship", "No case does worse than before.", proven)
     if comparison.broken:
         return EvalVerdict(
             "iterate", f"It makes some cases worse: {some(comparison.broken)}.", proven
@@ -70,15 +93,19 @@ def _by_rates(comparison: ScoreComparison, results: EvalResults) -> EvalVerdict:
         return EvalVerdict(
             "iterate", f"It gains less than {100 * WORTH_HAVING:.0f} points.", proven
         )
-    if proven:
-        return EvalVerdict("ship", "The gain is too large to be chance.", True)
-    if comparison.tasks < FEWEST_FOR_A_VERDICT:
-        few = f"{count(comparison.tasks, 'case')} cannot rule out chance"
+    if not proven:
         return EvalVerdict(
-            "ship", f"Provisional: {few}; that takes {FEWEST_FOR_A_VERDICT} or more."
+            "iterate",
+            f"The gain could be chance, on {count(comparison.pairs, 'pair')} of runs. It takes at "
+            f"least {FEWEST_FOR_A_VERDICT} that the skill wins, so add cases or raise --runs.",
         )
+    if _is_proven(across_cases):
+        return EvalVerdict("ship", "The gain is too large to be chance, even case by case.", True)
     return EvalVerdict(
-        "ship", "Provisional: the gain could be chance. Add cases that need the skill."
+        "ship",
+        f"The gain is too large to be chance. That covers the {count(comparison.tasks, 'case')} "
+        "that ran, which are too few to speak for other requests.",
+        True,
     )
 
 

@@ -10,7 +10,7 @@ from gskill.core.proposal import Edit, Rejection
 from gskill.core.skill import Skill
 from gskill.core.text import one_line, text_or_nothing
 from gskill.skills.edits import apply_edits, format_edits, parse_edits
-from gskill.skills.parts import parts_of
+from gskill.skills.parts import PagePart, parts_of
 from gskill.untestable.harness import HARNESS_FACTS, HarnessLines, new_rules
 
 
@@ -76,7 +76,7 @@ def _page_without(before: str, after: str, unfit: Collection[str]) -> str:
     old = parts_of(before)
     new = parts_of(after)
     matcher = SequenceMatcher(None, [p.text for p in old], [p.text for p in new], autojunk=False)
-    kept = []
+    kept: list[PagePart] = []
     for change, old_start, old_stop, new_start, new_stop in matcher.get_opcodes():
         written = new[new_start:new_stop]
         if change == "replace" and any(part.text in unfit for part in written):

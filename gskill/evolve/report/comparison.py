@@ -4,11 +4,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from gskill.core.objective import PairedResult, compare_scores
-from gskill.core.saving import compare_costs
 from gskill.core.skill import Skill
-from gskill.core.stats import compare, mean_interval
 from gskill.evolve.report.summary import SearchSummary
+from gskill.experiment.results import PairedResult, averaged_by_task, compare_scores
+from gskill.experiment.stats.proof import mean_interval
+from gskill.experiment.stats.saving import compare_costs
+from gskill.experiment.stats.scores import compare
 from gskill.report.words import count, percent, points, signed_percent, table
 
 _CURVE_POINTS = 20
@@ -68,9 +69,13 @@ def simulated_trial(
 def row_for(
     optimizer: str, trials: Sequence[OptimizerRun], budget: int, simulated: bool
 ) -> OptimizerRow:
-    """Real seeds share their tasks, so the task is the unit. Simulated ones are separate worlds."""
-    matches = [match for trial in trials for match in trial.matches]
-    overall, saving = compare_scores(matches), compare_costs(matches)
+    """Sum up one optimizer's runs.
+
+    Real seeds share their tasks, so the task is the unit. Simulated ones are separate worlds.
+    """
+    matches = averaged_by_task(match for trial in trials for match in trial.matches)
+    overall = compare_scores(matches)
+    saving = compare_costs(matches)
     lifts = [
         scores.after - scores.before if scores else None
         for scores in (compare_scores(t.matches) for t in trials)
@@ -102,7 +107,7 @@ def _score_at(steps: Sequence[tuple[int, float]], rollouts: int) -> float:
 
 
 def row_cells(rows: Sequence[OptimizerRow]) -> list[list[str]]:
-    cells = [["optimizer", "start", "best", "lift", "95% interval", "rollouts", "improved"]]
+    cells = [["optimizer", "start", "best", "lift", "90% interval", "rollouts", "improved"]]
     for row in rows:
         lift = "-" if row.lift is None else points(row.lift)
         interval = " to ".join(map(points, row.interval)) if row.interval else "-"
@@ -111,7 +116,7 @@ def row_cells(rows: Sequence[OptimizerRow]) -> list[list[str]]:
             [row.optimizer, *scores, f"{row.rollouts:.0f}", f"{row.improved} of {row.seeds}"]
         )
     if any(row.saving is not None for row in rows):
-        cells[0][1:1] = ["saving", "95% interval"]
+        cells[0][1:1] = ["saving", "90% interval"]
         for row, line in zip(rows, cells[1:], strict=True):
             bounds = " to ".join(map(signed_percent, row.saving_interval or ()))
             line[1:1] = [percent(row.saving), bounds or "-"]

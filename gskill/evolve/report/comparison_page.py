@@ -6,8 +6,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from gskill.core.measures import ScoreComparison
 from gskill.core.model import Usage
-from gskill.core.stats import ALPHA, ScoreComparison, compare
 from gskill.evolve.report.comparison import (
     OptimizerRow,
     describe_rows,
@@ -19,6 +19,8 @@ from gskill.evolve.report.lineage import CandidateHistory
 from gskill.evolve.report.listing import skill_blocks
 from gskill.evolve.report.page import TONES
 from gskill.evolve.report.summary import SearchSummary
+from gskill.experiment.stats.proof import ALPHA
+from gskill.experiment.stats.scores import compare
 from gskill.journal.journal import is_being_written
 from gskill.report import parts
 from gskill.report.page import (
@@ -161,7 +163,7 @@ class ComparisonReport(RunReport):
             gap = Lift.of("", gaps[0])
             reason = (
                 f"{leader} scores highest on the sealed test tasks, {gap.size} over {rivals[0]} "
-                f"(95% interval {gap.bounds}), but its lead could be chance."
+                f"(90% interval {gap.bounds}), but its lead could be chance."
             )
         return Headline("No clear winner", "unsure", reason, lifts, notes, command)
 

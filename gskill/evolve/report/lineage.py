@@ -8,7 +8,7 @@ from gskill.core.text import one_line
 from gskill.core.tree import load_tree
 from gskill.evolve.report.live import line_for
 from gskill.evolve.report.summary import SearchSummary
-from gskill.evolve.search.sealed import BARE
+from gskill.experiment.arm import NOTHING
 from gskill.journal import events
 from gskill.journal.events import Event, is_a
 from gskill.report.page import Block, Fold, Items, Tone
@@ -43,7 +43,7 @@ class CandidateHistory:
             return "start"
         if digest in self._numbers:
             return f"#{self._numbers[digest]}" + " best" * (digest == self._summary.best_digest)
-        if digest == BARE.digest:
+        if digest == NOTHING.digest:
             return f"{self._summary.header.get('versus')}, no skill"
         if digest == self.control:
             return "generic advice"

@@ -3,12 +3,12 @@
 from collections import Counter, deque
 from collections.abc import Callable
 
-from gskill.core.objective import solves_fewer
 from gskill.core.progress import Progress
-from gskill.core.stats import NEARLY_ALL, compare
 from gskill.core.text import one_line
 from gskill.evolve.report.money import gate_saving
 from gskill.evolve.report.summary import matches_at
+from gskill.experiment.objective import solves_fewer
+from gskill.experiment.stats.scores import NEARLY_ALL, compare
 from gskill.journal import events
 from gskill.journal.events import Event, is_a
 from gskill.journal.journal import Journal

@@ -1,15 +1,12 @@
 """What a search for lower cost found, in words that the terminal and the report share."""
 
-from gskill.core.objective import MOST_PASS_RATE_LOST, LowerCost, PairedResult, pass_rate_holds
-from gskill.core.saving import Saving
-from gskill.core.stats import ALPHA, ScoreComparison
+from gskill.core.measures import ScoreComparison
 from gskill.evolve.report.summary import SearchSummary
+from gskill.experiment.objective import MOST_PASS_RATE_LOST, LowerCost, pass_rate_holds
+from gskill.experiment.results import PairedResult
+from gskill.experiment.stats.proof import ALPHA
+from gskill.experiment.stats.saving import Saving
 from gskill.report.words import amount, count, dollars, measure_of, percent, points, signed_percent
-
-UNSEEN_BENEFITS = (
-    "The tests cannot see every benefit: a line may serve style, safety or tasks of other kinds. "
-    "To keep one whatever it costs, end it with <!-- gskill: keep -->."
-)
 
 
 def saving_lines(summary: SearchSummary) -> list[str]:
@@ -67,12 +64,12 @@ def _saving(saving: Saving) -> str:
     if saving.share is None:
         return f"no figure, as a side solved nothing or cost nothing ({test})"
     bounds = saving.interval and " to ".join(map(signed_percent, saving.interval))
-    return f"{percent(saving.share)} ({f'95% interval {bounds}; ' if bounds else ''}{test})"
+    return f"{percent(saving.share)} ({f'90% interval {bounds}; ' if bounds else ''}{test})"
 
 
 def _change(scores: ScoreComparison) -> str:
     bounds = " to ".join(map(points, scores.interval))
-    return f"{points(scores.after - scores.before)} points (95% interval {bounds})"
+    return f"{points(scores.after - scores.before)} points (90% interval {bounds})"
 
 
 def _met(condition: bool) -> str:

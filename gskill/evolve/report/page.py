@@ -6,7 +6,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from gskill.core.stats import ALPHA, compare
 from gskill.evolve.report import money, text
 from gskill.evolve.report.comparison import measured_trial
 from gskill.evolve.report.lineage import CandidateHistory
@@ -14,6 +13,8 @@ from gskill.evolve.report.listing import skill_blocks
 from gskill.evolve.report.live import SearchStatus, recent_decisions
 from gskill.evolve.report.rules import dropped_lines, on_trial, rules_of
 from gskill.evolve.report.summary import SearchSummary
+from gskill.experiment.stats.proof import ALPHA
+from gskill.experiment.stats.scores import compare
 from gskill.journal import events
 from gskill.report import parts
 from gskill.report.page import (

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from itertools import groupby
 
-from gskill.core.stats import compare
 from gskill.evolve.report.money import gate_saving
 from gskill.evolve.report.summary import SearchSummary, matches_at
+from gskill.experiment.stats.scores import compare
 from gskill.journal import events
 from gskill.report.words import amount, count, measure_of, percent, signed_percent, some
 from gskill.skills.rules import line_changes
@@ -77,7 +77,7 @@ def on_trial(line: events.Json, summary: SearchSummary) -> str:
     usual = effort and effort.amount(summary.unit)
     price = f", about {amount(abs(share) * usual, summary.unit)}" if usual else ""
     return (
-        f"{signed_percent(share)} in {measure_of(summary.unit)} a task{price} (95% interval "
+        f"{signed_percent(share)} in {measure_of(summary.unit)} a task{price} (interval "
         f"{' to '.join(map(signed_percent, line['interval']))}); solved {won:g} of {tries} with "
         f"it, {won_without:g} without."
     )

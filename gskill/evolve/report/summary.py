@@ -11,13 +11,15 @@ from typing import Any
 from gskill.agents.target import Target
 from gskill.core.effort import Effort, Unit
 from gskill.core.errors import InputError
+from gskill.core.measures import ScoreComparison
 from gskill.core.model import Usage
-from gskill.core.objective import PairedResult, compare_scores, objective_for
-from gskill.core.saving import Saving
 from gskill.core.skill import Skill
-from gskill.core.stats import Pair, ScoreComparison, compare
 from gskill.core.tree import Tree, load_tree
 from gskill.engine.attempts import effort_in, rollout_from
+from gskill.experiment.objective import objective_for
+from gskill.experiment.results import PairedResult, compare_scores
+from gskill.experiment.stats.saving import Saving
+from gskill.experiment.stats.scores import Pair, compare
 from gskill.journal import events
 from gskill.journal.journal import Journal
 from gskill.skills.instructions import Instructions
@@ -268,7 +270,7 @@ class SearchSummary:
             return self._matches(skills[before], skills["best"], tasks)
         # Only the latest attempts were made side by side.
         latest = ((old[t][-1], new[t][-1]) for t in tasks if t in old and t in new)
-        made = (self.objective.match(*(rollout_from(e, self.unit) for e in two)) for two in latest)
+        made = (self.objective.pair(*(rollout_from(e, self.unit) for e in two)) for two in latest)
         return [match for match in made if match]
 
     def _matches(self, before: str, after: str, tasks: list[str]) -> list[PairedResult]:

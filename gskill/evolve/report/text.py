@@ -4,10 +4,11 @@ import textwrap
 from collections import Counter
 from collections.abc import Sequence
 
-from gskill.core.stats import ALPHA, FEWEST_FOR_A_VERDICT
-from gskill.evolve.report.money import UNSEEN_BENEFITS, gate_saving, saving_lines, versus_lines
+from gskill.evolve.report.money import gate_saving, saving_lines, versus_lines
 from gskill.evolve.report.rules import DroppedLine, LearnedRule, dropped_lines, rules_of
 from gskill.evolve.report.summary import SearchSummary
+from gskill.experiment.parts import UNSEEN_BENEFITS
+from gskill.experiment.stats.proof import ALPHA, FEWEST_FOR_A_VERDICT
 from gskill.journal import events
 from gskill.report.words import (
     amount,

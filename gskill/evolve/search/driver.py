@@ -8,17 +8,14 @@ from random import Random
 from statistics import fmean
 from typing import Any
 
-from gskill.core.effort import Unit
 from gskill.core.errors import BudgetExhausted, InputError
 from gskill.core.evidence import Proposer
 from gskill.core.model import Meter
-from gskill.core.objective import objective_for
 from gskill.core.skill import Skill
-from gskill.core.stats import NEARLY_ALL
 from gskill.core.task import Splits, Task
 from gskill.core.tree import store_files
 from gskill.engine import budget as shares
-from gskill.engine.attempts import RolloutRunner, Scoring
+from gskill.engine.attempts import Scoring
 from gskill.engine.budget import MAX_OUTAGE, Budget
 from gskill.engine.candidates import Candidates
 from gskill.engine.dispatch import Dispatcher, dispatching
@@ -27,6 +24,11 @@ from gskill.engine.meter import BudgetMeter
 from gskill.evolve.search.run import SearchRun
 from gskill.evolve.search.script_audit import ScriptAudit
 from gskill.evolve.search.sealed import SealedTest
+from gskill.experiment.arm import Arm
+from gskill.experiment.keys import rekey
+from gskill.experiment.objective import objective_for, unit_for
+from gskill.experiment.pairs import PairRunner
+from gskill.experiment.stats.scores import NEARLY_ALL
 from gskill.journal import events
 from gskill.journal.journal import FORMAT, Journal
 from gskill.skills.answers import HeldOutAnswers
@@ -40,8 +42,10 @@ SearchFunction = Callable[[SearchRun, Random], object]
 
 @dataclass(frozen=True)
 class Versus:
-    """Another model, to which the scoring gives the attempts that have no skill at all."""
+    """Another model, which attempts the test tasks with no skill."""
 
+    arm: Arm
+    scoring: Scoring
     weight: float = 1  # of one such attempt in the budget, in rollouts
     largest_call: float = 0  # the dollars that one of its calls may need to have held
 
@@ -55,6 +59,7 @@ class Search:
     optimizer: SearchFunction
     budget: Budget
     policy: EditPolicy = field(default_factory=EditPolicy)
+    arm: Arm = field(default_factory=Arm)  # the surroundings in which `scoring` tries each skill
     control: Skill | None = None  # also scored on the test split, for comparison
     versus: Versus | None = None
     opening: bool = False  # measure the starting skill first, as any objective but `score` does
@@ -95,12 +100,16 @@ def begin(
     )
 
 
-def unit_for(objective: str, priced: bool) -> Unit:
-    return "seconds" if objective == "time" else "dollars" if priced else "tokens"
-
-
 def run_search(search: Search, journal: Journal, abort: Callable[[], None] = lambda: None) -> None:
-    meter, tasks = BudgetMeter(journal, search.budget, search.max_outage), len(list(search.splits))
+    """Run the search that the journal begins, or go on with it."""
+
+    def scoring_of(skill: str) -> Scoring:
+        is_the_rivals = search.versus and skill == search.versus.arm.on_trial.digest
+        return search.versus.scoring if search.versus and is_the_rivals else search.scoring
+
+    rekey(journal, (task for _, task in search.splits), scoring_of)
+    meter = BudgetMeter(journal, search.budget, search.max_outage)
+    tasks = len(list(search.splits))
     with dispatching(journal, meter, tasks, search.workers, abort, search.try_models) as dispatcher:
         _SearchDriver(search, dispatcher).run()
 
@@ -119,75 +128,90 @@ def _probed(search: Search, journal: Journal) -> dict[str, str]:
 
 
 class _SearchDriver:
-    """A leg is a search and its verdict. Extending a finished run adds one: a second look."""
+    """Runs a search leg by leg.
+
+    A leg is a search and its verdict. Extending a finished run adds one, which is a second look.
+    """
 
     def __init__(self, search: Search, dispatcher: Dispatcher) -> None:
-        journal, splits = dispatcher.journal, search.splits
+        journal = dispatcher.journal
         header = journal.events[0]
+        splits = search.splits
         self._search = search
         self._dispatcher = dispatcher
-        self._asked: str = header.get("objective", "score")
-        # A run that names no objective must replay as it was made: to the end of its budget, of
-        # which the verdict takes up to half.
-        self._is_sized = "objective" in header
-        self._attempts = RolloutRunner(dispatcher, search.scoring, header.get("unit", "dollars"))
+        self._objective_asked: str = header.get("objective", "score")
+        self._spent_before = 0
+        self._rollouts_a_test_task: float = 3 if search.control else 2
+        scorings = {search.arm: search.scoring}
+        if search.versus:
+            scorings.setdefault(search.versus.arm, search.versus.scoring)
+            self._rollouts_a_test_task += search.versus.weight
+            dispatcher.allowance.largest_call = search.versus.largest_call
+        self._pairs = PairRunner(dispatcher, scorings, header.get("unit", "dollars"))
         scheduler = JobScheduler(dispatcher, header["width"])
         self._sealed = SealedTest(
-            splits.test, search.seed, dispatcher, self._attempts, scheduler, search.budget
+            splits.test, search.seed, dispatcher, self._pairs, scheduler, search.budget
         )
-        self._arms = (3 if search.control else 2) + (search.versus.weight if search.versus else 0)
-        dispatcher.allowance.largest_call = search.versus.largest_call if search.versus else 0
-        self._spent_before = 0
         answers = HeldOutAnswers(splits)
-        workspace = splits.train[0].workspace
-        checks: list[Callable[[Skill, Skill], None]] = [LeakAudit(task for _, task in splits)]
-        checks += [answers] * (self._asked != "score")  # only then is the repository shown
-        checks.append(ScriptAudit(search.start, search.scoring.sandboxes, workspace, journal))
         untestable = UntestableCommands(search.start, _probed(search, journal))
-        checks.append(untestable)
-        if search.harness:
-            checks.append(search.harness)
-        validator = Validator(search.start, search.policy, checks)
         self._run = SearchRun(
-            start=search.start,
             train=splits.train,
             val=splits.val,
             dispatcher=dispatcher,
             scheduler=scheduler,
-            attempts=self._attempts,
-            candidates=Candidates(search.start, validator, journal),
+            arm=search.arm.trying(search.start),
+            pairs=self._pairs,
+            candidates=Candidates(search.start, self._validator(answers, untestable), journal),
             proposer=search.proposer,
-            held_for_verdict=lambda: math.ceil(self._arms * self._test_size()),
+            held_for_verdict=lambda: math.ceil(self._rollouts_a_test_task * self._test_size()),
             seed=search.seed,
             guarded=search.guarded,
             censor=answers.hidden_from,
-            minds_the_budget=self._is_sized,
             untestable=untestable,
         )
 
     def run(self) -> None:
-        dispatcher, run = self._dispatcher, self._run
+        dispatcher = self._dispatcher
+        run = self._run
         self._take_objective()
         while dispatcher.open_leg():
-            proposals, run.saturated = dispatcher.spent("proposal"), False
+            proposals_before = dispatcher.spent("proposal")
+            run.saturated = False
+            needs_opening = self._search.opening or self._objective_asked != "score"
             with suppress(BudgetExhausted):
-                if dispatcher.leg == 1 and (self._search.opening or self._asked != "score"):
+                if dispatcher.leg == 1 and needs_opening:
                     self._measure_start()
                 self._search.optimizer(run, Random(f"{self._search.seed} {dispatcher.leg}"))
             dispatcher.searching = False
             dispatcher.drain()
-            proposed = dispatcher.spent("proposal") > proposals
-            stuck = self._is_sized and run.best == run.start and self._explain(proposed)
-            self._score_sealed(stuck)
+            has_proposed = dispatcher.spent("proposal") > proposals_before
+            is_stuck = run.best == run.start and self._explain(has_proposed)
+            self._score_sealed(is_stuck)
             self._spent_before = dispatcher.spent("rollout")
 
+    def _validator(self, answers: HeldOutAnswers, untestable: UntestableCommands) -> Validator:
+        search = self._search
+        splits = search.splits
+        checks: list[Callable[[Skill, Skill], None]] = [LeakAudit(task for _, task in splits)]
+        # Only under the other objectives is the reflector shown the repository.
+        if self._objective_asked != "score":
+            checks.append(answers)
+        workspace = splits.train[0].workspace
+        journal = self._dispatcher.journal
+        checks.append(ScriptAudit(search.start, search.scoring.sandboxes, workspace, journal))
+        checks.append(untestable)
+        if search.harness:
+            checks.append(search.harness)
+        return Validator(search.start, search.policy, checks)
+
     def _take_objective(self) -> None:
-        self._run.objective = objective_for(self._asked, self._run.opening)
-        self._attempts.needs_cost = self._run.objective.name == "cost"
+        self._run.objective = objective_for(self._objective_asked, self._run.opening)
+        self._pairs.runner_for(self._search.arm).needs_cost = self._run.objective.name == "cost"
 
     def _measure_start(self) -> None:
+        """Try the starting skill on a few training tasks, and settle the objective."""
         run = self._run
-        pool = run.train if self._asked == "score" else run.costed_tasks
+        pool = run.train if self._objective_asked == "score" else run.costed_tasks
         size = shares.opening_tasks(run.rollouts_left, len(pool))
         tasks = Random(f"opening {self._search.seed}").sample(pool, size)
 
@@ -195,38 +219,37 @@ class _SearchDriver:
             run.opening.extend((yield from run.evaluating(run.best, [task])))
 
         def fits(started: int) -> bool:
-            """What dollars or time will buy is known only once some rollouts are in."""
+            # What dollars or time will buy is known only once some rollouts are in.
             return started < max(1, shares.opening_tasks(started + run.rollouts_left, len(pool)))
 
-        if self._is_sized:
-            run.scheduler.run_all(attempt(task) for n, task in enumerate(tasks) if fits(n))
-        else:
-            run.opening = run.evaluate(run.best, tasks)
+        run.scheduler.run_all(attempt(task) for number, task in enumerate(tasks) if fits(number))
         self._take_objective()
-        if not (scored := [rollout for rollout in run.opening if rollout.score is not None]):
+        scored = [rollout for rollout in run.opening if rollout.score is not None]
+        if not scored:
             return
-        chosen: events.Json = {"objective": run.objective.name} if self._is_sized else {}
         score = fmean(rollout.score or 0 for rollout in scored)
-        run.note(events.OpeningEvent, tasks=len(scored), score=score, **chosen)
+        run.note(events.OpeningEvent, tasks=len(scored), score=score, objective=run.objective.name)
         if run.objective.counts_cost and all(rollout.cost is None for rollout in scored):
             raise InputError(
                 "The model's replies do not say how many tokens they used, so cost cannot be "
                 "measured. Start a run with --objective time, or use another server."
             )
 
-    def _explain(self, proposed: bool) -> bool:
-        """Whether a search that ended with nothing was saturated, or short of budget."""
-        run, splits, dispatcher = self._run, self._search.splits, self._dispatcher
-        counts_cost, allowed = run.objective.counts_cost, dispatcher.allowance.rollouts
+    def _explain(self, has_proposed: bool) -> bool:
+        """Record why a search found nothing. Return whether it was saturated or short of budget."""
+        run = self._run
+        counts_cost = run.objective.counts_cost
         scores = run.training_scores
-        if not (proposed or counts_cost) and scores and fmean(scores) >= NEARLY_ALL:
+        if not has_proposed and not counts_cost and scores and fmean(scores) >= NEARLY_ALL:
             run.saturated = True
         if run.saturated:
             run.note(events.SaturatedEvent, leg=run.leg, attempts=len(scores), score=fmean(scores))
             return True
-        needed = shares.rollouts_for_a_few_edits(splits, self._arms, counts_cost)
-        short = run.rollouts_left <= allowed / 2 and (allowed < needed or not proposed)
-        if not short or run.wrapping_up or run.gates:
+        allowed = self._dispatcher.allowance.rollouts
+        splits = self._search.splits
+        needed = shares.rollouts_for_a_few_edits(splits, self._rollouts_a_test_task, counts_cost)
+        is_short = run.rollouts_left <= allowed / 2 and (allowed < needed or not has_proposed)
+        if not is_short or run.wrapping_up or run.gates:
             return False
         needed = max(needed, 2 * allowed)
         run.note(events.ShortBudgetEvent, leg=run.leg, allowed=allowed, needed=needed)
@@ -234,17 +257,19 @@ class _SearchDriver:
 
     def _test_size(self) -> int:
         rollouts = self._dispatcher.allowance.rollouts - self._spent_before
-        share = shares.VERDICT_SHARE if self._is_sized else 0.5
-        return shares.test_tasks_within(rollouts, self._search.splits, self._arms, share)
+        return shares.test_tasks_within(rollouts, self._search.splits, self._rollouts_a_test_task)
 
-    def _score_sealed(self, stuck: bool) -> None:
-        search, run = self._search, self._run
-        arms = {"baseline": search.start, "best": run.best}
+    def _score_sealed(self, is_stuck: bool) -> None:
+        search = self._search
+        run = self._run
+        skills = {"baseline": search.start, "best": run.best}
         if search.control:
             store_files(search.control.files, self._dispatcher.journal.blobs)
-            arms["control"] = search.control
-        asked_for = search.control or search.versus or search.always_unseals
+            skills["control"] = search.control
+        arms = {name: search.arm.trying(skill) for name, skill in skills.items()}
+        is_asked_for = search.control or search.versus or search.always_unseals
         # With nothing to confirm, the test split stays unseen and its share unspent.
-        futile = run.best == search.start and (stuck or run.objective.counts_cost)
-        size = self._test_size() if asked_for or not futile else None
-        self._sealed.score(arms, size, run.objective, versus=bool(search.versus))
+        is_futile = run.best == search.start and (is_stuck or run.objective.counts_cost)
+        size = self._test_size() if is_asked_for or not is_futile else None
+        rival = search.versus.arm if search.versus else None
+        self._sealed.score(arms, size, run.objective, rival)

@@ -1,20 +1,25 @@
-"""The held-out gate: the only way to become the best."""
+"""The held-out gate, which is the only way to become the best skill."""
 
 from collections.abc import Callable, Iterable, Sequence
 
-from gskill.core.objective import Objective, PairedResult
 from gskill.core.rollout import Rollout
 from gskill.engine.jobs import Job
+from gskill.experiment.objective import Objective
+from gskill.experiment.results import PairedResult
 
 
 class Gate:
-    """Scores incumbent and challenger on the same tasks, until the objective calls it settled."""
+    """Asks for pairs of the best skill and its challenger, until the objective calls it settled.
+
+    `start_pair` returns None when the budget cannot pay for one more. `decide` is told whether the
+    challenger won, and has the last word. `last_checks` run only for a challenger that is ahead.
+    """
 
     def __init__(
         self,
         objective: Objective,
         tasks: Sequence[str],
-        score_both: Callable[[str], Job[list[Rollout]] | None],
+        start_pair: Callable[[str], Job[list[Rollout]] | None],
         decide: Callable[[bool, list[PairedResult]], bool],
         last_checks: Iterable[Job[None]] = (),
     ) -> None:
@@ -23,42 +28,44 @@ class Gate:
         self._to_start = list(reversed(tasks))
         self._planned = len(tasks)
         self._running = 0
-        self._score_both = score_both
+        self._start_pair = start_pair
         self._decide = decide
-        self._last_checks = iter(last_checks)  # run only for a challenger that is ahead
+        self._last_checks = iter(last_checks)
         self._checking = 0
-        self._matches: list[PairedResult] = []
+        self._pairs: list[PairedResult] = []
 
     @property
     def hopeless(self) -> bool:
-        return self._objective.hopeless(self._matches)
+        return self._objective.hopeless(self._pairs)
 
     def next_job(self) -> Job[None] | None:
-        if self._to_start and not self._settled():
+        """Return more work for the scheduler, or None if there is none for now."""
+        if self._to_start and not self._is_settled():
             task = self._to_start.pop()
-            if scoring := self._score_both(task):
+            if attempts := self._start_pair(task):
                 self._running += 1
-                return self._add_match(task, scoring)
+                return self._add_pair(task, attempts)
         self._to_start.clear()
-        if not self._running and self.passed is None:
-            wins = self._objective.wins(self._matches)
-            if wins and (check := next(self._last_checks, None)):
-                self._checking += 1
-                return self._check(check)
-            if not self._checking:
-                self.passed = self._decide(wins, self._matches)
+        if self._running or self.passed is not None:
+            return None
+        wins = self._objective.wins(self._pairs)
+        if wins and (check := next(self._last_checks, None)):
+            self._checking += 1
+            return self._check(check)
+        if not self._checking:
+            self.passed = self._decide(wins, self._pairs)
         return None
 
     def _check(self, check: Job[None]) -> Job[None]:
         yield from check
         self._checking -= 1
 
-    def _settled(self) -> bool:
+    def _is_settled(self) -> bool:
         to_come = len(self._to_start) + self._running
-        return self._objective.settled(self._matches, self._planned, to_come)
+        return self._objective.settled(self._pairs, self._planned, to_come)
 
-    def _add_match(self, task: str, scoring: Job[list[Rollout]]) -> Job[None]:
-        before, after = yield from scoring
+    def _add_pair(self, task: str, attempts: Job[list[Rollout]]) -> Job[None]:
+        before, after = yield from attempts
         self._running -= 1
-        if match := self._objective.match(before, after):
-            self._matches.append(match._replace(task=task))
+        if pair := self._objective.pair(before, after):
+            self._pairs.append(pair._replace(task=task))

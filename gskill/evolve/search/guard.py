@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from gskill.core.errors import BudgetExhausted
+from gskill.core.measures import TIE
 from gskill.core.skill import Skill
-from gskill.core.stats import TIE
 from gskill.core.task import Task
 from gskill.engine.attempts import RolloutRunner
 from gskill.engine.jobs import Job

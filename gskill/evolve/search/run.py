@@ -3,21 +3,19 @@
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import count, cycle, islice, takewhile
+from itertools import cycle, islice, takewhile
 from random import Random
 from typing import Any
 
 from gskill.core.digest import digest_json
 from gskill.core.errors import BudgetExhausted, InputError
 from gskill.core.evidence import Evidence, Goal, ProposalBrief, Proposer, RejectedEdit
-from gskill.core.objective import HigherScore, Objective, PairedResult
 from gskill.core.proposal import Rejection
 from gskill.core.rollout import Rollout
 from gskill.core.skill import Skill
 from gskill.core.task import Task
 from gskill.core.text import clip
 from gskill.core.tree import load_tree
-from gskill.engine.attempts import RolloutRunner
 from gskill.engine.candidates import Candidates
 from gskill.engine.details import evidence_from, steps_of
 from gskill.engine.dispatch import Dispatcher
@@ -25,6 +23,10 @@ from gskill.engine.jobs import Job, JobScheduler
 from gskill.engine.meter import UsageMeter
 from gskill.evolve.search.gate import Gate
 from gskill.evolve.search.guard import RegressionGuard, Regressions, rollouts_to_guard
+from gskill.experiment.arm import Arm
+from gskill.experiment.objective import HigherScore, Objective
+from gskill.experiment.pairs import PairRunner
+from gskill.experiment.results import PairedResult
 from gskill.journal import events
 from gskill.skills.rules import line_changes
 from gskill.untestable.ledger import UntestableCommands
@@ -39,25 +41,27 @@ class SearchRun:
     def __init__(
         self,
         *,
-        start: Skill,
         train: Sequence[Task],
         val: Sequence[Task],
         dispatcher: Dispatcher,
         scheduler: JobScheduler,
-        attempts: RolloutRunner,
+        arm: Arm,
+        pairs: PairRunner,
         candidates: Candidates,
         proposer: Proposer,
         held_for_verdict: Callable[[], int],
         seed: int,
         guarded: Sequence[Task],
         censor: Callable[[Evidence], Evidence],
-        minds_the_budget: bool,
         untestable: UntestableCommands,
     ) -> None:
+        start = arm.on_trial
+        attempts = pairs.runner_for(arm)
+        self._arm = arm
+        self._pairs = pairs
         self.start = start
         self.untestable = untestable
         self.objective: Objective = HigherScore()
-        self.minds_the_budget = minds_the_budget  # false for a run that must replay without that
         self.saturated = False  # set by a search that finds nearly every task passing
         self.training_scores: list[float] = []  # of the starting skill
         self.gates = 0
@@ -123,10 +127,14 @@ class SearchRun:
         if challenger == self._best or self._vet(challenger):
             return False
         # An old score is as good as a new one, but an old cost was paid under other conditions.
-        tasks, left, reuse = 0, self.rollouts_left, not self.objective.counts_cost
+        reuse = not self.objective.counts_cost
+        arms = self._arms([self._best, challenger])
+        left = self.rollouts_left
+        tasks = 0
         for task in self._gate_order:
-            left -= self._pair_price(self._best, challenger, task, reuse)
-            tasks += left >= 0
+            left -= self._pairs.price(arms, self._val[task], reuse)
+            if left >= 0:
+                tasks += 1
         if not tasks:
             raise BudgetExhausted("The rollouts are used up.")
         gate = self.open_gate(challenger, tasks, reuse)
@@ -140,22 +148,28 @@ class SearchRun:
             if task not in self._train and task not in self._val:
                 raise InputError(f"{task!r} is not an id in run.train or run.val.")
         wanted = [(skill, self._train.get(task) or self._val[task]) for task in tasks]
-        return self._paid_for(wanted)
+        self._check_affords(sum(self._attempts.price(*attempt) for attempt in wanted))
+        return self._watching(self._attempts.make(wanted))
 
     def side_by_side(self, skills: Sequence[Skill], task: str) -> Job[list[Rollout]]:
-        """Skills that `try_out` has passed, on one training task."""
-        return self._paid_for([(skill, self._train[task]) for skill in skills])
+        """Run skills that `try_out` has passed as a pair, on one training task."""
+        self._check_affords(self.price(skills, task))
+        return self._watching(self._pairs.run(self._arms(skills), self._train[task], "lines"))
 
     def price(self, skills: Sequence[Skill], task: str) -> int:
-        return sum(self._attempts.price(skill, self._train[task]) for skill in skills)
+        """Return how many rollouts `side_by_side` would pay for."""
+        return self._pairs.price(self._arms(skills), self._train[task])
 
     def try_out(self, variant: Skill) -> bool:
         return self._candidates.try_out(variant, self._best)
 
     def likeness(self, one: Rollout, other: Rollout) -> int:
-        """2 for attempts at one training task, 1 for tasks of one kind, else 0."""
-        first, second = self._train[one.task], self._train[other.task]
-        return (first is second) + (first.tags[:1] == second.tags[:1])
+        """Return 2 for attempts at one training task, 1 for tasks of one kind, and otherwise 0."""
+        first = self._train[one.task]
+        second = self._train[other.task]
+        if first is second:
+            return 2
+        return 1 if first.tags[:1] == second.tags[:1] else 0
 
     def proposing(
         self,
@@ -164,7 +178,7 @@ class SearchRun:
         rejected: Sequence[RejectedEdit] = (),
         goal: Goal = "improve",
     ) -> Job[Skill | None]:
-        """A proposal that is structurally unfit is sent back once, with the reason."""
+        """Ask the proposer for an edit. One that is unfit is sent back once, with the reason."""
         if not self.proposals_left:
             raise BudgetExhausted("The proposals are used up.")
         if rejection := self._vet(parent):
@@ -191,20 +205,24 @@ class SearchRun:
         return None
 
     def admit(self, candidate: Skill, parents: Sequence[Skill], origin: str) -> Skill | None:
-        """A skill that the search put together itself, if it passes the validator."""
+        """Return a skill that the search put together itself, if it passes the validator."""
         result = self._candidates.admit(candidate, parents, origin)
         return result if isinstance(result, Skill) else None
 
     def open_gate(self, challenger: Skill, pairs: int, reuse: bool = False) -> Gate:
-        """Without `reuse` the incumbent is scored afresh, so one lucky night does not shield it."""
-        self.gates += 1
-        incumbent, found, turns = self._best, Regressions(), count()
+        """Set a challenger against the best skill, on so many pairs of held-out attempts.
 
-        def score_both(task: str) -> Job[list[Rollout]] | None:
-            if self._pair_price(incumbent, challenger, task, reuse) > self.rollouts_left:
+        Without `reuse` the best skill is scored afresh, so that one lucky score does not shield it.
+        """
+        self.gates += 1
+        incumbent = self._best
+        arms = self._arms([incumbent, challenger])
+        found = Regressions()
+
+        def start_pair(task: str) -> Job[list[Rollout]] | None:
+            if self._pairs.price(arms, self._val[task], reuse) > self.rollouts_left:
                 return None
-            turn = next(turns) * self.objective.counts_cost
-            return self._attempts.in_turn([incumbent, challenger], self._val[task], turn, reuse)
+            return self._pairs.run(arms, self._val[task], "gate", reuse)
 
         def decide(wins: bool, matches: list[PairedResult]) -> bool:
             # Attempts may have shown a rule to be untestable after the challenger dropped it.
@@ -228,7 +246,7 @@ class SearchRun:
         guarded = takewhile(lambda _: not found.broken, self._guard.tasks)
         checks = (self._guard.check(challenger, task, found) for task in guarded)
         tasks = list(islice(cycle(self._gate_order), pairs))
-        return Gate(self.objective, tasks, score_both, decide, checks)
+        return Gate(self.objective, tasks, start_pair, decide, checks)
 
     def evidence(self, rollout: Rollout) -> Evidence:
         task = self._train.get(rollout.task)
@@ -243,11 +261,13 @@ class SearchRun:
         had = load_tree(rollout.skill, self._dispatcher.journal.blobs)
         return replace(item, lacked=tuple(text for _, text in line_changes(had, parent).added))
 
-    def _paid_for(self, wanted: Sequence[tuple[Skill, Task]]) -> Job[list[Rollout]]:
+    def _arms(self, skills: Sequence[Skill]) -> list[Arm]:
+        return [self._arm.trying(skill) for skill in skills]
+
+    def _check_affords(self, rollouts: int) -> None:
         left = 0 if self.wrapping_up else self.rollouts_left
-        if sum(self._attempts.price(*attempt) for attempt in wanted) > left:
+        if rollouts > left:
             raise BudgetExhausted("The rollouts are used up.")
-        return self._watching_loads(self._attempts.make(wanted))
 
     def _rollouts_before_verdict(self) -> int:
         allowed = self._dispatcher.allowance.rollouts - self._held_for_verdict()
@@ -259,7 +279,8 @@ class SearchRun:
         share = self._dispatcher.allowance.rollouts // _GUARD_SHARE
         return min(share, rollouts_to_guard(len(self.train), len(self.val)))
 
-    def _watching_loads(self, attempts: Job[list[Rollout]]) -> Job[list[Rollout]]:
+    def _watching(self, attempts: Job[list[Rollout]]) -> Job[list[Rollout]]:
+        """Note what the attempts show: the start's scores, loads, and commands that cannot work."""
         rollouts = yield from attempts
         self.training_scores += [
             r.score for r in rollouts if r.skill == self.start.digest and r.score is not None
@@ -275,14 +296,11 @@ class SearchRun:
         return rollouts
 
     def _vet(self, skill: Skill) -> Rejection | None:
-        """A custom optimizer may bring skills that it made itself."""
+        """Validate a skill that a custom optimizer may have made itself."""
         if skill in self._candidates or self._candidates.is_variant(skill):
             return None
         result = self._candidates.admit(skill, [self._best], "optimizer")
         return result if isinstance(result, Rejection) else None
-
-    def _pair_price(self, incumbent: Skill, challenger: Skill, task: str, reuse: bool) -> int:
-        return sum(self._attempts.price(s, self._val[task], reuse) for s in (incumbent, challenger))
 
     def _ask_proposer(
         self, key: str, parent: Skill, brief: ProposalBrief, tasks: list[str]

@@ -1,56 +1,59 @@
-"""The sealed test split, scored once the search is over."""
+"""The sealed test split, which is scored once the search is over."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from random import Random
 
 from gskill.core.errors import BudgetExhausted
-from gskill.core.objective import Objective
-from gskill.core.skill import Skill
 from gskill.core.task import Task
-from gskill.engine.attempts import RolloutRunner
 from gskill.engine.budget import Budget
 from gskill.engine.dispatch import Dispatcher
 from gskill.engine.jobs import Job, JobScheduler
+from gskill.experiment.arm import Arm
+from gskill.experiment.objective import Objective
+from gskill.experiment.pairs import PairRunner
 from gskill.journal import events
-
-BARE = Skill()
 
 
 class SealedTest:
+    """Runs the verdict's arms on the test tasks, and records that the split was seen."""
+
     def __init__(
         self,
         tasks: Sequence[Task],
         seed: int,
         dispatcher: Dispatcher,
-        attempts: RolloutRunner,
+        pairs: PairRunner,
         scheduler: JobScheduler,
         budget: Budget,
     ) -> None:
         self._tasks = Random(f"test {seed}").sample(tasks, len(tasks))
         self._dispatcher = dispatcher
-        self._attempts = attempts
+        self._pairs = pairs
         self._scheduler = scheduler
         self._cap = budget.max_rollouts
-        self._together: dict[str, list[Skill]] = {}  # by task, the skills that last ran on it
+        self._last_together: dict[str, list[Arm]] = {}  # By task.
 
     def score(
-        self, arms: Mapping[str, Skill], size: int | None, objective: Objective, versus: bool
+        self, named: Mapping[str, Arm], size: int | None, objective: Objective, rival: Arm | None
     ) -> None:
-        """On `size` tasks. With None the run finishes, and the split stays sealed."""
-        journal, leg = self._dispatcher.journal, self._dispatcher.leg
-        digests = {arm: skill.digest for arm, skill in arms.items()}
-        digests |= {"versus": BARE.digest} if versus else {}
+        """Score the arms on `size` tasks. With None the run ends, and the split stays sealed."""
+        journal = self._dispatcher.journal
+        leg = self._dispatcher.leg
+        digests = {name: arm.on_trial.digest for name, arm in named.items()}
+        if rival:
+            digests["versus"] = rival.on_trial.digest
         scored: list[Task] = []
         if size is not None:
             journal.note(events.UnsealEvent, leg=leg, skills=digests)
-            skills = list(dict.fromkeys(arms.values()))
+            arms = list(dict.fromkeys(named.values()))
             # Beyond this leg's share, what an earlier leg has scored still counts.
-            free = [t for t in self._tasks[size:] if not self._price(t, skills, objective)]
-            tasks = enumerate(self._tasks[:size] + free)
-            self._run([self._score(t, skills, turn, objective, scored) for turn, t in tasks])
-        if versus:  # last, so that a dear model cannot use up what the verdict needs
-            self._run([self._score_bare(task) for task in scored if not task.is_trigger])
+            free = [task for task in self._tasks[size:] if not self._price(task, arms, objective)]
+            tasks = self._tasks[:size] + free
+            self._run([self._score(task, arms, objective, scored) for task in tasks])
+        # The rival comes last, so that a dear model cannot use up what the verdict needs.
+        if rival:
+            self._run([self._score_rival(task, rival) for task in scored if not task.is_trigger])
         ids = sorted(task.id for task in scored)
         journal.note(events.FinishEvent, leg=leg, skills=digests, tasks=ids)
 
@@ -59,27 +62,27 @@ class SealedTest:
             self._scheduler.run_all(jobs)
         self._dispatcher.drain()
 
-    def _may_reuse(self, task: Task, skills: list[Skill], objective: Objective) -> bool:
-        """A score is paid for once, however many legs it stands in. Costs must be of one time."""
-        return not objective.counts_cost or self._together.get(task.id) == skills
+    def _may_reuse(self, task: Task, arms: list[Arm], objective: Objective) -> bool:
+        """Return whether earlier attempts will do. Costs must have been paid at one time."""
+        return not objective.counts_cost or self._last_together.get(task.id) == arms
 
-    def _price(self, task: Task, skills: list[Skill], objective: Objective) -> int:
-        reuse = self._may_reuse(task, skills, objective)
-        return sum(self._attempts.price(skill, task, reuse) for skill in skills)
+    def _price(self, task: Task, arms: list[Arm], objective: Objective) -> int:
+        return self._pairs.price(arms, task, self._may_reuse(task, arms, objective))
 
     def _affords(self, price: int) -> bool:
-        spent = self._dispatcher.spent("rollout")
-        return not price or self._cap is None or spent + price <= self._cap
+        if not price or self._cap is None:
+            return True
+        return self._dispatcher.spent("rollout") + price <= self._cap
 
     def _score(
-        self, task: Task, skills: list[Skill], turn: int, objective: Objective, scored: list[Task]
+        self, task: Task, arms: list[Arm], objective: Objective, scored: list[Task]
     ) -> Job[None]:
-        if self._affords(self._price(task, skills, objective)):
-            reuse = self._may_reuse(task, skills, objective)
-            yield from self._attempts.in_turn(skills, task, turn * objective.counts_cost, reuse)
-            self._together[task.id] = skills
+        if self._affords(self._price(task, arms, objective)):
+            reuse = self._may_reuse(task, arms, objective)
+            yield from self._pairs.run(arms, task, "verdict", reuse)
+            self._last_together[task.id] = arms
             scored.append(task)
 
-    def _score_bare(self, task: Task) -> Job[None]:
-        if self._affords(self._attempts.price(BARE, task, reuse=True)):
-            yield from self._attempts.make([(BARE, task)], reuse=True)
+    def _score_rival(self, task: Task, rival: Arm) -> Job[None]:
+        if self._affords(self._pairs.price([rival], task, reuse=True)):
+            yield from self._pairs.run([rival], task, "versus", reuse=True)

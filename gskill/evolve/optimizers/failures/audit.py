@@ -3,8 +3,8 @@
 import math
 from contextlib import suppress
 
+from gskill.core.measures import TIE
 from gskill.core.skill import Skill
-from gskill.core.stats import TIE
 from gskill.engine.jobs import Job
 from gskill.evolve.optimizers.failures.combine import LineageMerger
 from gskill.evolve.optimizers.failures.experiments import OutOfRollouts, TrainingExperiments

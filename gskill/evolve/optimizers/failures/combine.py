@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from gskill.core.measures import TIE
 from gskill.core.rollout import Rollout
 from gskill.core.skill import Skill
-from gskill.core.stats import TIE
 from gskill.engine.jobs import Job
 from gskill.evolve.optimizers.failures.experiments import TrainingExperiments
 from gskill.evolve.optimizers.failures.lineage import KeptEdit, Lineage, Population

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from gskill.core.measures import TIE
 from gskill.core.rollout import Rollout
 from gskill.core.skill import Skill
-from gskill.core.stats import TIE
 from gskill.engine.jobs import Job
 from gskill.evolve.optimizers.failures.odds import ScoreNoise, ScoreTally
 from gskill.evolve.optimizers.failures.sizing import BudgetShares

@@ -5,9 +5,10 @@ from random import Random
 
 import numpy as np
 
-from gskill.core.stats import NEARLY_ALL, TIE
+from gskill.core.measures import TIE
 from gskill.evolve.optimizers.failures.lineage import Lineage
 from gskill.evolve.optimizers.failures.odds import ScoreNoise
+from gskill.experiment.stats.scores import NEARLY_ALL
 
 # What is left of a task's promise after each reflection that did not fix it.
 _PATIENCE = 0.87

@@ -7,9 +7,9 @@ from random import Random
 import numpy as np
 
 from gskill.core.evidence import RejectedEdit
+from gskill.core.measures import TIE
 from gskill.core.rollout import Rollout
 from gskill.core.skill import Skill
-from gskill.core.stats import TIE
 from gskill.engine.jobs import Job
 from gskill.evolve.optimizers.failures.combine import LineageMerger
 from gskill.evolve.optimizers.failures.experiments import OutOfRollouts, TrainingExperiments
@@ -81,7 +81,7 @@ class Learner:
             self._reflections < _FIRST_REFLECTIONS and waited * _SHARE_TO_WAIT > self._bench.spare
         )
         seems_so = task in lineage.worst and tally.tries >= 2 and lineage.tops[task] < 1 - TIE
-        if self._run.minds_the_budget and overdue and seems_so:
+        if overdue and seems_so:
             return True
         return self.focus.is_failing(lineage, task)
 

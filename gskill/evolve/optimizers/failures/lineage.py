@@ -6,9 +6,9 @@ from random import Random
 import numpy as np
 from numpy.typing import NDArray
 
+from gskill.core.measures import TIE
 from gskill.core.rollout import Rollout
 from gskill.core.skill import Skill
-from gskill.core.stats import TIE
 from gskill.evolve.optimizers.failures.odds import ScoreTally
 
 Floats = NDArray[np.float64]

@@ -3,8 +3,8 @@
 import math
 from dataclasses import dataclass
 
+from gskill.core.measures import TIE
 from gskill.core.rollout import Rollout
-from gskill.core.stats import TIE
 
 _EXACT = 1e5
 # This many repeats, all equal, and one score is trusted as several.

@@ -91,7 +91,7 @@ class _FailureSearch:
 
     def _is_saturated(self) -> bool:
         run, main = self._run, self._population.main
-        if run.minds_the_budget and not run.saturated and run.best == main.skill == run.start:
+        if not run.saturated and run.best == main.skill == run.start:
             run.saturated = self._learner.focus.is_saturated(main, self._bench.sizing.survey)
         return run.saturated
 

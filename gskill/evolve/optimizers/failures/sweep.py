@@ -9,8 +9,8 @@ pruned.
 from contextlib import suppress
 from random import Random
 
+from gskill.core.measures import TIE
 from gskill.core.skill import Skill
-from gskill.core.stats import TIE
 from gskill.engine.jobs import Job
 from gskill.evolve.optimizers.failures.combine import LineageMerger
 from gskill.evolve.optimizers.failures.experiments import OutOfRollouts, TrainingExperiments

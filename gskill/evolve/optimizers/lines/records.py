@@ -9,9 +9,10 @@ from statistics import fmean, median
 import numpy as np
 
 from gskill.core.rollout import Rollout
-from gskill.evolve.optimizers.lines.costs import CostFit, fit_costs
-from gskill.evolve.optimizers.lines.draft import TrialLine
-from gskill.evolve.optimizers.lines.effects import TrialOutcomes, expected_effects
+from gskill.experiment.parts import TrialLine
+from gskill.experiment.stats.line_costs import CostFit, fit_costs
+from gskill.experiment.stats.line_effects import TrialOutcomes, expected_effects
+from gskill.experiment.stats.part_effects import FEWEST_SPARE_PAIRS, point_for_costs
 
 # A pass rate lower by one part in a hundred is worth this many parts in cost.
 _WEIGHT_OF_SOLVING = 5
@@ -19,7 +20,6 @@ _WEIGHT_OF_SOLVING = 5
 _MOVES_SOLVING = 0.05
 # A person's line may have benefits that no test sees, so it goes only for a price worth having.
 _WORTH_DROPPING = 0.005
-_Z = 1.96
 _SURE = 3
 _NEGLIGIBLE = 0.003
 
@@ -39,7 +39,7 @@ class LineEstimate:
     solving: float
     doubt: float
     measured: float
-    error: float
+    margin: float  # of an interval that holds for all the lines at once, and so for a chosen one
 
     @property
     def loss(self) -> float:
@@ -73,7 +73,7 @@ class LineEstimate:
 
     @property
     def interval(self) -> list[float]:
-        return [math.expm1(min(self.measured + side * _Z * self.error, 10)) for side in (-1, 1)]
+        return [math.expm1(min(self.measured + side * self.margin, 10)) for side in (-1, 1)]
 
 
 class TrialRecords:
@@ -123,7 +123,9 @@ class TrialRecords:
             self._deterministic,
         )
         effects = expected_effects(fit, outcomes, np.array([line.proposed for line in lines]))
-        figures = [effects.cost, effects.solving, effects.doubt, fit.effects, fit.variances**0.5]
+        freedom = max(len(self.pairs) - len(lines), FEWEST_SPARE_PAIRS)
+        margins = point_for_costs(max(1, len(lines)), freedom) * fit.variances**0.5
+        figures = [effects.cost, effects.solving, effects.doubt, fit.effects, margins]
         # Rounded, so that another machine's arithmetic takes a resumed run the same way.
         rows = np.round(figures, 6).T.tolist()
         return [LineEstimate(line, *row) for line, row in zip(lines, rows, strict=True)]

@@ -12,9 +12,6 @@ from gskill.core.rollout import Rollout
 from gskill.core.skill import Skill
 from gskill.engine.budget import gate_pairs, opening_tasks
 from gskill.engine.jobs import Job
-from gskill.evolve.optimizers.lines.costs import Floats
-from gskill.evolve.optimizers.lines.design import next_contrast
-from gskill.evolve.optimizers.lines.draft import SkillDraft, TrialLine
 from gskill.evolve.optimizers.lines.records import LineEstimate, TrialAttempt, TrialRecords
 from gskill.evolve.optimizers.lines.sizing import (
     FEWEST_TASKS,
@@ -25,6 +22,9 @@ from gskill.evolve.optimizers.lines.sizing import (
     time_for_a_draft,
 )
 from gskill.evolve.search.run import SearchRun
+from gskill.experiment.contrasts import next_contrast
+from gskill.experiment.parts import SkillDraft, TrialLine
+from gskill.experiment.stats.saving import Floats
 from gskill.journal import events
 
 _SHOWN = 12

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from gskill.config.variables import SetupVariables
-from gskill.core.stats import TIE
+from gskill.core.measures import TIE
 from gskill.disk.files import write_atomically
 from gskill.evaluate.plan import EvalPlan
 from gskill.evaluate.report.document import as_json

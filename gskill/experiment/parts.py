@@ -14,6 +14,11 @@ from gskill.skills.instructions import Instructions, imports_in
 from gskill.skills.parts import PagePart, parts_of, under
 from gskill.skills.references import is_markdown
 
+UNSEEN_BENEFITS = (
+    "The tests cannot see every benefit: a line may serve style, safety or tasks of other kinds. "
+    "To keep one whatever it costs, end it with <!-- gskill: keep -->."
+)
+
 _REWORDING = 0.6  # a new part this much like one that it displaces is another wording of it
 _MOST_RULES_OF_A_NEW_PAGE = 12  # a longer one is a reference, and would crowd the trial
 

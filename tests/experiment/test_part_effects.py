@@ -6,8 +6,8 @@ import pytest
 
 from benchmarks.audit import FILES, audited
 from gskill.audit.design import pairs_for
-from gskill.audit.effects import Pair, effects_of, smallest_seen
-from gskill.core.stats import student_point
+from gskill.experiment.stats.part_effects import SplitPair, effects_of, smallest_seen
+from gskill.experiment.stats.proof import student_point
 
 
 def exact(attempt, parts=3, pairs=40):
@@ -16,7 +16,7 @@ def exact(attempt, parts=3, pairs=40):
     for _, contrast in islice(pairs_for(parts, ["a", "b", "c"], 0), pairs):
         if contrast:
             sides = ({n for n, at in enumerate(contrast) if at == side} for side in (1, -1))
-            made.append(Pair(contrast, *zip(*map(attempt, sides), strict=True)))
+            made.append(SplitPair(contrast, *zip(*map(attempt, sides), strict=True)))
     return effects_of(made, parts)
 
 
@@ -55,4 +55,4 @@ def test_idle_lines_are_seldom_accused_and_a_wasteful_one_is_found_within_its_in
     "alpha, freedom, point", [(0.05, 4, 2.776), (0.01, 10, 3.169), (0.002, 100, 3.174)]
 )
 def test_students_points_are_those_of_the_tables(alpha, freedom, point):
-    assert student_point(alpha, freedom) == pytest.approx(point, abs=0.005)
+    assert student_point(alpha / 2, freedom) == pytest.approx(point, abs=0.005)

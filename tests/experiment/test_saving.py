@@ -3,8 +3,9 @@ from random import Random
 
 import pytest
 
-from gskill.core.objective import LowerCost, PairedResult
-from gskill.core.saving import compare_costs
+from gskill.experiment.objective import LowerCost
+from gskill.experiment.results import PairedResult
+from gskill.experiment.stats.saving import compare_costs
 
 
 def noisy(rng, tasks, cheaper=1.0, solves=1.0):
@@ -48,7 +49,7 @@ def test_saving_nothing_or_only_by_solving_less_is_seldom_improved(cheaper, solv
 def test_the_interval_covers_the_true_saving():
     rng = Random(1)
     intervals = [compare_costs(noisy(rng, 30, cheaper=0.75)).interval for _ in range(400)]
-    assert 0.92 <= sum(low <= 0.25 <= high for low, high in intervals) / 400 <= 0.98
+    assert 0.86 <= sum(low <= 0.25 <= high for low, high in intervals) / 400 <= 0.95
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,1 @@
+"""Comparing set-ups of an agent on the same tasks."""

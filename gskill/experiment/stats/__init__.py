@@ -1,0 +1,1 @@
+"""The statistics that every command shares, so that the same pairs give the same figures."""

@@ -1,0 +1,52 @@
+"""What the workspace of a suite's case holds, and the environment that it runs in."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from gskill.config.settings import Config
+from gskill.core.cases import CommandCheck
+from gskill.core.sandbox import Environment
+from gskill.core.skill import Skill
+from gskill.core.task import Task
+from gskill.core.tree import Tree, is_safe_path
+from gskill.disk.skill_folder import read_skill_tree
+from gskill.sandbox.interpreter import find_interpreter
+from gskill.sandbox.pytest_only import pytest_environment
+from gskill.skills.frontmatter import skill_name
+
+_USUAL_SPACE = "~/.skill-regression-space"
+
+
+def uses_resources(tasks: Iterable[Task]) -> bool:
+    checks = (check for task in tasks for check in task.checks)
+    return any(isinstance(c, CommandCheck) and "TESTRES_DIR" in c.command for c in checks)
+
+
+def resources_folder(skill: Skill, space: Path | None = None) -> Path:
+    """Return the folder that {TESTRES_DIR} is copied from."""
+    root = (space or Path(_USUAL_SPACE).expanduser()) / "testres"
+    own = skill.folder_name or "skill"
+    names = [n for n in (skill_name(skill) or "", own) if is_safe_path(n) and "/" not in n]
+    return next((root / name for name in names if (root / name).is_dir()), root / own)
+
+
+def resources_for(skill: Skill, tasks: Iterable[Task], space: Path | None = None) -> Tree:
+    folder = resources_folder(skill, space)
+    wanted = uses_resources(tasks) and folder.is_dir()
+    return read_skill_tree(folder, lambda name: False) if wanted else Tree()
+
+
+def environment_for_cases(config: Config, in_image: bool = False) -> Environment:
+    """Return the project's Python if it names one, or else one that has only pytest."""
+    repository = config.repository
+    if (python := repository.python) and config.sandbox != "docker" and not in_image:
+        local = config.folder / repository.path / python
+        environment = Environment(python=str(local) if "/" in python else python)
+        find_interpreter(environment.python)  # or `auto` would blame the sandboxes
+        return environment
+    return pytest_environment(config.sandbox, repository.image)
+
+
+def placed(task: Task, environment: Environment) -> Task:
+    return replace(task, workspace=replace(task.workspace, environment=environment))

@@ -1,0 +1,1 @@
+"""Commands that join several features, which may not import each other."""
