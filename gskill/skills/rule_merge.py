@@ -159,12 +159,12 @@ def _whereabouts(
     start: Sequence[PagePart], today: Sequence[PagePart]
 ) -> tuple[dict[int, int], dict[int, int]]:
     """Return today's place of each part of the start: first the unchanged, then the edited."""
-    same = {}
+    same: dict[int, int] = {}
     for change, old_start, old_stop, new_start, _ in _changes(start, today):
         if change == "equal":
             same |= {old: new_start + old - old_start for old in range(old_start, old_stop)}
     free = [place for place in range(len(today)) if place not in same.values()]
-    edited = {}
+    edited: dict[int, int] = {}
     for found, matches in ((same, _is_same), (edited, _is_alike)):
         for old, part in enumerate(start):
             places = [] if old in same else [at for at in free if matches(part, today[at])]

@@ -13,6 +13,7 @@ from gskill.evolve.report.listing import skill_blocks
 from gskill.evolve.report.live import SearchStatus, recent_decisions
 from gskill.evolve.report.rules import dropped_lines, on_trial, rules_of
 from gskill.evolve.report.summary import SearchSummary
+from gskill.experiment.parts import UNSEEN_BENEFITS
 from gskill.experiment.stats.proof import ALPHA
 from gskill.experiment.stats.scores import compare
 from gskill.journal import events
@@ -209,7 +210,7 @@ class SearchReport(RunReport):
     def _dropped(self) -> Iterator[Block]:
         if lines := dropped_lines(self.summary):
             yield Table([["Line", "Price"], *([x.text, x.evidence] for x in lines)], figures=False)
-            yield money.UNSEEN_BENEFITS
+            yield UNSEEN_BENEFITS
 
     def _trial(self) -> Iterator[Block]:
         for trial in self.summary.journal.of_kind(events.LinesEvent)[-1:]:
