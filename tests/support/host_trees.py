@@ -6,7 +6,7 @@ from gskill.core.tree import File, Tree
 from gskill.skills.readers.claude import TEXT_ENDINGS
 
 # The agent opens these, and every scope in the trees below holds one of them.
-OPENED = ("a/code.py", "b/code.py")
+OPENED = ("a/code.py", "b/code.py", ".claude/code.py")
 
 # How a page may mention a file, with {} for the import.
 _MENTIONS = {
