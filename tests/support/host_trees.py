@@ -61,6 +61,8 @@ A paragraph.
 <!-- MK_comment_below_text
 MK_its_second_line -->
 """
+# OpenCode writes this into a settings file that lacks it.
+_SCHEMA = "https://opencode.ai/config.json"
 _OTHER_ENDINGS = ("markdown", "mdx", "mdc", "jsonc", "tsv", "png", "tf")
 
 
@@ -153,8 +155,8 @@ def _settings():
             'project_doc_fallback_filenames = ["NONE.md", "TEAM.md", "CLAUDE.md"]\n'
             "project_doc_max_bytes = 41\n"
         ),
-        "opencode.json": json.dumps({"instructions": listed}),
-        "opencode.jsonc": '{\n// A comment.\n"instructions": ["commented.md",]}',
+        "opencode.json": json.dumps({"$schema": _SCHEMA, "instructions": listed}),
+        "opencode.jsonc": f'{{"$schema": "{_SCHEMA}", // Why.\n"instructions": ["commented.md",]}}',
         ".claude/rules/importing.md": "MK_importing @../../two.md @../../three.md",
         **_marked(*(f".claude/rules/{name}.md" for name in ("one", "relative", "bare"))),
         **_marked("CLAUDE.md", ".claude/AGENTS.md", "two.md", "three.md", "commented.md"),
