@@ -14,85 +14,107 @@ from gskill.journal import events
 from gskill.skills.merge import merge
 from gskill.skills.rules import line_changes
 
-_MOST_CONTESTED = 8
+_MOST_CONTESTED_TASKS = 8
 
 
 class LineageMerger:
-    def __init__(self, bench: TrainingExperiments, population: Population) -> None:
-        self._bench = bench
-        self._run = bench.run
+    """Puts kept edits into lineages, whose skills may have moved on while an edit was tested."""
+
+    def __init__(self, experiments: TrainingExperiments, population: Population) -> None:
+        self._experiments = experiments
+        self._run = experiments.run
         self._population = population
 
     def already_has(self, lineage: Lineage, parent: Skill, child: Skill) -> bool:
-        """Whether another episode learned the same thing in the meantime."""
+        """Return whether another episode learned the same thing in the meantime."""
         return lineage.skill != parent and merge(parent, lineage.skill, child) == lineage.skill
 
-    def merged(self, base: Skill, ours: Skill, theirs: Skill, origin: str) -> Skill | None:
-        result = merge(base, ours, theirs)
-        if result is None or (result in (ours, theirs) and origin == "merge"):
-            return result
-        parents = [ours, theirs] if origin == "merge" else [ours]
-        return None if result == ours else self._run.admit(result, parents, origin)
+    def without(self, skill: Skill, edit: KeptEdit) -> Skill | None:
+        """Return the skill with the edit undone, if that gives a different and valid skill."""
+        result = merge(edit.after, skill, edit.before)
+        if result is None or result == skill:
+            return None
+        return self._run.admit(result, [skill], "prune")
 
     def keep(
         self,
         lineage: Lineage,
-        lesson: KeptEdit,
+        edit: KeptEdit,
         seen: Mapping[int, Rollout],
         broken: Mapping[int, Rollout],
         apart: bool,
     ) -> Job[None]:
-        """An edit that does harm too, or that conflicts, starts a lineage of its own."""
-        population, tested = self._population, lesson.after
-        skill = None if apart else self.merged(lesson.before, lineage.skill, tested, "merge")
+        """Add an edit to the lineage, with the attempts that were made to test it.
+
+        An edit that conflicts, or that is kept `apart` for doing harm too, starts a new lineage.
+        """
+        tested = edit.after
+        skill = None if apart else self._merged(edit.before, lineage.skill, tested)
         if skill is None:
-            fork = lesson.before if lineage is population.main else lineage.fork
-            lineage = lineage.branch()
-            lineage.skill, lineage.fork, skill = lesson.before, fork, tested
-            population.add(lineage)
+            lineage = self._start_side_lineage(lineage, edit.before)
+            skill = tested
         if skill != lineage.skill:
-            lesson.before, lesson.after, lineage.skill = lineage.skill, skill, skill
-            lineage.lessons.append(lesson)
-            self.note(lesson, "kept" if not apart else "set apart")
+            edit.before = lineage.skill
+            edit.after = skill
+            lineage.skill = skill
+            lineage.edits.append(edit)
+            self.note(edit, "set apart" if apart else "kept")
         for task, rollout in seen.items():
-            lineage.record(task, rollout, self._bench.noise.steady)
+            lineage.record(task, rollout, self._experiments.noise.steady)
         for task, rollout in broken.items():
             lineage.record(task, rollout, steady=True)
-        lineage.set(lesson.task, lesson.with_it, tested.digest)
-        if lineage is not population.main and not apart:
+        lineage.set(edit.task, edit.with_it, tested.digest)
+        if lineage is not self._population.main and not apart:
             yield from self._rejoin(lineage)
 
-    def note(self, lesson: KeptEdit, fate: str) -> None:
-        names = self._run.train
+    def note(self, edit: KeptEdit, fate: str) -> None:
+        """Write in the journal what has become of an edit, and the evidence for it."""
+        task_ids = self._run.train
         self._run.note(
             events.LessonEvent,
             fate=fate,
-            skill=lesson.after.digest,
-            lines=line_changes(lesson.before, lesson.after).added,
-            task=names[lesson.task],
-            with_it=[lesson.with_it.total, lesson.with_it.tries],
-            without_it=[lesson.without_it.total, lesson.without_it.tries],
-            also_fixed=[names[task] for task in lesson.also_fixed],
-            others_tried=lesson.others_tried,
-            unbroken=lesson.unbroken,
-            broke=[names[task] for task in lesson.broke],
+            skill=edit.after.digest,
+            lines=line_changes(edit.before, edit.after).added,
+            task=task_ids[edit.task],
+            with_it=[edit.with_it.total, edit.with_it.tries],
+            without_it=[edit.without_it.total, edit.without_it.tries],
+            also_fixed=[task_ids[task] for task in edit.also_fixed],
+            others_tried=edit.others_tried,
+            unbroken=edit.unbroken,
+            broke=[task_ids[task] for task in edit.broke],
         )
 
+    def _merged(self, base: Skill, ours: Skill, theirs: Skill) -> Skill | None:
+        """Return the merge of two skills, or None if they conflict or it is not valid."""
+        result = merge(base, ours, theirs)
+        if result is None or result in (ours, theirs):
+            return result
+        return self._run.admit(result, [ours, theirs], "merge")
+
+    def _start_side_lineage(self, source: Lineage, skill: Skill) -> Lineage:
+        side = source.branch()
+        side.skill = skill
+        side.fork = skill if source is self._population.main else source.fork
+        self._population.add(side)
+        return side
+
     def _rejoin(self, side: Lineage) -> Job[None]:
-        """A merge replaces the main lineage's skill if it does better where the two differ."""
+        """Merge a side lineage into the main one, if the merge does better where they differ."""
         main = self._population.main
-        ours, lead = main.skill, side.lead_over(main)
-        both = self.merged(side.fork, ours, side.skill, "merge")
-        if both is None:
+        main_skill = main.skill
+        lead = side.lead_over(main)
+        merged = self._merged(side.fork, main_skill, side.skill)
+        if merged is None:
             return
-        order = np.argsort(-np.abs(lead), kind="stable")[:_MOST_CONTESTED].tolist()
-        tasks = [task for task in order if abs(lead[task]) > TIE]
-        expected = float(np.nansum(main.means()[tasks]))
-        rollouts = yield from self._bench.attempt(both, tasks)
-        if sum(r.score or 0.0 for r in rollouts) > expected + TIE and main.skill == ours:
-            main.skill = both
-            learned = [lesson for lesson in side.lessons if lesson not in main.lessons]
-            main.lessons += learned
+        widest_gaps = np.argsort(-np.abs(lead), kind="stable")[:_MOST_CONTESTED_TASKS].tolist()
+        tasks = [task for task in widest_gaps if abs(lead[task]) > TIE]
+        main_total = float(np.nansum(main.means()[tasks]))
+        rollouts = yield from self._experiments.attempt(merged, tasks)
+        merged_total = sum(rollout.score or 0.0 for rollout in rollouts)
+        # Another job may have changed the main skill while those attempts ran.
+        if merged_total > main_total + TIE and main.skill == main_skill:
+            main.skill = merged
+            main.edits += [edit for edit in side.edits if edit not in main.edits]
             for task, rollout in zip(tasks, rollouts, strict=True):
                 main.record(task, rollout, steady=True)
-            self._population.others = [o for o in self._population.others if o is not side]
+            self._population.remove(side)

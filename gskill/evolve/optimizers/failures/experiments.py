@@ -1,6 +1,7 @@
-"""Experiments on training tasks, within the share of the budget that is open to them."""
+"""Run experiments on training tasks, within the share of the budget that is open to them."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from gskill.core.measures import TIE
 from gskill.core.rollout import Rollout
@@ -10,73 +11,105 @@ from gskill.evolve.optimizers.failures.odds import ScoreNoise, ScoreTally
 from gskill.evolve.optimizers.failures.sizing import BudgetShares
 from gskill.evolve.search.run import SearchRun
 
-_LONGEST_DUEL = 12
-_WORTH_PURSUING = 3
+_MOST_ROLLOUTS_IN_A_DUEL = 12
+_FEWEST_FLIPS_TO_WIN = 2  # One lucky pass never wins a duel.
+_ODDS_WORTH_PURSUING = 3
 
 
 class OutOfRollouts(Exception):
-    """The rest is held for the audit and the gate."""
+    """Says that the rollouts which remain are held for pruning and the gate."""
+
+
+@dataclass(frozen=True)
+class DuelResult:
+    """Says whether the high side was shown to be better, with both sides' scores by then."""
+
+    won: bool
+    highs: ScoreTally
+    lows: ScoreTally
 
 
 class TrainingExperiments:
+    """Makes every attempt that the failure search pays for, apart from the gate's."""
+
     def __init__(self, run: SearchRun) -> None:
         self.run = run
         self.noise = ScoreNoise(run.deterministic)
-        self.auditing = False
+        self.pruning = False  # Once set, the share that was held for pruning may be spent.
         self._spent_before = run.rollouts_spent
 
     @property
-    def sizing(self) -> BudgetShares:
+    def shares(self) -> BudgetShares:
         # Worked out each time, because a cap on dollars or time is only an estimate of rollouts.
         rollouts = self.run.rollouts_spent - self._spent_before + self.run.rollouts_left
         return BudgetShares(rollouts, len(self.run.train), len(self.run.val), self.noise.steady)
 
     @property
-    def burst(self) -> int:
-        """Attempts to make at once in a sequential test. With many workers, waiting costs more."""
-        return 1 if self.run.scheduler.in_order or self.noise.steady else 2
+    def attempts_at_once(self) -> int:
+        """Return the size of a step in a sequential test. With many workers, waiting costs more."""
+        if self.run.scheduler.in_order or self.noise.steady:
+            return 1
+        return 2
 
     @property
-    def spare(self) -> int:
-        sizing = self.sizing
-        held = 2 * sizing.gate_pairs + (0 if self.auditing else sizing.audit_rollouts)
-        return 0 if self.run.wrapping_up else self.run.rollouts_left - held
+    def spare_rollouts(self) -> int:
+        """Return how many rollouts may be spent now. It can be negative."""
+        shares = self.shares
+        held = 2 * shares.gate_pairs
+        if not self.pruning:
+            held += shares.pruning_rollouts
+        if self.run.wrapping_up:
+            return 0
+        return self.run.rollouts_left - held
 
     def attempt(self, skill: Skill, tasks: Sequence[int]) -> Job[list[Rollout]]:
-        if len(tasks) > max(0, self.spare):
+        """Attempt each task once with the skill, or raise OutOfRollouts."""
+        if len(tasks) > max(0, self.spare_rollouts):
             raise OutOfRollouts
-        rollouts = yield from self.run.evaluating(skill, [self.run.train[task] for task in tasks])
+        task_ids = [self.run.train[task] for task in tasks]
+        rollouts = yield from self.run.evaluating(skill, task_ids)
         for rollout in rollouts:
             self.noise.observe(rollout)
         return rollouts
 
     def sample(self, skill: Skill, task: int, times: int = 1) -> Job[ScoreTally]:
+        """Attempt one task so many times, and tally the attempts that could be scored."""
         rollouts = yield from self.attempt(skill, [task] * times)
-        return sum((ScoreTally.of(r.score) for r in rollouts if r.score is not None), ScoreTally())
+        tally = ScoreTally()
+        for rollout in rollouts:
+            if rollout.score is not None:
+                tally += ScoreTally.of(rollout.score)
+        return tally
 
     def duel(
         self, task: int, high: tuple[Skill, ScoreTally], low: tuple[Skill, ScoreTally], odds: float
-    ) -> Job[tuple[bool, ScoreTally, ScoreTally]]:
-        """Whether the first skill is better on `task`, sampling until the odds say yes or no."""
-        (high_skill, highs), (low_skill, lows) = high, low
-        for _ in range(_LONGEST_DUEL // self.burst):
+    ) -> Job[DuelResult]:
+        """Find out whether the `high` skill is better than the `low` one on a task.
+
+        This is a sequential Bayes factor test. Each side comes with the scores that it has
+        already. The side with fewer is sampled until the factor reaches `odds`, or cannot.
+        """
+        high_skill, highs = high
+        low_skill, lows = low
+        for _ in range(_MOST_ROLLOUTS_IN_A_DUEL // self.attempts_at_once):
             if highs.tries and lows.tries:
                 gain = highs.mean - lows.mean
                 if self.run.deterministic or gain <= TIE:
-                    return gain > TIE, highs, lows
-                so_far = self.noise.odds_higher(highs, lows)
-                if so_far >= odds and highs.tries * self.noise.weight >= 2:
-                    return True, highs, lows
-                if self._fading(gain, lows, highs.tries):
+                    return DuelResult(gain > TIE, highs, lows)
+                has_enough_flips = highs.tries * self.noise.weight >= _FEWEST_FLIPS_TO_WIN
+                if self.noise.odds_higher(highs, lows) >= odds and has_enough_flips:
+                    return DuelResult(True, highs, lows)
+                if highs.tries > 1 and self._is_too_small_to_prove(gain, lows):
                     break
             if highs.tries <= lows.tries:
-                highs += yield from self.sample(high_skill, task, self.burst)
+                highs += yield from self.sample(high_skill, task, self.attempts_at_once)
             else:
-                lows += yield from self.sample(low_skill, task, self.burst)
-        return False, highs, lows
+                lows += yield from self.sample(low_skill, task, self.attempts_at_once)
+        return DuelResult(False, highs, lows)
 
-    def _fading(self, gain: float, lows: ScoreTally, tries: float) -> bool:
-        """Whether the gain is too small to prove with the rollouts that one duel may take."""
-        most = _LONGEST_DUEL / 2
-        hoped_for = ScoreTally((lows.mean + gain) * most, most), ScoreTally(lows.mean * most, most)
-        return tries > 1 and self.noise.odds_higher(*hoped_for) < _WORTH_PURSUING
+    def _is_too_small_to_prove(self, gain: float, lows: ScoreTally) -> bool:
+        """Return whether the odds would stay low even if this gain held for a whole duel."""
+        tries = _MOST_ROLLOUTS_IN_A_DUEL / 2
+        final_highs = ScoreTally((lows.mean + gain) * tries, tries)
+        final_lows = ScoreTally(lows.mean * tries, tries)
+        return self.noise.odds_higher(final_highs, final_lows) < _ODDS_WORTH_PURSUING

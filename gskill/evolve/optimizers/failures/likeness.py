@@ -1,4 +1,9 @@
-"""Which failures are alike, judged by the words of their feedback and reference fixes."""
+"""Find failures that are alike, by the words of their feedback and reference fixes.
+
+The measure is a weighted overlap of words. A word that occurs in k failures weighs 1 / sqrt(k),
+as in inverse document frequency. Another failure is like this one by the share of this one's
+weight that it has too. The two thresholds are judgements.
+"""
 
 import re
 from collections import Counter
@@ -6,38 +11,50 @@ from collections.abc import Iterable
 
 from gskill.core.evidence import Evidence
 
-_ALIKE = 0.3
+_LEAST_OVERLAP = 0.3
+_COMMON_SHARE = 0.6  # A word that occurs in a larger share of the failures tells nothing.
 _MOST_CHARACTERS = 2000
-_WORD = re.compile(r"[^\W\d]\w+|[<>=!+\-*/%&|]{1,2}")
+_WORD = re.compile(r"[^\W\d]\w+|[<>=!+\-*/%&|]{1,2}")  # An operator counts as a word.
 _CHANGED_LINE = re.compile(r"^[+-](?![+-]{2} )(.*)$", re.MULTILINE)
 
 
 class FailureSimilarity:
+    """Holds the words of one failure for each task."""
+
     def __init__(self) -> None:
         self._words: dict[int, frozenset[str]] = {}
-        self._spread: Counter[str] = Counter()
+        self._failures_with: Counter[str] = Counter()
 
     def __contains__(self, task: int) -> bool:
         return task in self._words
 
     def add(self, task: int, failure: Evidence) -> None:
-        texts = [failure.feedback, *_CHANGED_LINE.findall(failure.fix[:_MOST_CHARACTERS])]
-        words = frozenset(w for text in texts for w in _WORD.findall(text[:_MOST_CHARACTERS]))
-        self._words[task] = words
-        self._spread.update(words)
+        changed_lines = _CHANGED_LINE.findall(failure.fix[:_MOST_CHARACTERS])
+        words: set[str] = set()
+        for text in [failure.feedback, *changed_lines]:
+            words.update(_WORD.findall(text[:_MOST_CHARACTERS]))
+        self._words[task] = frozenset(words)
+        self._failures_with.update(words)
 
     def alike(self, task: int, others: Iterable[int]) -> list[int]:
-        """The most alike first. Words that nearly every failure has tell nothing."""
-        common = 0.6 * len(self._words)
-        own = {word for word in self._words.get(task, ()) if 1 < self._spread[word] <= common}
-        if not own:
-            return []
-        total = sum(1 / self._spread[word] ** 0.5 for word in sorted(own))
-        shares = {
-            other: sum(1 / self._spread[w] ** 0.5 for w in sorted(own & self._words[other])) / total
-            for other in others
-            if other != task and other in self._words
+        """Return those of the other tasks that failed as this one did, the most alike first."""
+        most = _COMMON_SHARE * len(self._words)
+        telling = {
+            word for word in self._words.get(task, ()) if 1 < self._failures_with[word] <= most
         }
-        return sorted(
-            (o for o in shares if shares[o] >= _ALIKE), key=lambda o: -round(shares[o], 6)
-        )
+        if not telling:
+            return []
+        total = self._weight(telling)
+        overlaps = {}
+        for other in others:
+            if other == task or other not in self._words:
+                continue
+            overlap = self._weight(telling & self._words[other]) / total
+            if overlap >= _LEAST_OVERLAP:
+                # Rounded, so that another machine's arithmetic gives the same order.
+                overlaps[other] = round(overlap, 6)
+        return sorted(overlaps, key=lambda other: -overlaps[other])
+
+    def _weight(self, words: set[str]) -> float:
+        # Sorted, since a sum of floats depends on their order.
+        return sum(1 / self._failures_with[word] ** 0.5 for word in sorted(words))

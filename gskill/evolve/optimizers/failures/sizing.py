@@ -1,73 +1,119 @@
-"""How the budget is divided. Everything follows from the budget and the splits."""
+"""Divide the budget between learning, pruning and the gate.
 
+Everything follows from the budget and the sizes of the splits. A larger budget buys more checks
+and asks for more proof. All the numbers are judgements, tuned in the simulated race.
+"""
+
+import math
 from dataclasses import dataclass
 
 from gskill.engine.budget import gate_pairs
 
-_CHECKPOINT_SHARE = 0.05
-_AUDIT_SHARE = 0.1
-_SWEEP_SHARE = 0.4
+# These are shares of the search's rollouts.
+_CHECKPOINT_SHARE = 0.05  # The most that a gate may cost, if there is to be one at each pruning.
+_PRUNING_SHARE = 0.1
+_SWEEP_SHARE = 0.4  # The most that a sweep may cost.
+_SHARE_BETWEEN_PRUNINGS = 0.3
+
 # From about this many rollouts, checking what was learned pays better than learning more.
-_AMPLE = 500
-_STRETCH = 0.3
+_AMPLE_ROLLOUTS = 500
+
 # A rule that none of this many other tasks needs is taken to be of no general use.
-FEWEST_TO_SWEEP, MOST_TO_SWEEP = 120, 200
-_FEWEST_TO_SURVEY, _SURVEY_SHARE = 20, 15
+FEWEST_TO_SWEEP = 120
+MOST_TO_SWEEP = 200
+ROLLOUTS_PER_SWEPT_TASK = 2
+
+_FEWEST_TO_SURVEY = 20
+_ROLLOUTS_PER_SURVEYED_TASK = 15
+
+_MOST_CONFIRMATIONS = 4
+_FEWEST_STEADY_REGRESSION_CHECKS = 3
+_MOST_REGRESSION_CHECKS = 6
+_ROLLOUTS_PER_EXTRA_CHECK = 800
+
+_LEAST_ODDS_TO_STAY = 2
+_MOST_ODDS_TO_STAY = 12
+_ROLLOUTS_PER_ODDS_TO_STAY = 300
+
+_LEAST_POSTERIOR_ODDS = 5
+_ROLLOUTS_PER_POSTERIOR_ODDS = 80
+_MOST_ODDS_TO_KEEP = 300
+_LOWEST_HIT_RATE = 0.01
+_HIGHEST_HIT_RATE = 0.4
 
 
 @dataclass(frozen=True)
 class BudgetShares:
-    rollouts: int  # all that the search has, spent or not
+    """Says how much of each kind of work a budget pays for, and how much proof it asks for."""
+
+    rollouts: int  # All that the search has, spent or not.
     train: int
     val: int
-    steady: bool  # whether one score settles a task
+    steady: bool  # Whether one score settles a task.
 
     @property
     def gate_pairs(self) -> int:
         return gate_pairs(self.rollouts, self.val, self.steady)
 
     @property
-    def survey(self) -> int:
-        """The tasks to try before believing that nearly all of them pass."""
-        return min(self.train, max(_FEWEST_TO_SURVEY, self.rollouts // _SURVEY_SHARE))
+    def tasks_to_survey(self) -> int:
+        """Return how many tasks to try before believing that nearly all of them pass."""
+        affordable = self.rollouts // _ROLLOUTS_PER_SURVEYED_TASK
+        return min(self.train, max(_FEWEST_TO_SURVEY, affordable))
 
     @property
-    def stretch(self) -> float:
-        """How long to learn between audits."""
-        return self.rollouts * _STRETCH if self.rollouts >= _AMPLE else float("inf")
+    def rollouts_between_prunings(self) -> float:
+        """Return how long to learn before pruning. A small budget prunes only at its end."""
+        if self.rollouts < _AMPLE_ROLLOUTS:
+            return math.inf
+        return self.rollouts * _SHARE_BETWEEN_PRUNINGS
 
     @property
-    def checkpoints(self) -> bool:
-        """Whether gates are cheap enough to follow every audit, and not only the last."""
+    def has_checkpoints(self) -> bool:
+        """Return whether gates are cheap enough to follow every pruning, and not only the last."""
         return 2 * self.gate_pairs <= _CHECKPOINT_SHARE * self.rollouts
 
     @property
     def sweep_rollouts(self) -> int:
-        """Zero where there are too few tasks for a sweep, or it would take too much."""
-        cost = 2 * min(self.train, MOST_TO_SWEEP)
-        return cost if self.train >= FEWEST_TO_SWEEP and cost <= _SWEEP_SHARE * self.rollouts else 0
+        """Return what a sweep costs, or zero if there are too few tasks or rollouts for one."""
+        cost = ROLLOUTS_PER_SWEPT_TASK * min(self.train, MOST_TO_SWEEP)
+        if self.train >= FEWEST_TO_SWEEP and cost <= _SWEEP_SHARE * self.rollouts:
+            return cost
+        return 0
 
     @property
-    def audit_rollouts(self) -> int:
-        share = _AUDIT_SHARE * min(1, self.rollouts / _AMPLE)
+    def pruning_rollouts(self) -> int:
+        """Return how many rollouts are held back for the last pruning, or for the sweep."""
+        share = _PRUNING_SHARE * min(1, self.rollouts / _AMPLE_ROLLOUTS)
         return self.sweep_rollouts or int(share * self.rollouts)
 
     @property
     def confirmations(self) -> int:
-        """Other failing tasks that an edit is tried on, when none is like its own."""
-        return min(4, 1 + self.rollouts // 800)
+        """Return on how many other failing tasks an edit is tried, when none is like its own."""
+        return min(_MOST_CONFIRMATIONS, 1 + self._extra_checks)
 
     @property
     def regression_checks(self) -> int:
-        """Passing tasks that an edit must not break. Without noise, each one settles more."""
-        return min(6, (3 if self.steady else 1) + self.rollouts // 800)
+        """Return on how many passing tasks an edit is tried. Without noise, each settles more."""
+        fewest = _FEWEST_STEADY_REGRESSION_CHECKS if self.steady else 1
+        return min(_MOST_REGRESSION_CHECKS, fewest + self._extra_checks)
 
     @property
     def odds_to_stay(self) -> float:
-        """What a rule must show afresh in an audit."""
-        return min(12, 2 + self.rollouts / 300)
+        """Return the Bayes factor at which pruning stops testing a kept edit, and leaves it in."""
+        odds = _LEAST_ODDS_TO_STAY + self.rollouts / _ROLLOUTS_PER_ODDS_TO_STAY
+        return min(_MOST_ODDS_TO_STAY, odds)
 
     def odds_to_keep(self, hit_rate: float) -> float:
-        """More proof when few edits work, since more of those that seem to are then luck."""
-        hit_rate = min(max(hit_rate, 0.01), 0.4)
-        return min(300, (5 + self.rollouts / 80) * (1 - hit_rate) / hit_rate)
+        """Return the Bayes factor that a new edit must reach, if `hit_rate` of edits work.
+
+        By Bayes' rule it is the posterior odds wanted, divided by the prior odds that an edit
+        works. So more proof is needed when few do, since more of those that seem to are luck.
+        """
+        hit_rate = min(max(hit_rate, _LOWEST_HIT_RATE), _HIGHEST_HIT_RATE)
+        posterior_odds = _LEAST_POSTERIOR_ODDS + self.rollouts / _ROLLOUTS_PER_POSTERIOR_ODDS
+        return min(_MOST_ODDS_TO_KEEP, posterior_odds * (1 - hit_rate) / hit_rate)
+
+    @property
+    def _extra_checks(self) -> int:
+        return self.rollouts // _ROLLOUTS_PER_EXTRA_CHECK
