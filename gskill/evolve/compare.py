@@ -1,8 +1,9 @@
-"""Optimizers by seeds, on the same splits, agent and budget."""
+"""Race optimizers against each other over several seeds, on the same splits, agent and budget."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import chain, product
 
 from gskill.core.errors import InputError
 from gskill.core.model import Meter, Usage
@@ -36,7 +37,7 @@ _ROLLOUTS_PER_PROPOSAL = 5
 
 
 class SharedRollouts:
-    """Serves one arm's rollout to another, which is charged for it as if it had been run."""
+    """Serves one search's rollout to another, which is charged for it as if it had been run."""
 
     def __init__(self, evaluate: Evaluator) -> None:
         self._evaluate = evaluate
@@ -46,8 +47,9 @@ class SharedRollouts:
         key = skill.digest, task.digest, repeat
         if key not in self._known:
             used = UsageMeter(meter)
-            self._known[key] = self._evaluate(skill, task, repeat, used), used.usage
-            return self._known[key][0]
+            outcome = self._evaluate(skill, task, repeat, used)
+            self._known[key] = (outcome, used.usage)
+            return outcome
         outcome, usage = self._known[key]
         meter.reserve(usage.cost or 0.0)
         meter.settle(usage.cost or 0.0, usage)
@@ -55,7 +57,13 @@ class SharedRollouts:
 
 
 def optimizer_names(listed: str) -> list[str]:
-    names = list(dict.fromkeys(name.strip() for name in listed.split(",") if name.strip()))
+    """Return the distinct names in a list with commas, or raise InputError if one is unknown."""
+    names = []
+    for item in listed.split(","):
+        name = item.strip()
+        if name and name not in names:
+            names.append(name)
+    # An empty list is refused as an unknown name.
     for name in names or [listed]:
         optimizer_named(name)
     return names
@@ -64,17 +72,26 @@ def optimizer_names(listed: str) -> list[str]:
 def compare_on_tasks(
     experiment: Experiment, names: Sequence[str], seeds: int, session: Session
 ) -> list[OptimizerRow]:
-    """Each arm has a run folder of its own in the session's, so the same call resumes."""
-    config, splits, folder = experiment.config, experiment.splits, session.run_folder
+    """Race the optimizers on a project's tasks, and return a row for each.
+
+    Each search has a run folder of its own in the session's, so the same call resumes.
+    """
+    config = experiment.config
+    splits = experiment.splits
+    folder = session.run_folder
     if not splits.test:
         raise InputError("There are no test tasks to compare on. Add tasks with `gskill tasks`.")
     evolution = Evolution(experiment)
     common = replace(evolution.search(session), always_unseals=True)
     caches: dict[int, SharedRollouts] = {}
-    about = {"model": evolution.model_label, "stand_in": evolution.stand_in}
-    about |= {"priced": experiment.priced, "race": {"optimizers": list(names), "seeds": seeds}}
+    about = {
+        "model": evolution.model_label,
+        "stand_in": evolution.stand_in,
+        "priced": experiment.priced,
+        "race": {"optimizers": list(names), "seeds": seeds},
+    }
 
-    def trial(name: str, seed: int) -> OptimizerRun:
+    def run_one(name: str, seed: int) -> OptimizerRun:
         search = replace(common, optimizer=optimizer_named(name), seed=config.seed + seed)
         # Seeds that shared noisy rollouts would not be independent.
         group = 0 if common.scoring.deterministic else seed
@@ -88,7 +105,8 @@ def compare_on_tasks(
                 record_look(config.folder, f"compare-{folder.resolve().name}", splits.test)
             return measured_trial(SearchSummary(journal))
 
-    return _rows(names, seeds, trial, experiment.budget.max_rollouts, False, session.progress)
+    rollouts = experiment.budget.max_rollouts
+    return _race(names, seeds, run_one, rollouts, session.progress, simulated=False)
 
 
 def compare_in_simulation(
@@ -100,50 +118,58 @@ def compare_in_simulation(
     shape: WeakShape | StrongShape = WeakShape(),  # noqa: B008  (it is frozen)
     first_seed: int = 0,
 ) -> list[OptimizerRow]:
-    """The truth is known there, so no rollout is spent on a test split."""
+    """Race the optimizers in simulated worlds, one for each seed, and return a row for each.
+
+    The truth is known there, so no rollout is spent on a test split.
+    """
     budget = Budget(rollouts, proposals or max(1, rollouts // _ROLLOUTS_PER_PROPOSAL))
     objective = "score" if isinstance(shape, WeakShape) else "cost"
 
-    def trial(name: str, index: int) -> OptimizerRun:
+    def run_one(name: str, index: int) -> OptimizerRun:
         seed = first_seed + index
         world = WeakWorld(shape, seed) if isinstance(shape, WeakShape) else StrongWorld(shape, seed)
         splits = splits_of(world.train, world.val, ())
         check_workable(budget, splits, arms=2)
         scoring = scoring_of(world.evaluate)
-        proposer, optimizer = FunctionProposer(world.propose), optimizer_named(name)
+        proposer = FunctionProposer(world.propose)
+        optimizer = optimizer_named(name)
         search = Search(world.start, splits, scoring, proposer, optimizer, budget, seed=seed)
         with open_journal(None) as journal:
             begin_or_match(journal, search, name, objective)
             run_search(search, journal)
             return simulated_trial(SearchSummary(journal), partial(_truth, world), f"world {seed}")
 
-    return _rows(names, seeds, trial, rollouts, True, progress)
+    return _race(names, seeds, run_one, rollouts, progress, simulated=True)
 
 
 def shape_for(objective: str | None) -> WeakShape | StrongShape:
-    """A weak agent's world for the score, and a strong one's for cost."""
+    """Return the shape of a weak agent's world for the score, or of a strong one's for cost."""
     if objective not in (None, "score", "cost"):
         raise InputError(f"A simulation takes --objective score or cost, not {objective!r}.")
     return StrongShape() if objective == "cost" else WeakShape()
 
 
 def _truth(world: WeakWorld | StrongWorld, skill: Skill) -> tuple[float, float]:
-    return (world.truth(skill), 0.0) if isinstance(world, WeakWorld) else world.truth(skill)
+    """Return the skill's true score and true cost. The weak world has no costs."""
+    if isinstance(world, WeakWorld):
+        return world.truth(skill), 0.0
+    return world.truth(skill)
 
 
-def _rows(
+def _race(
     names: Sequence[str],
     seeds: int,
-    trial: Callable[[str, int], OptimizerRun],
+    run_one: Callable[[str, int], OptimizerRun],
     budget: int | None,
-    simulated: bool,
     progress: Progress,
+    simulated: bool,
 ) -> list[OptimizerRow]:
-    trials: dict[str, list[OptimizerRun]] = {name: [] for name in names}
+    """Run every optimizer on each seed in turn, and return a row for each optimizer."""
+    runs: dict[str, list[OptimizerRun]] = {name: [] for name in names}
     total = seeds * len(names)
-    for done, (seed, name) in enumerate((seed, name) for seed in range(seeds) for name in names):
+    for done, (seed, name) in enumerate(product(range(seeds), names)):
         progress.advance("Comparing", done, total, f"{name}, seed {seed + 1} of {seeds}")
-        trials[name].append(trial(name, seed))
+        runs[name].append(run_one(name, seed))
     progress.advance("Comparing", total, total)
-    longest = budget or max(t.rollouts for some in trials.values() for t in some)
-    return [row_for(name, trials[name], longest, simulated) for name in names]
+    longest = budget or max(run.rollouts for run in chain.from_iterable(runs.values()))
+    return [row_for(name, runs[name], longest, simulated) for name in names]

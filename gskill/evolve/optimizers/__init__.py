@@ -1,1 +1,1 @@
-"""Searches, each a plain function of a Run and a seeded generator."""
+"""This package holds the optimizers. Each is a function of a run and a seeded generator."""

@@ -1,4 +1,4 @@
-"""The real gepa package, scoring and proposing through a Run."""
+"""Run the real gepa package as an optimizer, scoring and proposing through a SearchRun."""
 
 from collections.abc import Mapping, Sequence
 from random import Random
@@ -11,19 +11,20 @@ from gskill.core.skill import Skill
 from gskill.engine.budget import gate_pairs
 from gskill.evolve.search.run import SearchRun
 
-_MINIBATCH, _COSTED_MINIBATCH = 3, 12  # gepa's default, which is too few to tell costs apart
-_IDLE_ROUNDS = 100
+_MINIBATCH = 3  # This is gepa's default.
+_MINIBATCH_FOR_COSTS = 12  # The default is too few to tell costs apart.
+_MOST_ROUNDS_WITHOUT_A_PROPOSAL = 100
 
 
 def gepa_search(run: SearchRun, rng: Random) -> None:
-    """Each candidate that gepa validates meets the gate on those scores.
+    """Let gepa search, and send each candidate that it validates to the gate on those scores.
 
     Costs must be measured afresh, side by side, so where they count only its last best is gated.
     """
     import gepa
 
     adapter = _GepaAdapter(run)
-    if run.rollouts_left - adapter.held < len(run.val):
+    if run.rollouts_left - adapter.held_for_gate < len(run.val):
         return
     result = gepa.optimize(
         {"skill": run.best.digest},
@@ -35,52 +36,65 @@ def gepa_search(run: SearchRun, rng: Random) -> None:
         seed=rng.getrandbits(31),
         logger=adapter,
     )
-    if adapter.fatal:
-        raise adapter.fatal
-    if adapter.held:
+    if adapter.fatal_error:
+        raise adapter.fatal_error
+    if adapter.held_for_gate:
         run.gate(adapter.skills[result.best_candidate["skill"]])
 
 
 class _GepaAdapter:
-    """To gepa a candidate is one text, here the digest of a skill tree."""
+    """Implements gepa's adapter and logger. gepa sees a candidate as one text: a skill's digest."""
 
     def __init__(self, run: SearchRun) -> None:
         self.skills: dict[str, Skill] = {run.best.digest: run.best}
-        self.fatal: Exception | None = None
-        self.held, self.minibatch = 0, _MINIBATCH
+        self.fatal_error: Exception | None = None
+        self.held_for_gate = 0  # In rollouts.
+        self.minibatch = _MINIBATCH
         if run.objective.counts_cost:
-            self.held = 2 * gate_pairs(run.rollouts_left, len(run.val), run.deterministic, True)
-            fits = (run.rollouts_left - self.held) // 2 - len(run.val)  # in the first round
-            self.minibatch = max(_MINIBATCH, min(_COSTED_MINIBATCH, len(run.train), fits))
-        self._usual_cost = median([r.cost for r in run.opening if r.cost] or [1.0])
+            pairs = gate_pairs(run.rollouts_left, len(run.val), run.deterministic, counts_cost=True)
+            self.held_for_gate = 2 * pairs
+            fits_in_first_round = (run.rollouts_left - self.held_for_gate) // 2 - len(run.val)
+            largest = min(_MINIBATCH_FOR_COSTS, len(run.train), fits_in_first_round)
+            self.minibatch = max(_MINIBATCH, largest)
+        costs = [rollout.cost for rollout in run.opening if rollout.cost]
+        self._usual_cost = median(costs) if costs else 1.0
         self._run = run
-        self._idle = 0
+        self._rounds_without_a_proposal = 0
         self._out_of_budget = False
 
     def should_stop(self, _state: object) -> bool:
-        """gepa would pass its own cap to finish a round, so a round must fit before it starts."""
+        """Return whether to stop. gepa always finishes a round, so a whole one must still fit."""
         run = self._run
-        self._idle += 1
-        spare = run.rollouts_left - self.held
-        short = spare < 2 * self.minibatch + len(run.val) or not run.proposals_left
-        return bool(short or self.fatal or self._out_of_budget or self._idle > _IDLE_ROUNDS)
+        self._rounds_without_a_proposal += 1
+        spare = run.rollouts_left - self.held_for_gate
+        rollouts_a_round = 2 * self.minibatch + len(run.val)
+        if spare < rollouts_a_round or not run.proposals_left:
+            return True
+        if self.fatal_error or self._out_of_budget:
+            return True
+        return self._rounds_without_a_proposal > _MOST_ROUNDS_WITHOUT_A_PROPOSAL
 
     def evaluate(
         self, batch: list[str], candidate: Mapping[str, str], capture_traces: bool = False
     ) -> Any:
+        """Score a candidate on a batch of tasks. Once the budget is gone, every score is zero."""
         import gepa
 
-        scores, rollouts = [0.0] * len(batch), []
+        run = self._run
+        skill = self.skills[candidate["skill"]]
+        scores = [0.0] * len(batch)
+        rollouts = []
         try:
-            rollouts = self._run.evaluate(self.skills[candidate["skill"]], batch)
-            scores = [self._run.objective.merit(r, self._usual_cost) for r in rollouts]
-            if set(batch) == set(self._run.val) and not self.held:
-                self._run.gate(self.skills[candidate["skill"]])
+            rollouts = run.evaluate(skill, batch)
+            scores = [run.objective.merit(rollout, self._usual_cost) for rollout in rollouts]
+            if set(batch) == set(run.val) and not self.held_for_gate:
+                run.gate(skill)
         except BudgetExhausted:
             self._out_of_budget = True
         return gepa.EvaluationBatch(outputs=scores, scores=scores, trajectories=rollouts)
 
     def make_reflective_dataset(self, _candidate: object, batch: Any, _components: object) -> Any:
+        """Wrap the rollouts as gepa wants them. It hands them back to `propose_new_texts`."""
         return {"skill": [{"rollout": rollout} for rollout in batch.trajectories]}
 
     def propose_new_texts(
@@ -89,16 +103,18 @@ class _GepaAdapter:
         records: Mapping[str, Sequence[Mapping[str, Rollout]]],
         _components: object,
     ) -> dict[str, str]:
-        self._idle = 0
+        """Ask the run's proposer for an edit. If there is none, return the same candidate."""
+        self._rounds_without_a_proposal = 0
         skill = self.skills[candidate["skill"]]
         try:
-            skill = self._run.propose(skill, [r["rollout"] for r in records["skill"]]) or skill
+            rollouts = [record["rollout"] for record in records["skill"]]
+            skill = self._run.propose(skill, rollouts) or skill
         except BudgetExhausted:
             self._out_of_budget = True
         except Exception as error:
-            self.fatal = error  # gepa would log it and go on
+            self.fatal_error = error  # gepa would log it and go on.
         self.skills[skill.digest] = skill
         return {"skill": skill.digest}
 
     def log(self, message: str) -> None:
-        pass
+        """Discard gepa's messages, which it would otherwise print."""

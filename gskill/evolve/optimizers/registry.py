@@ -1,4 +1,4 @@
-"""The optimizers that have names."""
+"""Find an optimizer by its name."""
 
 import importlib.util
 from random import Random
@@ -13,8 +13,14 @@ from gskill.evolve.search.run import SearchRun
 
 
 def search(run: SearchRun, rng: Random) -> None:
-    """A failure shows whether one edit mends it. A few percent of cost shows only in bulk."""
-    (try_every_line if run.objective.counts_cost else learn_from_failures)(run, rng)
+    """Run the default search for the run's objective.
+
+    One failure shows whether an edit mends it, but a few percent of cost shows only in bulk.
+    """
+    if run.objective.counts_cost:
+        try_every_line(run, rng)
+    else:
+        learn_from_failures(run, rng)
 
 
 OPTIMIZERS: dict[str, SearchFunction] = {
@@ -27,14 +33,18 @@ OPTIMIZERS: dict[str, SearchFunction] = {
 
 
 def optimizer_named(name: str) -> SearchFunction:
+    """Return the optimizer, or raise InputError if it is unknown or not installed."""
     if name not in OPTIMIZERS:
         raise InputError(f"There is no optimizer {name!r}. Choose from {', '.join(OPTIMIZERS)}.")
-    for missing in missing_for_optimizer(name):
-        raise InputError(missing)
+    missing = missing_for_optimizer(name)
+    if missing:
+        raise InputError(missing[0])
     return OPTIMIZERS[name]
 
 
 def missing_for_optimizer(name: str) -> list[str]:
-    lacking = name == "gepa" and importlib.util.find_spec("gepa") is None
-    needs = "gskill's extra `gepa`, and Python 3.14 or earlier: pip install '.[gepa]'"
-    return [f"The optimizer gepa needs {needs}."] * lacking
+    """Return a sentence for each thing that the optimizer needs and that is not installed."""
+    if name == "gepa" and importlib.util.find_spec("gepa") is None:
+        needs = "gskill's extra `gepa`, and Python 3.14 or earlier: pip install '.[gepa]'"
+        return [f"The optimizer gepa needs {needs}."]
+    return []

@@ -1,4 +1,7 @@
-"""A whole search: the optimizer, then the sealed test split. Resuming is running it again."""
+"""Run a whole search: the optimizer, and then the sealed test split.
+
+To resume a search, run it again. What the journal already holds is not paid for twice.
+"""
 
 import math
 from collections.abc import Callable, Sequence
@@ -42,7 +45,7 @@ SearchFunction = Callable[[SearchRun, Random], object]
 
 @dataclass(frozen=True)
 class Versus:
-    """Another model, which attempts the test tasks with no skill."""
+    """Describes another model, which attempts the test tasks with no skill."""
 
     arm: Arm
     scoring: Scoring
@@ -52,6 +55,8 @@ class Versus:
 
 @dataclass(frozen=True)
 class Search:
+    """Holds everything that defines a search."""
+
     start: Skill
     splits: Splits
     scoring: Scoring
@@ -104,8 +109,9 @@ def run_search(search: Search, journal: Journal, abort: Callable[[], None] = lam
     """Run the search that the journal begins, or go on with it."""
 
     def scoring_of(skill: str) -> Scoring:
-        is_the_rivals = search.versus and skill == search.versus.arm.on_trial.digest
-        return search.versus.scoring if search.versus and is_the_rivals else search.scoring
+        if search.versus and skill == search.versus.arm.on_trial.digest:
+            return search.versus.scoring
+        return search.scoring
 
     rekey(journal, (task for _, task in search.splits), scoring_of)
     meter = BudgetMeter(journal, search.budget, search.max_outage)
@@ -171,6 +177,7 @@ class _SearchDriver:
         )
 
     def run(self) -> None:
+        """Run each leg that the journal holds or the budget opens."""
         dispatcher = self._dispatcher
         run = self._run
         self._take_objective()
@@ -190,6 +197,7 @@ class _SearchDriver:
             self._spent_before = dispatcher.spent("rollout")
 
     def _validator(self, answers: HeldOutAnswers, untestable: UntestableCommands) -> Validator:
+        """Return the checks that every candidate must pass."""
         search = self._search
         splits = search.splits
         checks: list[Callable[[Skill, Skill], None]] = [LeakAudit(task for _, task in splits)]
@@ -205,6 +213,7 @@ class _SearchDriver:
         return Validator(search.start, search.policy, checks)
 
     def _take_objective(self) -> None:
+        """Set the run's objective, which may depend on the opening attempts so far."""
         self._run.objective = objective_for(self._objective_asked, self._run.opening)
         self._pairs.runner_for(self._search.arm).needs_cost = self._run.objective.name == "cost"
 
@@ -248,7 +257,8 @@ class _SearchDriver:
         allowed = self._dispatcher.allowance.rollouts
         splits = self._search.splits
         needed = shares.rollouts_for_a_few_edits(splits, self._rollouts_a_test_task, counts_cost)
-        is_short = run.rollouts_left <= allowed / 2 and (allowed < needed or not has_proposed)
+        has_spent_half = run.rollouts_left <= allowed / 2
+        is_short = has_spent_half and (allowed < needed or not has_proposed)
         if not is_short or run.wrapping_up or run.gates:
             return False
         needed = max(needed, 2 * allowed)
@@ -256,10 +266,12 @@ class _SearchDriver:
         return True
 
     def _test_size(self) -> int:
+        """Return how many test tasks this leg's budget pays for."""
         rollouts = self._dispatcher.allowance.rollouts - self._spent_before
         return shares.test_tasks_within(rollouts, self._search.splits, self._rollouts_a_test_task)
 
     def _score_sealed(self, is_stuck: bool) -> None:
+        """Score the starting skill, the best one and any others on the test split."""
         search = self._search
         run = self._run
         skills = {"baseline": search.start, "best": run.best}

@@ -1,4 +1,4 @@
-"""The gate's second condition on a suite: a case that the starting skill passes must still pass."""
+"""Check the gate's second condition on a suite: what the starting skill passes must still pass."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -10,44 +10,74 @@ from gskill.core.task import Task
 from gskill.engine.attempts import RolloutRunner
 from gskill.engine.jobs import Job
 
-# With fewer, chance alone would turn away most good challengers of an agent that varies.
-_FAILURES, _PASSES = 3, 2
+# A case is broken if the challenger fails it, and the starting skill passes it, so many times
+# running. With fewer, chance alone would turn away most good challengers of an agent that varies.
+_FAILURES = 3
+_PASSES = 2
 
 
 def rollouts_to_guard(train: int, val: int) -> int:
-    """Both skills on each training case, and room to confirm. The gate has scored the held-out."""
+    """Return the rollouts for both skills on each training case, and for confirming one break.
+
+    The gate has scored the held-out cases already.
+    """
     return 2 * train + min(val, _FAILURES + _PASSES)
 
 
 @dataclass
 class Regressions:
+    """Holds the ids of the cases that a challenger broke, and of those that went unchecked."""
+
     broken: list[str] = field(default_factory=list)
     unchecked: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
+class _SignOfABreak:
+    """Describes one attempt, and how it ends if the case is broken."""
+
+    skill: Skill
+    passes: bool
+    reuse: bool  # Whether an earlier attempt may stand in for it.
+
+
+@dataclass(frozen=True)
 class RegressionGuard:
+    """Finds the cases that the starting skill passes and a challenger fails."""
+
     start: Skill
-    tasks: Sequence[Task]  # the most important first, since the rollouts may run out
+    tasks: Sequence[Task]  # The most important come first, since the rollouts may run out.
     attempts: RolloutRunner
     rollouts_left: Callable[[], int]
 
     def check(self, challenger: Skill, task: Task, findings: Regressions) -> Job[None]:
-        trials = [(challenger, False, True), (self.start, True, True)]
-        if not self.attempts.price(self.start, task, reuse=True):
-            trials.reverse()  # what is known already may settle it for nothing
-        if not self.attempts.deterministic:
-            trials += [(challenger, False, False)] * (_FAILURES - 1)
-            trials += [(self.start, True, False)] * (_PASSES - 1)
-        for skill, should_pass, reuse in trials:
-            score = yield from self._score(skill, task, reuse)
+        """Add the task to `findings` if it is broken. One attempt to the contrary clears it."""
+        for sign in self._signs_of_a_break(challenger, task):
+            score = yield from self._score(sign.skill, task, sign.reuse)
             if score is None:
                 findings.unchecked.append(task.id)
-            if score is None or (score >= 1 - TIE) != should_pass:
+                return
+            passed = score >= 1 - TIE
+            if passed != sign.passes:
                 return
         findings.broken.append(task.id)
 
+    def _signs_of_a_break(self, challenger: Skill, task: Task) -> list[_SignOfABreak]:
+        signs = [
+            _SignOfABreak(challenger, passes=False, reuse=True),
+            _SignOfABreak(self.start, passes=True, reuse=True),
+        ]
+        if not self.attempts.price(self.start, task, reuse=True):
+            signs.reverse()  # What is known already may settle it for nothing.
+        if not self.attempts.deterministic:
+            for _ in range(_FAILURES - 1):
+                signs.append(_SignOfABreak(challenger, passes=False, reuse=False))
+            for _ in range(_PASSES - 1):
+                signs.append(_SignOfABreak(self.start, passes=True, reuse=False))
+        return signs
+
     def _score(self, skill: Skill, task: Task, reuse: bool) -> Job[float | None]:
+        """Return the attempt's score, or None if it cannot be paid for or scored."""
         if self.attempts.price(skill, task, reuse) > self.rollouts_left():
             return None
         try:

@@ -1,4 +1,4 @@
-"""The Run that optimizers are given. It holds no test task."""
+"""Give an optimizer all that it may do: attempt, propose and gate. It sees no test task."""
 
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
@@ -31,8 +31,11 @@ from gskill.journal import events
 from gskill.skills.rules import line_changes
 from gskill.untestable.ledger import UntestableCommands
 
-_RECENT_LOADS = 12
-_GUARD_SHARE = 5  # a fifth of the budget at most
+_RECENT_LOADS = 12  # Whether the agent seldom loads the skill is judged on so many attempts.
+_ROLLOUTS_PER_GUARD_ROLLOUT = 5  # The guard is held a fifth of the budget at most.
+_TRIES_AT_A_PROPOSAL = 2
+_CHARACTERS_OF_A_REJECTED_REPLY = 600
+_HEX_DIGITS_OF_A_SEED = 7
 
 
 class SearchRun:
@@ -67,7 +70,7 @@ class SearchRun:
         self.gates = 0
         self.may_edit = candidates.may_edit
         # Only an agent's own work has a cost that the lines of a skill can change.
-        costed = [t.id for t in train if not t.is_trigger and (t.prompt or not t.checks)]
+        costed = [task.id for task in train if _is_agents_work(task)]
         self.costed_tasks = costed or [task.id for task in train]
         self._censor = censor
         self.train = tuple(task.id for task in train)
@@ -88,7 +91,7 @@ class SearchRun:
         self._seed = seed
         self._guard = RegressionGuard(start, guarded, attempts, self._rollouts_before_verdict)
         self._gate_order = Random(f"gate {seed}").sample(self.val, len(self.val))
-        self._briefs: Counter[str] = Counter()
+        self._times_asked: Counter[str] = Counter()  # By the digest of a question to the proposer.
         self._loads: deque[bool] = deque(maxlen=_RECENT_LOADS)
 
     @property
@@ -97,11 +100,12 @@ class SearchRun:
 
     @property
     def leg(self) -> int:
+        """Return 1 in a new run, and one more each time that a finished run is extended."""
         return self._dispatcher.leg
 
     @property
     def wrapping_up(self) -> bool:
-        """If so, only gates may still be paid for."""
+        """Return whether the user has asked to wrap up. If so, only gates may still be paid for."""
         return self._dispatcher.wrapping_up
 
     @property
@@ -110,6 +114,7 @@ class SearchRun:
 
     @property
     def rollouts_left(self) -> int:
+        """Return what the optimizer may spend, after the test split's and the guard's shares."""
         return max(0, self._rollouts_before_verdict() - self._held_for_guard())
 
     @property
@@ -124,6 +129,7 @@ class SearchRun:
         return self.scheduler.finish(self.proposing(parent, rollouts))
 
     def gate(self, challenger: Skill) -> bool:
+        """Try a challenger on the held-out tasks that the budget allows. Return whether it won."""
         if challenger == self._best or self._vet(challenger):
             return False
         # An old score is as good as a new one, but an old cost was paid under other conditions.
@@ -142,6 +148,7 @@ class SearchRun:
         return bool(gate.passed)
 
     def evaluating(self, skill: Skill, tasks: Sequence[str]) -> Job[list[Rollout]]:
+        """Return a job that attempts each task once, or raise at once if that is not allowed."""
         if rejection := self._vet(skill):
             raise InputError(f"The optimizer tried to score an invalid skill: {rejection}")
         for task in tasks:
@@ -161,6 +168,7 @@ class SearchRun:
         return self._pairs.price(self._arms(skills), self._train[task])
 
     def try_out(self, variant: Skill) -> bool:
+        """Return whether a variant of the best skill is valid, and so may be run in a pair."""
         return self._candidates.try_out(variant, self._best)
 
     def likeness(self, one: Rollout, other: Rollout) -> int:
@@ -183,17 +191,16 @@ class SearchRun:
             raise BudgetExhausted("The proposals are used up.")
         if rejection := self._vet(parent):
             raise InputError(f"The optimizer tried to edit an invalid skill: {rejection}")
-        evidence = tuple(self._to_show(r, parent) for r in rollouts if r.score is not None)
+        scored = [rollout for rollout in rollouts if rollout.score is not None]
+        evidence = tuple(self._to_show(rollout, parent) for rollout in scored)
+        tasks = [rollout.task for rollout in rollouts]
         saves = self._attempts.unit if self.objective.counts_cost else None
-        shown = [[r.skill, r.task, r.repeat] for r in rollouts]
-        seldom_loaded = 2 * sum(self._loads) < len(self._loads)
-        for _ in range(2):
-            question = digest_json([parent.digest, shown, [vars(r) for r in rejected], goal])
-            self._briefs[question] += 1
-            key = digest_json([question, self._briefs[question], self._seed])
-            seed = int(key[:7], 16)
+        seldom_loaded = sum(self._loads) < len(self._loads) / 2
+        for _ in range(_TRIES_AT_A_PROPOSAL):
+            key = self._next_proposal_key(parent, rollouts, rejected, goal)
+            seed = int(key[:_HEX_DIGITS_OF_A_SEED], 16)
             brief = ProposalBrief(evidence, tuple(rejected), goal, seed, seldom_loaded, saves=saves)
-            reply = yield from self._ask_proposer(key, parent, brief, [r.task for r in rollouts])
+            reply = yield from self._ask_proposer(key, parent, brief, tasks)
             if reply is None:
                 break
             result = self._candidates.from_reply(parent, reply, goal, may_decline=bool(saves))
@@ -201,7 +208,8 @@ class SearchRun:
                 return result
             if not self.proposals_left:
                 break
-            rejected = [*rejected, RejectedEdit(clip(reply, 600), str(result))]
+            excerpt = clip(reply, _CHARACTERS_OF_A_REJECTED_REPLY)
+            rejected = [*rejected, RejectedEdit(excerpt, str(result))]
         return None
 
     def admit(self, candidate: Skill, parents: Sequence[Skill], origin: str) -> Skill | None:
@@ -224,37 +232,69 @@ class SearchRun:
                 return None
             return self._pairs.run(arms, self._val[task], "gate", reuse)
 
-        def decide(wins: bool, matches: list[PairedResult]) -> bool:
+        def decide(wins: bool, results: list[PairedResult]) -> bool:
             # Attempts may have shown a rule to be untestable after the challenger dropped it.
             is_sound = not found.broken and not self.untestable.lost_from(challenger)
             passed = wins and self._best == incumbent and is_sound
-            self._best = challenger if passed else self._best
-            more: events.Json = {name: ids for name, ids in vars(found).items() if ids}
-            if self.objective.counts_cost:
-                more["costs"] = [match[3:] for match in matches]
-            self.note(
-                events.GateEvent,
-                incumbent=incumbent.digest,
-                challenger=challenger.digest,
-                **more,
-                pairs=[match[:3] for match in matches],
-                passed=passed,
-                rollouts=self.rollouts_spent,
-            )
+            if passed:
+                self._best = challenger
+            self._note_gate(incumbent, challenger, results, found, passed)
             return passed
 
+        # The guard's checks are made one by one, and stop at the first broken case.
         guarded = takewhile(lambda _: not found.broken, self._guard.tasks)
         checks = (self._guard.check(challenger, task, found) for task in guarded)
         tasks = list(islice(cycle(self._gate_order), pairs))
         return Gate(self.objective, tasks, start_pair, decide, checks)
 
     def evidence(self, rollout: Rollout) -> Evidence:
+        """Return what a proposer may learn from an attempt at a training task."""
         task = self._train.get(rollout.task)
         if task is None:
             raise InputError(f"{rollout.task} is held out, so no proposer may be shown it.")
         return evidence_from(rollout, task, self._dispatcher.journal.blobs)
 
+    def _note_gate(
+        self,
+        incumbent: Skill,
+        challenger: Skill,
+        results: list[PairedResult],
+        found: Regressions,
+        passed: bool,
+    ) -> None:
+        optional: events.Json = {}
+        if found.broken:
+            optional["broken"] = found.broken
+        if found.unchecked:
+            optional["unchecked"] = found.unchecked
+        # A result is a task, two scores and two costs. The journal keeps the costs apart.
+        if self.objective.counts_cost:
+            optional["costs"] = [pair[3:] for pair in results]
+        self.note(
+            events.GateEvent,
+            incumbent=incumbent.digest,
+            challenger=challenger.digest,
+            **optional,
+            pairs=[pair[:3] for pair in results],
+            passed=passed,
+            rollouts=self.rollouts_spent,
+        )
+
+    def _next_proposal_key(
+        self,
+        parent: Skill,
+        rollouts: Sequence[Rollout],
+        rejected: Sequence[RejectedEdit],
+        goal: Goal,
+    ) -> str:
+        """Return the key under which the journal keeps the reply. Asking again gives a new key."""
+        shown = [[rollout.skill, rollout.task, rollout.repeat] for rollout in rollouts]
+        question = digest_json([parent.digest, shown, [vars(edit) for edit in rejected], goal])
+        self._times_asked[question] += 1
+        return digest_json([question, self._times_asked[question], self._seed])
+
     def _to_show(self, rollout: Rollout, parent: Skill) -> Evidence:
+        """Return the evidence with held-out answers hidden, and any lines that it was without."""
         item = self._censor(self.evidence(rollout))
         if rollout.skill == parent.digest or not self.objective.counts_cost:
             return item
@@ -276,23 +316,23 @@ class SearchRun:
     def _held_for_guard(self) -> int:
         if not self._guard.tasks:
             return 0
-        share = self._dispatcher.allowance.rollouts // _GUARD_SHARE
+        share = self._dispatcher.allowance.rollouts // _ROLLOUTS_PER_GUARD_ROLLOUT
         return min(share, rollouts_to_guard(len(self.train), len(self.val)))
 
     def _watching(self, attempts: Job[list[Rollout]]) -> Job[list[Rollout]]:
         """Note what the attempts show: the start's scores, loads, and commands that cannot work."""
         rollouts = yield from attempts
-        self.training_scores += [
-            r.score for r in rollouts if r.skill == self.start.digest and r.score is not None
-        ]
-        training = [
-            r for r in rollouts if r.task in self._train and not self._train[r.task].is_trigger
-        ]
-        self._loads.extend(r.skill_loaded for r in training if r.skill_loaded is not None)
-        for rollout in rollouts if self.untestable.is_watching else ():
-            steps = steps_of(rollout, self._dispatcher.journal.blobs)
-            if causes := self.untestable.observe(steps):
-                self.note(events.UntestableEvent, commands=causes, from_attempts=True)
+        for rollout in rollouts:
+            if rollout.skill == self.start.digest and rollout.score is not None:
+                self.training_scores.append(rollout.score)
+            task = self._train.get(rollout.task)
+            if task is not None and not task.is_trigger and rollout.skill_loaded is not None:
+                self._loads.append(rollout.skill_loaded)
+        if self.untestable.is_watching:
+            for rollout in rollouts:
+                steps = steps_of(rollout, self._dispatcher.journal.blobs)
+                if causes := self.untestable.observe(steps):
+                    self.note(events.UntestableEvent, commands=causes, from_attempts=True)
         return rollouts
 
     def _vet(self, skill: Skill) -> Rejection | None:
@@ -305,6 +345,7 @@ class SearchRun:
     def _ask_proposer(
         self, key: str, parent: Skill, brief: ProposalBrief, tasks: list[str]
     ) -> Job[str | None]:
+        """Return the proposer's reply, from the journal if it is there, or None if it failed."""
         blobs = self._dispatcher.journal.blobs
 
         def work(used: UsageMeter) -> dict[str, Any]:
@@ -316,3 +357,10 @@ class SearchRun:
         yield [ticket]
         event = self._dispatcher.answer(ticket)
         return blobs.get(event["reply"]).decode() if "reply" in event else None
+
+
+def _is_agents_work(task: Task) -> bool:
+    """Return whether an agent works on the task, which is not so for a trigger or a bare check."""
+    if task.is_trigger:
+        return False
+    return bool(task.prompt) or not task.checks

@@ -1,1 +1,4 @@
-"""A simulated repository, for comparing searches. It says nothing about any model."""
+"""This package simulates an agent and a proposer, so that searches can be compared cheaply.
+
+It says nothing about any real model.
+"""

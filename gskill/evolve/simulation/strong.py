@@ -1,8 +1,18 @@
-"""A world whose agent solves nearly every task, and whose true costs are known.
+"""Simulate a strong agent, which solves nearly every task, and whose true costs are known.
 
 The agent wastes effort on snags, each of which one line can remove. The reflector writes several
 lines at once: besides such cures, some add a chore, some cut a corner, and some do nothing.
 A search sees only `evaluate` and `propose`; `truth` is for the scorer.
+
+Each line is a *habit*, with one factor on cost and one on solving. The model is multiplicative:
+
+    chance of passing = ceiling * (the habits' factors on solving)
+    mean cost = size * (1 + toll * uncured snags met) * (their factors on cost) * 1.004 ** habits
+
+A task's size is log-normal, and its ceiling is from a beta distribution with mean 1 - `slips`.
+It meets snag k with chance 0.9 * k ** -0.7. The toll is set so that snags make up the share
+`waste` of the bare agent's cost. An attempt costs the mean times log-normal noise whose mean is 1.
+Every number here is an assumption, and none is a measurement of a real agent.
 """
 
 import re
@@ -22,12 +32,21 @@ from gskill.skills.edits import format_edits
 
 _HABIT = re.compile(r"habit (\d+)")
 _SNAG = re.compile(r"snag(\d+)")
-_READING = 1.004  # what any line costs
+_COST_OF_READING_A_LINE = 1.004
+_CHANCE_OF_THE_COMMONEST_SNAG = 0.9
+_SNAG_EXPONENT = -0.7
+_LOG_SIZE_MEAN = -2
+_LOG_SIZE_DEVIATION = 0.55
+_CEILING_CONCENTRATION = 3  # The sum of the beta distribution's two parameters.
+_COST_OF_A_RUNAWAY = 5
+_NO_EFFECT = (1.0, 1.0)  # A habit's factors on cost and on solving.
 _MOST_CURES_AT_ONCE = 4
 
 
 @dataclass(frozen=True)
 class StrongShape:
+    """Holds the settings of a strong world."""
+
     snags: int = 10  # with none, no line can help
     waste: float = 0.35  # their share of the bare agent's cost
     slips: float = 0.06  # the share of attempts that fail
@@ -47,67 +66,96 @@ class StrongShape:
 
 
 class StrongWorld:
-    """A habit's number says nothing of what it does. Those below `snags` are the cures."""
+    """Plays the agent and the proposer. Tasks and habits are numbers, and habit k cures snag k."""
 
     def __init__(self, shape: StrongShape, seed: int) -> None:
         self.shape = shape
-        self._rng, self._lock = np.random.default_rng(abs(seed)), threading.Lock()
-        rng, seen = self._rng, shape.train + shape.val + shape.test
-        self.train, self.val, self.test = (
-            part.tolist() for part in np.split(np.arange(seen), [shape.train, seen - shape.test])
+        rng = np.random.default_rng(abs(seed))
+        self._rng = rng
+        self._lock = threading.Lock()
+        seen = shape.train + shape.val + shape.test
+        self.train = list(range(shape.train))
+        self.val = list(range(shape.train, shape.train + shape.val))
+        self.test = list(range(shape.train + shape.val, seen))
+
+        # Each array has one row for each task, with the unseen ones last.
+        tasks = seen + UNSEEN
+        ranks = np.arange(1, shape.snags + 1)
+        snag_chances = _CHANCE_OF_THE_COMMONEST_SNAG * ranks**_SNAG_EXPONENT
+        self._meets = rng.random((tasks, shape.snags)) < snag_chances
+        self._toll = shape.waste / (1 - shape.waste) / (snag_chances.sum() or 1)
+        self._sizes = rng.lognormal(_LOG_SIZE_MEAN, _LOG_SIZE_DEVIATION, tasks)
+        self._ceilings = rng.beta(
+            _CEILING_CONCENTRATION * (1 - shape.slips), _CEILING_CONCENTRATION * shape.slips, tasks
         )
-        common = 0.9 * np.arange(1, shape.snags + 1) ** -0.7
-        self._met = rng.random((seen + UNSEEN, shape.snags)) < common
-        self._toll = shape.waste / (1 - shape.waste) / (common.sum() or 1)
-        self._sizes = rng.lognormal(-2, 0.55, seen + UNSEEN)
-        self._ceilings = rng.beta(3 * (1 - shape.slips), 3 * shape.slips, seen + UNSEEN)
-        self._factors = [(1.0, 1.0)] * shape.snags  # by habit: on cost, and on solving
-        self._expected = lru_cache(maxsize=64)(self._work_out)
+        self._factors = [_NO_EFFECT] * shape.snags  # By habit. A cure only removes its snag.
+        self._expected = lru_cache(maxsize=64)(self._work_out_expectations)
+
         cures, chores, idle = shape.inherited
         habits = rng.permutation(shape.snags)[:cures].tolist()
-        habits += self._invent(chores, (shape.chore, 1)) + self._invent(idle, (1, 1))
-        self.start = Skill.from_files({SKILL_MD: HEADER + self._lines(habits)})
+        habits += self._invent(chores, (shape.chore, 1))
+        habits += self._invent(idle, _NO_EFFECT)
+        self.start = Skill.from_files({SKILL_MD: HEADER + self._shuffled_lines(habits)})
 
     def evaluate(self, skill: Skill, task: int) -> Outcome:
+        """Simulate one attempt. Its feedback names the snags that the agent ran into."""
+        shape = self.shape
         with self._lock:
-            rng, shape, (chances, costs) = self._rng, self.shape, self._expected(skill)
-            luck = rng.lognormal(-(shape.noise**2) / 2, shape.noise)
-            luck *= 5 if rng.random() < shape.runaways else 1
-            solved = rng.random() < chances[task]
-        snags = set(np.flatnonzero(self._met[task]).tolist()) - _habits(skill)
+            chances, costs = self._expected(skill)
+            luck = self._rng.lognormal(-(shape.noise**2) / 2, shape.noise)
+            if self._rng.random() < shape.runaways:
+                luck *= _COST_OF_A_RUNAWAY
+            solved = self._rng.random() < chances[task]
+        snags = set(np.flatnonzero(self._meets[task]).tolist()) - _habits(skill)
         trace = " ".join(f"snag{snag}" for snag in sorted(snags))
         return Outcome(float(solved), trace, cost=costs[task] * luck)
 
     def propose(self, skill: Skill, evidence: list[Evidence]) -> str:
-        met = [int(snag) for item in evidence for snag in _SNAG.findall(item.feedback)]
+        """Simulate one reflection, which cures the commonest snags it notices and adds more."""
+        shape = self.shape
+        met: list[int] = []
+        for item in evidence:
+            met.extend(int(snag) for snag in _SNAG.findall(item.feedback))
+        other_kinds = [
+            (shape.chores, (shape.chore, 1.0)),
+            (shape.corners, shape.corner),
+            (shape.idle, _NO_EFFECT),
+        ]
         with self._lock:
-            rng, shape = self._rng, self.shape
-            noticed = {snag for snag in met if rng.random() < shape.insight} - _habits(skill)
-            habits = sorted(noticed, key=lambda snag: (-met.count(snag), snag))
-            del habits[_MOST_CURES_AT_ONCE:]
-            kinds = [(shape.chores, (shape.chore, 1)), (shape.corners, shape.corner)]
-            for mean, factors in [*kinds, (shape.idle, (1, 1))]:
-                habits += self._invent(int(mean + rng.random()), factors)
-            return format_edits(Proposal((Edit(SKILL_MD, "append", self._lines(habits)),)))
+            noticed = {snag for snag in met if self._rng.random() < shape.insight}
+            cures = sorted(noticed - _habits(skill), key=lambda snag: (-met.count(snag), snag))
+            habits = cures[:_MOST_CURES_AT_ONCE]
+            for mean_count, factors in other_kinds:
+                count = int(mean_count + self._rng.random())  # This rounds up or down at random.
+                habits += self._invent(count, factors)
+            lines = self._shuffled_lines(habits)
+        return format_edits(Proposal((Edit(SKILL_MD, "append", lines),)))
 
     def truth(self, skill: Skill) -> tuple[float, float]:
-        """The exact mean score and mean cost, on tasks that are in no split."""
+        """Return the exact mean score and mean cost, on the tasks that are in no split."""
         chances, costs = self._expected(skill)
         return float(chances[-UNSEEN:].mean()), float(costs[-UNSEEN:].mean())
 
     def _invent(self, count: int, factors: tuple[float, float]) -> list[int]:
+        """Make so many new habits with these factors, and return their numbers."""
+        first = len(self._factors)
         self._factors += [factors] * count
-        return list(range(len(self._factors) - count, len(self._factors)))
+        return list(range(first, first + count))
 
-    def _lines(self, habits: list[int]) -> str:
+    def _shuffled_lines(self, habits: list[int]) -> str:
         return "".join(f"- Keep habit {habit}.\n" for habit in self._rng.permutation(habits))
 
-    def _work_out(self, skill: Skill) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    def _work_out_expectations(
+        self, skill: Skill
+    ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """Return each task's chance of passing, and its mean cost, with the skill."""
         habits = sorted(_habits(skill))
-        on_cost, on_solving = np.prod([(1, 1), *(self._factors[h] for h in habits)], axis=0)
+        factors = [self._factors[habit] for habit in habits]
+        on_cost, on_solving = np.prod([_NO_EFFECT, *factors], axis=0)
         uncured = [snag for snag in range(self.shape.snags) if snag not in habits]
-        work = 1 + self._toll * self._met[:, uncured].sum(axis=1)
-        return self._ceilings * on_solving, self._sizes * work * on_cost * _READING ** len(habits)
+        work = 1 + self._toll * self._meets[:, uncured].sum(axis=1)
+        reading = _COST_OF_READING_A_LINE ** len(habits)
+        return self._ceilings * on_solving, self._sizes * work * on_cost * reading
 
 
 def _habits(skill: Skill) -> set[int]:

@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from functools import partial
+from itertools import chain, islice
 from random import Random
 
 import numpy as np
@@ -27,46 +28,64 @@ from gskill.experiment.parts import SkillDraft, TrialLine
 from gskill.experiment.stats.saving import Floats
 from gskill.journal import events
 
-_SHOWN = 12
-_RECENT = 4 * _SHOWN
+_SHOWN = 12  # How many attempts the proposer sees.
+_RECENT = 4 * _SHOWN  # How many of the latest attempts those are chosen from.
+_LOSS_IF_UNPAID = 1  # This stands for the loss of a line that does not pay, and is large.
 _FEWEST_PAIRS_A_ROUND = 8
 _TRIES_AT_A_PAIR = 5
 
 
 def search(run: SearchRun, rng: Random) -> None:
+    """Lower the skill's cost by measuring what each of its lines, and each new one, adds."""
     _LineTrial(run, rng).run()
 
 
 class _LineTrial:
+    """Runs one trial, which ends in at most one gate."""
+
     def __init__(self, run: SearchRun, rng: Random) -> None:
-        self._run, self._rng = run, rng
+        self._run = run
+        self._rng = rng
+        # In the first leg, the opening attempts count towards the trial's budget.
         self._spent_before = run.rollouts_spent if run.leg > 1 else 0
         most = most_lines(self._pairs_left)
         self._draft = SkillDraft(run.best, run.may_edit, most, run.untestable.why)
         self._records = TrialRecords(run.deterministic)
-        self._readings: list[LineEstimate] = []
-        self._pairs = self._drafts = 0
-        self._tasks: list[str] = []
+        self._estimates: list[LineEstimate] = []
+        self._pairs_run = 0
+        self._drafts_made = 0
+        self._tasks: list[str] = []  # Those in use, with the next to be used first.
         self._untried: list[str] = []
-        self._splits: dict[str, list[Floats]] = defaultdict(list)
+        self._contrasts: dict[str, list[Floats]] = defaultdict(list)  # Those run, by task.
 
     def run(self) -> None:
+        """Draft lines, run rounds of pairs, and send the lines that pay to the gate."""
         run = self._run
         self._open()
         for _ in range(first_drafts(self._pairs_left)):
             if not self._reflect():
                 break
-        later = 0
-        while self._draft.lines and self._records.attempts and self._round():
-            due = time_for_a_draft(later, self._pairs, self._pairs_left)
-            later += due
-            if not (due and self._reflect()) and all(r.is_settled for r in self._readings):
-                break
+        self._run_rounds()
         if not self._records.pairs:
             return
-        challenger = self._challenger(self._records.readings(self._draft.lines))
-        if challenger and (pairs := min(self._gate_pairs, run.rollouts_left // 2)):
-            run.scheduler.run(run.open_gate(challenger, pairs).next_job)
+        challenger = self._challenger(self._records.estimates(self._draft.lines))
+        pairs = min(self._gate_pairs, run.rollouts_left // 2)
+        if challenger and pairs:
+            gate = run.open_gate(challenger, pairs)
+            run.scheduler.run(gate.next_job)
+
+    def _run_rounds(self) -> None:
+        """Run rounds until every line is settled or no pair can be run, drafting now and then."""
+        later_drafts = 0
+        while self._draft.lines and self._records.attempts:
+            if not self._run_round():
+                return
+            has_new_lines = False
+            if time_for_a_draft(later_drafts, self._pairs_run, self._pairs_left):
+                later_drafts += 1
+                has_new_lines = self._reflect()
+            if not has_new_lines and all(estimate.is_settled for estimate in self._estimates):
+                return
 
     @property
     def _gate_pairs(self) -> int:
@@ -77,138 +96,193 @@ class _LineTrial:
 
     @property
     def _pairs_left(self) -> int:
-        run = self._run
-        return 0 if run.wrapping_up else max(0, run.rollouts_left // 2 - self._gate_pairs)
+        """Return how many more pairs the trial may run, after holding back the gate's."""
+        if self._run.wrapping_up:
+            return 0
+        return max(0, self._run.rollouts_left // 2 - self._gate_pairs)
 
     @property
     def _in_play(self) -> list[TrialLine]:
-        harmful = {reading.line for reading in self._readings if reading.does_harm}
-        harmful -= self._untestable
-        return [line for line in self._draft.lines if line not in harmful | self._rewordings]
+        """Return the lines that attempts may still be given."""
+        harmful = {estimate.line for estimate in self._estimates if estimate.does_harm}
+        excluded = (harmful - self._untestable) | self._rewordings
+        return [line for line in self._draft.lines if line not in excluded]
 
     @property
     def _untestable(self) -> set[TrialLine]:
-        """The owner's lines whose commands have failed in attempts, for the sandbox's sake."""
+        """Return the owner's lines whose commands cannot work in the sandbox. They always stay."""
         own = (line for line in self._draft.lines if not line.proposed)
         return {line for line in own if self._run.untestable.why(line.text)}
 
     @property
     def _rewordings(self) -> set[TrialLine]:
-        """The drafted lines that would displace an untestable one."""
+        """Return the drafted lines that would displace an untestable one."""
         untestable = self._untestable
         return {line for line in self._draft.lines if untestable.intersection(line.rivals)}
 
     def _open(self) -> None:
-        """The tasks of the opening come first, since they are known to be solvable or not."""
+        """Record attempts with the whole skill, for the first draft to study, and order the tasks.
+
+        The tasks of those attempts come first, since they are known to be solvable or not.
+        """
         run = self._run
         tasks = self._rng.sample(run.costed_tasks, len(run.costed_tasks))
         opening = run.opening if run.leg == 1 else []
         if not opening and self._pairs_left:
-            opening = run.evaluate(run.best, tasks[: opening_tasks(run.rollouts_left, len(tasks))])
+            size = opening_tasks(run.rollouts_left, len(tasks))
+            opening = run.evaluate(run.best, tasks[:size])
         for rollout in opening:
             self._records.add(TrialAttempt(rollout, set(self._draft.lines)))
-        self._untried = list(dict.fromkeys([*(rollout.task for rollout in opening), *tasks]))
+        opened = [rollout.task for rollout in opening]
+        self._untried = list(dict.fromkeys([*opened, *tasks]))
 
     def _reflect(self) -> bool:
-        """Whether the reflector added a line."""
-        run, lines = self._run, self._in_play
-        shown = self._to_show()
-        full = self._drafts and is_crowded(len(lines), self._pairs_left)
-        if not (shown and run.proposals_left and self._pairs_left) or full:
+        """Ask the proposer for new lines, and return whether it added any."""
+        run = self._run
+        lines = self._in_play
+        shown = self._attempts_to_show()
+        if not shown or not run.proposals_left or not self._pairs_left:
             return False
-        parent = self._draft.with_only(lines)[0]
+        if self._drafts_made and is_crowded(len(lines), self._pairs_left):
+            return False
+        parent, _ = self._draft.with_only(lines)
         if not run.try_out(parent):
             return False
-        rejected = [_rejected(r) for r in self._readings if r.does_harm and r.line not in lines]
-        self._drafts += 1
+        rejected = []
+        for estimate in self._estimates:
+            if estimate.does_harm and estimate.line not in lines:
+                rejected.append(_as_rejected_edit(estimate))
+        self._drafts_made += 1
         edited = run.scheduler.finish(run.proposing(parent, shown, rejected))
-        added = self._draft.take_in(lines, edited) if edited else []
+        if not edited:
+            return False
+        added = self._draft.take_in(lines, edited)
         if added:
             run.note(events.DraftedEvent, lines=[line.text for line in added])
         return bool(added)
 
-    def _to_show(self) -> list[Rollout]:
-        """The dearest attempts, each before a cheap one of its kind. Drafts start in turn."""
+    def _attempts_to_show(self) -> list[Rollout]:
+        """Return the dearest recent attempts, each followed by a cheap one of its kind."""
         run = self._run
         recent = [attempt.rollout for attempt in self._records.attempts[-_RECENT:]]
-        ranked = run.objective.worth_studying(recent)
-        dear = ranked[: min(_SHOWN, len(ranked) + 1) // 2]
-        cheap, groups = ranked[len(dear) :][::-1], []
-        for rollout in dear:
-            nearest = max(cheap, key=lambda other: run.likeness(rollout, other), default=None)
-            groups.append([rollout, *filter(None, [nearest])])
-            cheap = [other for other in cheap if other is not nearest]
-        first = self._drafts % len(groups) if groups and not self._pairs else 0
-        return [rollout for group in groups[first:] + groups[:first] for rollout in group]
+        dearest_first = run.objective.worth_studying(recent)
+        dear_count = min(_SHOWN, len(dearest_first) + 1) // 2
+        cheap = list(reversed(dearest_first[dear_count:]))
+        groups = []
+        for rollout in dearest_first[:dear_count]:
+            group = [rollout]
+            if cheap:
+                nearest = max(cheap, key=partial(run.likeness, rollout))
+                group.append(nearest)
+                cheap = [other for other in cheap if other is not nearest]
+            groups.append(group)
+        if groups and not self._pairs_run:
+            # The first drafts all see the same attempts, so each starts from a different one.
+            first = self._drafts_made % len(groups)
+            groups = groups[first:] + groups[:first]
+        return list(chain.from_iterable(groups))
 
-    def _round(self) -> bool:
-        """Some pairs, then a new reading of every line. False if no pair could be run."""
-        before, run = self._pairs, self._run
-        size = max(_FEWEST_PAIRS_A_ROUND, 2 * run.scheduler.width, self._pairs // 2)
-        run.scheduler.run_all(islice(self._pair_jobs(), size))
-        self._readings = self._records.readings(self._draft.lines)
-        return self._pairs > before
+    def _run_round(self) -> bool:
+        """Run some pairs, and estimate every line anew. Return whether any pair could be run."""
+        scheduler = self._run.scheduler
+        pairs_before = self._pairs_run
+        # A round keeps the workers busy, and adds at least half again to the evidence.
+        size = max(_FEWEST_PAIRS_A_ROUND, 2 * scheduler.width, self._pairs_run // 2)
+        scheduler.run_all(islice(self._pair_jobs(), size))
+        self._estimates = self._records.estimates(self._draft.lines)
+        return self._pairs_run > pairs_before
 
     def _pair_jobs(self) -> Iterator[Job[None]]:
-        """Two attempts at one task, each with the half of the lines that the other lacks."""
-        run, lines, in_play = self._run, self._draft.lines, self._in_play
-        needed = {reading.line for reading in self._readings if reading.is_needed}
-        needed = (needed | self._untestable) - self._rewordings
-        varied = [n for n, line in enumerate(lines) if line in in_play and line not in needed]
-        for splits in self._splits.values():  # lines may have been drafted since
-            splits[:] = [np.pad(split, (0, len(lines) - len(split))) for split in splits]
-        covariance, misses = self._records.cost_fit(lines).covariance, 0
+        """Yield pairs. Both sides have the fixed lines, and each has half of the varied ones."""
+        run = self._run
+        lines = self._draft.lines
+        needed = {estimate.line for estimate in self._estimates if estimate.is_needed}
+        fixed = (needed | self._untestable) - self._rewordings
+        may_vary = set(self._in_play) - fixed
+        varied = [index for index, line in enumerate(lines) if line in may_vary]
+        self._pad_contrasts(len(lines))
+        covariance = self._records.cost_fit(lines).covariance
+        misses = 0
         while varied and self._pairs_left and misses < len(self._tasks) + _TRIES_AT_A_PAIR:
-            earlier = self._splits[task := self._next_task()]
-            contrast = next_contrast(covariance, varied, earlier, self._rng)
-            earlier.append(contrast)
-            halves = [{lines[n] for n in varied if contrast[n] == side} for side in (1, -1)]
-            sides = [self._draft.with_only(half | needed) for half in halves]
-            skills = [skill for skill, _ in sides]
-            # A deterministic agent's repeat is a copy, and no more evidence.
-            if all(map(run.try_out, skills)) and run.price(skills, task):
-                self._pairs, misses = self._pairs + 1, 0
-                yield self._record(run.side_by_side(skills, task), [had for _, had in sides])
+            task = self._next_task()
+            contrast = next_contrast(covariance, varied, self._contrasts[task], self._rng)
+            self._contrasts[task].append(contrast)
+            skills = []
+            lines_by_side = []
+            for sign in (1, -1):
+                half = {lines[index] for index in varied if contrast[index] == sign}
+                skill, present = self._draft.with_only(half | fixed)
+                skills.append(skill)
+                lines_by_side.append(present)
+            # A pair that costs nothing is a copy of an earlier one, and no more evidence.
+            if all(run.try_out(skill) for skill in skills) and run.price(skills, task):
+                self._pairs_run += 1
+                misses = 0
+                yield self._record(run.side_by_side(skills, task), lines_by_side)
             else:
                 misses += 1
 
-    def _record(self, attempts: Job[list[Rollout]], had: Sequence[set[TrialLine]]) -> Job[None]:
-        rollouts = yield from attempts
-        self._records.add(*map(TrialAttempt, rollouts, had))
+    def _pad_contrasts(self, lines: int) -> None:
+        """Give each earlier contrast a zero for each line that has been drafted since."""
+        for contrasts in self._contrasts.values():
+            for index, contrast in enumerate(contrasts):
+                contrasts[index] = np.pad(contrast, (0, lines - len(contrast)))
+
+    def _record(
+        self, pair: Job[list[Rollout]], lines_by_side: Sequence[set[TrialLine]]
+    ) -> Job[None]:
+        first, second = yield from pair
+        first_lines, second_lines = lines_by_side
+        self._records.add(TrialAttempt(first, first_lines), TrialAttempt(second, second_lines))
 
     def _next_task(self) -> str:
-        """A few tasks, often: a failure says most on a task that is known to pass."""
-        wanted = max(FEWEST_TASKS, (self._pairs + self._pairs_left) // PAIRS_A_TASK)
+        """Return the next of a few tasks that take turns.
+
+        They are few, since a failure says most on a task that is known to pass.
+        """
+        wanted = max(FEWEST_TASKS, (self._pairs_run + self._pairs_left) // PAIRS_A_TASK)
         if self._tasks and self._untried and self._records.is_too_hard(self._tasks[0]):
             self._tasks.pop(0)
-        grows = self._untried and len(self._tasks) < wanted
-        self._tasks.append((self._untried if grows else self._tasks).pop(0))
-        return self._tasks[-1]
+        if self._untried and len(self._tasks) < wanted:
+            task = self._untried.pop(0)
+        else:
+            task = self._tasks.pop(0)
+        self._tasks.append(task)
+        return task
 
-    def _challenger(self, readings: Sequence[LineEstimate]) -> Skill | None:
-        run, loss = self._run, {r.line: r.loss for r in readings if r.pays}
-        chosen = [x for x in loss if all(loss.get(old, 1) > loss[x] for old in x.rivals)]
-        skill, present = self._draft.with_only({*chosen, *self._untestable} - self._rewordings)
-        told = [self._told(reading, reading.line in present) for reading in readings]
-        run.note(events.LinesEvent, skill=skill.digest, pairs=len(self._records.pairs), lines=told)
-        return None if skill == run.best else run.admit(skill, [run.best], "trial")
+    def _challenger(self, estimates: Sequence[LineEstimate]) -> Skill | None:
+        """Record the trial's result, and return the skill of the lines that pay, if it is new."""
+        run = self._run
+        losses = {estimate.line: estimate.loss for estimate in estimates if estimate.pays}
+        chosen = set(self._untestable)
+        for line, loss in losses.items():
+            # A rewording must do better than each line that it would displace.
+            if all(losses.get(rival, _LOSS_IF_UNPAID) > loss for rival in line.rivals):
+                chosen.add(line)
+        skill, present = self._draft.with_only(chosen - self._rewordings)
+        rows = [self._journal_row(estimate, estimate.line in present) for estimate in estimates]
+        run.note(events.LinesEvent, skill=skill.digest, pairs=len(self._records.pairs), lines=rows)
+        if skill == run.best:
+            return None
+        return run.admit(skill, [run.best], "trial")
 
-    def _told(self, reading: LineEstimate, kept: bool) -> dict[str, object]:
-        line = reading.line
+    def _journal_row(self, estimate: LineEstimate, kept: bool) -> dict[str, object]:
+        line = estimate.line
         return {
             "path": line.path,
             "text": line.text,
             "proposed": line.proposed,
             "kept": kept,
-            "share": round(reading.share, 4),
-            "interval": [round(bound, 4) for bound in reading.interval],
+            "share": round(estimate.share, 4),
+            "interval": [round(bound, 4) for bound in estimate.interval],
             "with_it": self._records.pass_rate(line, True),
             "without_it": self._records.pass_rate(line, False),
         }
 
 
-def _rejected(reading: LineEstimate) -> RejectedEdit:
+def _as_rejected_edit(estimate: LineEstimate) -> RejectedEdit:
+    """Tell the proposer why a line did harm."""
     why = "The agent solved fewer tasks with it."
-    if reading.cost > 0:
-        why = f"It made tasks about {reading.share:.0%} dearer."
-    return RejectedEdit(reading.line.text, why)
+    if estimate.cost > 0:
+        why = f"It made tasks about {estimate.share:.0%} dearer."
+    return RejectedEdit(estimate.line.text, why)
