@@ -1,6 +1,7 @@
 """What is read from a past change: its request, its unfair tests and the parts of its fix."""
 
 import random
+from contextlib import suppress
 
 import pytest
 
@@ -159,6 +160,15 @@ def test_what_tests_mock_and_the_keys_that_they_read_are_stated():
     assert found.kept == ("max_size",)
 
 
+def test_a_key_of_the_data_that_tests_supply_is_stated():
+    before = {"a.py": "", "b.py": "name = row['username']\n"}
+    after = {
+        "a.py": "def who(reply):\n    return reply['username']\n",
+        "tests/t.py": "reply = {'username': 'x'}\nwho(reply)\n",
+    }
+    assert [need.text for need in interface(sides_of(before, after)).messages] == ["`username`"]
+
+
 def test_a_private_name_counts_only_if_the_agent_could_not_know_it():
     before = {"a.py": "def _same(a):\n    return 1\ndef _wider(a):\n    return 1\n"}
     after = {"a.py": "def _same(a):\n    return 2\ndef _wider(a, b):\n    return 1\n_NEW = 1\n"}
@@ -222,3 +232,40 @@ def test_half_a_fix_is_found_whichever_parts_the_tests_miss():
             return all(line in fix["a.py"].text for line in tested)
 
         assert half_passes(sides, passes) == (2 * len(tested) <= len(lines)), seed
+
+
+@pytest.mark.parametrize("tested, is_half", [("a", True), ("abc", False)])
+def test_a_new_class_is_undone_method_by_method(tested, is_half):
+    methods = "".join(f"    def {name}(self):\n        return 1\n\n" for name in "abcd")
+    sides = sides_of({}, {"a.py": f"import os\n\nLIMIT = 1\n\nclass Cart:\n{methods}"})
+
+    def passes(fix):
+        scope = {}
+        exec(fix["a.py"].text, scope)
+        return all(hasattr(scope.get("Cart"), name) for name in tested)
+
+    assert half_passes(sides, passes) == is_half
+
+
+def test_an_untested_function_is_undone_whole_though_its_statements_need_each_other():
+    old = "def wired():\n    return 0\n\ndef ranked():\n    return 0\n"
+    steps = "".join(f"    v{n + 1} = v{n}\n" for n in range(8))
+    new = f"def wired():\n    return 1\n\ndef ranked():\n    v0 = 1\n{steps}    return v8 - v8\n"
+
+    def passes(fix):
+        scope = {}
+        exec(fix["a.py"].text, scope)
+        with suppress(NameError):
+            return scope["wired"]() == 1 and scope["ranked"]() == 0
+        return False
+
+    assert half_passes(sides_of({"a.py": old}, {"a.py": new}), passes)
+
+
+def test_an_argument_that_a_mock_is_asked_about_is_stated():
+    after = {
+        "a.py": 'run(command, errors="replace", timeout=5)\n',
+        "tests/t.py": 'assert kwargs["errors"] == "replace"\n',
+    }
+    told = [need.text for need in interface(sides_of({"a.py": ""}, after)).names]
+    assert told == ['`errors="replace"` as an argument']

@@ -52,7 +52,7 @@ def recorded_outputs(sides: ChangeSides) -> Changes:
     for path, file in sides.tests.items():
         if not file or not is_asking(path, file) or path.endswith(_SETTINGS):
             continue
-        is_named_so = _EXPECTED_OUTPUT.search(path)
+        is_named_so = bool(_EXPECTED_OUTPUT.search(path))
         if is_code(path, file):
             is_record = is_named_so and not _NAMED_AS_A_TEST.search(posixpath.basename(path))
         else:

@@ -15,6 +15,9 @@ from gskill.tasks.sites import sites_of
 _RAISED = re.compile(r"\b[A-Z]\w*(?:Error|Warning|Exception)\b")
 _CONSTANT = re.compile(r"(?m)^(?:\t|(?:pub |export )?const |var )?([A-Z]\w+)\s*((?::.*)?=.*)")
 _ASSERTION = re.compile(r"(?m)^.*(?:assert|expect|match=|\bwant\b).*")
+_KEY = re.compile(r"""["']([\w-]+)["']\s*:""")
+_ASKING_A_MOCK = re.compile(r"(?m)^.*(?:assert.*kwargs|assert_called).*")
+_ARGUMENT = re.compile(r"""\b((\w+)=(?:"[^"\n]*"|'[^'\n]*'|True|False|[\d.]+))""")
 _MOCK = re.compile(
     r"""\b(?:patch(?:\.object)?|setattr|spyOn)\(\s*(?:[\w.]+,\s*)?["']([\w.]+)["']"""
 )
@@ -129,6 +132,11 @@ class _InterfaceReader:
         raised = set(_RAISED.findall(self._sides.new_in_code)) & self._new.names & self._used
         for name in sorted(raised - told):
             yield Need(f"`{name}`", frozenset([name]))
+        # A test can ask a mock what it was called with.
+        checked = " ".join(_ASKING_A_MOCK.findall(self._sides.new_in_tests))
+        for argument, name in _ARGUMENT.findall(self._sides.new_in_code):
+            if re.search(rf"""["']{name}["']|\b{name}=""", checked):
+                yield Need(f"`{argument}` as an argument", frozenset([name]))
 
     def _clues_to(
         self, path: str, declared: Declaration, earlier: Declaration | None
@@ -162,6 +170,7 @@ class _InterfaceReader:
         replaced = "\n".join(unchanged)
         sought = {re.sub(r"\\(?=\W)", "", text) for text in self._sought}
         expected = "\n".join(sought)
+        keys = set(_KEY.findall(self._sides.new_in_tests))
         assertions = "\n".join(_ASSERTION.findall(self._sides.new_in_tests))
         for text in dict.fromkeys(self._new.strings):
             pieces = [piece.strip() for piece in PLACEHOLDER.split(text)]
@@ -176,7 +185,9 @@ class _InterfaceReader:
             for part in filter(_is_telling, shared):
                 # That an old word stands in this new string is news too, if a test looks for it.
                 is_asserted = f'"{part}"' in assertions or f"'{part}'" in assertions
-                if part not in known or is_asserted:
+                # So is a key that the tests hand to the fix, whatever it means in other files.
+                is_key = part == text and part in keys
+                if part not in known or is_asserted or is_key:
                     clues.add(part)
             if clues:
                 yield Need(f"`{as_stated(text)}`", frozenset(clues))

@@ -19,6 +19,7 @@ _NUMBER = r"(?<![\w.])(?P<number>[1-9]\d+(?:\.\d+)?|0\.\d*[1-9]\d*)(?![\w.])"
 _STRING_OR_NUMBER = re.compile(f"{STRING_OR_COMMENT.pattern}|{_NUMBER}")
 _SPACE = re.compile(f"(?:{PLACEHOLDER.pattern})|(?P<space> )")
 _PROSE = re.compile(r"[^\W\d]{2}[:,]? +[^\W\d]{2}|\} [^\W\d]{2}|[^\W\d]{2}:? \$?\{")
+_QUERY = re.compile(r"\bSELECT \w.*,|\bSELECT .* FROM \w")
 _PATTERN = re.compile(r"\\[bdsw]|\(\?|\[\^")
 
 
@@ -42,16 +43,21 @@ def _name_otherwise(name: str, renamed: Collection[str]) -> str:
 
 
 def _line_otherwise(line: str, stated: str, old: str) -> str:
+    def column_otherwise(name: re.Match[str]) -> str:
+        return name[0] if name[0] in stated or name[0] in old else f"{name[0]}_other"
+
     def otherwise(found: re.Match[str]) -> str:
         if number := found["number"]:
             is_known = re.search(rf"(?<![\d.]){re.escape(number)}(?!\d)", f"{stated} {old}")
             return number if is_known else f"{number}1"
         text = found["text"]
+        if text and _QUERY.search(text):  # no one could guess the columns of another's database
+            return re.sub(r"\b[a-z]+_\w+", column_otherwise, found[0])
         if not text or not _PROSE.search(text) or _PATTERN.search(text):
             return found[0]
         if text in old or as_stated(text) in stated:
             return found[0]
-        # Wider gaps defeat a test of the wording, and leave a query or a command working.
+        # Wider gaps defeat a test of the wording, and leave a command working.
         widened = _SPACE.sub(lambda gap: "  " if gap["space"] else gap[0], text)
         return f"{found['quote']}{widened}{found['quote']}"
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cache, partial
 
 from gskill.checks.runners.base import TestSelection
 from gskill.core.checks import TestsCheck
@@ -39,6 +40,7 @@ _MOST_FILES = 12
 _MOST_LINES = 500
 _MOST_ENTRIES = 3
 _MOST_NEEDS = 15
+_MOST_NEEDS_WITH_HELPERS = 20  # what the tests share does not go with any one of them
 _NO_FAIR_TEST = "has only tests that demand what no request could say"
 
 
@@ -128,18 +130,17 @@ class _Draft:
         paths = source_files(sides.before, anywhere)
         self._old = SourceWords.of(sides.before.files[path] for path in paths)
         self._private = private_names(sides, self._old)
+        self._private_with_helpers = demands.with_helpers(self._private, sides)
         replaced = filter(None, map(sides.before.files.get, sides.code))
         self._in_changed_files = SourceWords.of(replaced).names
+        self._earlier = cache(partial(demands.text_of, tree=sides.before, suite=self._suite))
         self._sources = {t: demands.text_of(t, sides.after, self._suite) for t in self._passing}
 
     def leave_out_private_tests(self) -> None:
         """These are cut from their files, since one of them can keep the rest from loading."""
-        private = demands.with_helpers(self._private, self.sides)
-        tests = []
-        for test, source in self._sources.items():
-            if demands.names_in(source) & private and source != self._earlier(test):
-                tests.append(test)
-        new = private - self._in_changed_files
+        users = self._using_private_names(self._passing)
+        tests = [test for test in users if self._sources[test] != self._earlier(test)]
+        new = self._private_with_helpers - self._in_changed_files
         self.sides = demands.without_tests(self.sides, tests, self._suite, new)
         self.workspace = replace(self.workspace, changes=self.sides.tests)
         self._leave_out(tests)
@@ -152,6 +153,7 @@ class _Draft:
     def leave_out_unstated_tests(self, said: str) -> None:
         """Leave out each test that a solution of the request could fail."""
         self._leave_out([t for t in self._failing if demands.is_snapshot(self._sources[t])])
+        self._leave_out(self._using_private_names(self._failing))
         # An older test's title does not tell what it has come to demand as well.
         if self._new_tests():
             self._leave_out(self._edited_tests())
@@ -167,7 +169,7 @@ class _Draft:
         if other != self.sides.fix:
             self._leave_out(self._runs.failing(self.workspace, other, self._failing))
             self._state_needs()
-        if len(self.interface.needs) > 2 * _MOST_NEEDS:  # the tests' helpers need them
+        if len(self.interface.needs) > _MOST_NEEDS_WITH_HELPERS:
             raise Unfit(_NO_FAIR_TEST)
 
     def request(self, said: str) -> str:
@@ -196,8 +198,9 @@ class _Draft:
         others = demands.except_for(filter(again.has_passed, passing), {*failing, *self._left_out})
         return TestsCheck(self._suite, failing, others, added=tuple(self.sides.tests))
 
-    def _earlier(self, test: str) -> str:
-        return demands.text_of(test, self.sides.before, self._suite)
+    def _using_private_names(self, tests: Sequence[str]) -> list[str]:
+        private = self._private_with_helpers
+        return [test for test in tests if demands.names_in(self._sources[test]) & private]
 
     def _new_tests(self) -> list[str]:
         return [test for test in self._failing if self._sources[test] and not self._earlier(test)]

@@ -23,7 +23,7 @@ _KINDS_OF_HOUSEKEEPING = ("test", "tests", "doc", "docs", "style", "ci")
 _ASIDE = re.compile(r"\s*\((?:[^()`]*\s)?(?:@\w|#\d)[^()`]*\)")
 _LAST_REFERENCES = re.compile(
     r"(?i)(?:(?<=[.!?])\s+|\A|\s+(?=fix|clos|resolv|after))"
-    r"(?:(?:(?:fix|clos|resolv)e?[sd]?:?|after) )?(?:#|PR #?)\d+(?:[\s),.#\d]|and #)*\Z"
+    r"(?:(?:(?:fix|clos|resolv)e?[sd]?:?|after|refs?) )?(?:#|PR #?)\d+(?:[\s),.#\d]|and #)*\Z"
 )
 _ROLE = re.compile(r"[:{](?:py:)?(?:class|func|meth|attr|exc|data|mod|obj|ref|doc)[:}]`~?")
 _PARAGRAPH = re.compile(r"\n\s*\n|\n(?=\s*(?:[-*+]|\d+[.)]) )")
@@ -41,7 +41,7 @@ _CREDIT = re.compile(
 )
 _ABOUT_TESTS = re.compile(
     r"(?i)\btests?/|\btest_\w+\.py|\b\d+ (\w+ )?(tests?|passed)\b|\b(tests|suite) (\w+ )?pass"
-    r"|\b(regression|unit) (tests?|coverage)\b"
+    r"|\b(regression|unit) (tests?|coverage)\b|^\w+ tests?:|^add regressions?\b"
 )
 _REFERS_BACK = re.compile(r"^(It|Its|This|That|These|Those|They|Both)\b|\b(it|them)\.$")
 
