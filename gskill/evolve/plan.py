@@ -1,4 +1,4 @@
-"""What a search will do and cost, worked out with no network, sandbox or key."""
+"""Work out what a search will do and cost, with no network, sandbox or key."""
 
 from dataclasses import asdict, dataclass
 
@@ -32,11 +32,13 @@ from gskill.skills.instructions import Instructions
 _REFLECTION = Usage(input_tokens=4000, output_tokens=400)
 _TASKS_SAMPLED = 50
 _LINES_A_DRAFT = 4
+_CHARACTERS_A_TOKEN = 4
+_MOST_FAULTS_SHOWN = 5
 
 
 @dataclass(frozen=True)
 class Prospect:
-    """What the budget can do under one objective."""
+    """Says what the budget can do under one objective."""
 
     objective: str
     edits: int
@@ -62,9 +64,9 @@ def make_plan(experiment: Experiment, runs: int = 0, started: bool = False) -> P
     other = _cost_per_rollout(experiment, versus) if versus and not budget.max_cost else each
     cost = None
     if each is not None and other is not None:
-        cost = each * (rollouts + ROLLOUTS_AN_EDIT * _cases_to_write(experiment)) + tested * (
-            other - each
-        )
+        rollouts_to_write_cases = ROLLOUTS_AN_EDIT * _cases_to_write(experiment)
+        extra_for_versus = tested * (other - each)
+        cost = each * (rollouts + rollouts_to_write_cases) + extra_for_versus
     sizes = {name: len(tasks) for name, tasks in vars(splits).items()}
     names = ["score", "cost"] if config.objective == "auto" else [config.objective]
     prospects = [_prospect(experiment, objective_for(name), rollouts, tested) for name in names]
@@ -116,6 +118,7 @@ def _cases_to_write(experiment: Experiment) -> int:
 
 
 def _subject(experiment: Experiment) -> list[str]:
+    """Say which skill or instructions the search starts from."""
     start = experiment.start
     target = experiment.target
     path = experiment.config.skill.path
@@ -140,6 +143,7 @@ def _objective(experiment: Experiment) -> str:
 
 
 def _prospect(experiment: Experiment, objective: Objective, rollouts: int, tested: int) -> Prospect:
+    """Estimate how many edits the budget can try, and the smallest gain that it can prove."""
     spare = rollouts_to_learn(
         rollouts,
         experiment.splits,
@@ -155,38 +159,54 @@ def _prospect(experiment: Experiment, objective: Objective, rollouts: int, teste
 
 
 def _told(prospect: Prospect) -> str:
-    gain, name = prospect.smallest_gain, prospect.objective
-    if name == "score":
+    """Put a prospect in a sentence."""
+    gain = prospect.smallest_gain
+    proves = "no gain"
+    if prospect.objective == "score":
         tries = count(prospect.edits, "edit")
-        proves = gain and f"a gain of {100 * gain:.0f} points or more"
+        if gain:
+            proves = f"a gain of {100 * gain:.0f} points or more"
     else:
         tries = f"{count(prospect.edits, 'new line')} beside the skill's own"
-        noise = f"if attempts at one task vary by {percent(ASSUMED_NOISE)}"
-        proves = gain and f"a saving of about {percent(gain)} or more, {noise}"
-    return f"For {name}: it can try about {tries}, and prove {proves or 'no gain'}"
+        if gain:
+            noise = f"if attempts at one task vary by {percent(ASSUMED_NOISE)}"
+            proves = f"a saving of about {percent(gain)} or more, {noise}"
+    return f"For {prospect.objective}: it can try about {tries}, and prove {proves}"
 
 
 def _cost_per_rollout(experiment: Experiment, solver: ModelSettings) -> float | None:
-    """A case that is yet to be written is taken to need one judgement."""
-    config, tasks = experiment.config, [task for _, task in experiment.splits]
-    sample, skill = tasks[:_TASKS_SAMPLED], Usage(len(experiment.start.text(SKILL_MD)) // 4)
-    rubrics = sum(isinstance(check, RubricCheck) for task in tasks for check in task.checks)
-    judgements = (rubrics + _cases_to_write(experiment)) / len(tasks)
-    calls = [(solver, experiment.agent.likely_usage(t) + skill, 1 / len(sample)) for t in sample]
-    calls.append(
-        (Evolution(experiment).reflection_model, _REFLECTION + skill, 1 / ROLLOUTS_AN_EDIT)
-    )
-    return cost_of([*calls, (second_model(config, config.judge_model), JUDGEMENT, judgements)])
+    """Estimate the dollars for one attempt, with its share of reflection and of judging."""
+    config = experiment.config
+    tasks = [task for _, task in experiment.splits]
+    reading_the_skill = Usage(len(experiment.start.text(SKILL_MD)) // _CHARACTERS_A_TOKEN)
+
+    # Each entry is a model, the usage of one call, and how many such calls a rollout takes.
+    calls = []
+    sample = tasks[:_TASKS_SAMPLED]
+    for task in sample:
+        usage = experiment.agent.likely_usage(task) + reading_the_skill
+        calls.append((solver, usage, 1 / len(sample)))
+    reflector = Evolution(experiment).reflection_model
+    calls.append((reflector, _REFLECTION + reading_the_skill, 1 / ROLLOUTS_AN_EDIT))
+
+    judgements = _cases_to_write(experiment)  # A case that is yet to be written needs one.
+    for task in tasks:
+        judgements += sum(isinstance(check, RubricCheck) for check in task.checks)
+    calls.append((second_model(config, config.judge_model), JUDGEMENT, judgements / len(tasks)))
+    return cost_of(calls)
 
 
 def _warnings(experiment: Experiment, rollouts: int, tested: int, prospect: Prospect) -> list[str]:
+    """Return what the user should know of the skill, the settings and the budget before paying."""
     splits = experiment.splits
     faults = () if isinstance(experiment.start, Instructions) else find_faults(experiment.start)
-    found = [f"The starting skill: {fault.message}" for fault in faults][:5]
+    found = [f"The starting skill: {fault.message}" for fault in faults][:_MOST_FAULTS_SHOWN]
     found += experiment.notes
     found += unmatched_in(experiment.config.skill, experiment.start)
-    for task in [task for task in experiment.splits.train if task.tests][:1]:
-        protect, paths = experiment.config.repository.protect, task.workspace.tree.files
+    repository_tasks = [task for task in splits.train if task.tests]
+    if repository_tasks:
+        protect = experiment.config.repository.protect
+        paths = repository_tasks[0].workspace.tree.files
         found += unmatched("repository.protect", protect, paths, "the repository")
     if not prospect.edits:
         needed = rollouts_for_a_few_edits(

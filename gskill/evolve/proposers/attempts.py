@@ -1,4 +1,4 @@
-"""Attempts, written out for a reflector in bounded space."""
+"""Write attempts out for a reflector to read, in bounded space."""
 
 from collections.abc import Mapping, Sequence
 
@@ -8,24 +8,32 @@ from gskill.core.text import clip, clip_together, one_line
 from gskill.core.transcript import Step
 
 _MOST_ATTEMPTS = 8
-# Characters.
-_FAILED_ATTEMPTS, _COSTED_ATTEMPTS = 30_000, 48_000
+_STEPS_WORTH_OF_OTHER_TEXT = 3  # An attempt's task and feedback get the room of so many steps.
+
+# These are in characters.
+_ROOM_FOR_FAILED_ATTEMPTS = 30_000
+_ROOM_FOR_COSTED_ATTEMPTS = 48_000
 _LEAST_FOR_A_STEP = 160
+_LEAST_FOR_INPUT_OR_OUTPUT = 40
+_LONGEST_TOOL_NAME = 30
+_ROOM_FOR_THE_ARROW = 8
 
 
 def failed_attempts(evidence: Sequence[Evidence]) -> str:
+    """Write out the attempts that scored lowest, with equal room for each."""
     worst = sorted(evidence, key=lambda item: item.score)[:_MOST_ATTEMPTS]
-    return "\n".join(_failed(item, _FAILED_ATTEMPTS // len(worst)) for item in worst)
+    return "\n".join(_failed(item, _ROOM_FOR_FAILED_ATTEMPTS // len(worst)) for item in worst)
 
 
 def costed_attempts(evidence: Sequence[Evidence], unit: Unit) -> str:
-    """In the order given. An attempt with more steps gets more of the room."""
+    """Write out the first attempts with their costs. One with more steps gets more of the room."""
     shown = evidence[:_MOST_ATTEMPTS]
-    weights = [len(item.steps) + 3 for item in shown]
-    return "\n".join(
-        _costed(item, unit, _COSTED_ATTEMPTS * weight // sum(weights))
-        for item, weight in zip(shown, weights, strict=True)
-    )
+    weights = [len(item.steps) + _STEPS_WORTH_OF_OTHER_TEXT for item in shown]
+    texts = []
+    for item, weight in zip(shown, weights, strict=True):
+        room = _ROOM_FOR_COSTED_ATTEMPTS * weight // sum(weights)
+        texts.append(_costed(item, unit, room))
+    return "\n".join(texts)
 
 
 def _failed(item: Evidence, room: int) -> str:
@@ -41,13 +49,18 @@ def _failed(item: Evidence, room: int) -> str:
 
 
 def _costed(item: Evidence, unit: Unit, room: int) -> str:
-    """With no patch or fix: what was written is the task's own, and the way there is the lesson."""
+    """Write out how an attempt went about its task.
+
+    The patch and the fix are left out, since they are the task's own and teach nothing of cost.
+    """
+    shows_its_work = bool(item.steps or item.trace)
     parts = {
         "task": str(item.task),
         "made-without-these-lines": "\n".join(item.lacked),
         "trace": "" if item.steps else item.trace,
-        "feedback": item.feedback if item.score < 1 or not (item.steps or item.trace) else "",
+        "feedback": item.feedback if item.score < 1 or not shows_its_work else "",
     }
+    # Where there are steps, they get four fifths of the room.
     body = _fitted(parts, room // 5 if item.steps else room)
     if item.steps:
         left = room - len(body)
@@ -59,15 +72,19 @@ def _costed(item: Evidence, unit: Unit, room: int) -> str:
 
 
 def _step(number: int, step: Step, unit: Unit, room: int) -> str:
+    """Write out one step with its cost. Its input gets three fifths of the room."""
+    facts = []
     amount = step.effort.amount(unit) if step.effort else None
-    facts = [] if amount is None else [_amount(amount, unit)]
-    facts += [
-        f"{step.length or len(step.output):,} characters of output",
-        *["FAILED"] * step.failed,
-    ]
-    head = f"{number}. [{'; '.join(facts)}] {one_line(step.tool, 30)}: "
-    head += clip(step.input, max(40, (room - len(head)) * 3 // 5))
-    return f"{head}\n   -> {clip(step.output, max(40, room - len(head) - 8))}"
+    if amount is not None:
+        facts.append(_amount(amount, unit))
+    facts.append(f"{step.length or len(step.output):,} characters of output")
+    if step.failed:
+        facts.append("FAILED")
+    head = f"{number}. [{'; '.join(facts)}] {one_line(step.tool, _LONGEST_TOOL_NAME)}: "
+    room_for_input = max(_LEAST_FOR_INPUT_OR_OUTPUT, (room - len(head)) * 3 // 5)
+    head += clip(step.input, room_for_input)
+    room_for_output = max(_LEAST_FOR_INPUT_OR_OUTPUT, room - len(head) - _ROOM_FOR_THE_ARROW)
+    return f"{head}\n   -> {clip(step.output, room_for_output)}"
 
 
 def _amount(amount: float, unit: Unit) -> str:
@@ -76,5 +93,6 @@ def _amount(amount: float, unit: Unit) -> str:
 
 
 def _fitted(parts: Mapping[str, str], room: int) -> str:
+    """Put each part that has any text in a tag of its name, clipped so that they fit together."""
     texts = clip_together(parts, room)
     return "".join(f"<{name}>\n{text}\n</{name}>\n" for name, text in texts.items() if text)

@@ -1,4 +1,4 @@
-"""A caller's own function as a Proposer."""
+"""Let a caller's own function serve as a Proposer."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,13 +10,15 @@ from gskill.core.skill import Skill
 
 
 class EvidenceList(list[Evidence]):
-    """The attempts to learn from, and in `rejected` the latest edits that were turned down."""
+    """Lists the attempts to learn from. `rejected` has the latest edits that were turned down."""
 
     rejected: tuple[RejectedEdit, ...] = ()
 
 
 @dataclass(frozen=True)
 class FunctionProposer:
+    """Calls a function with the skill and the evidence, and checks that it returns text."""
+
     function: Callable[[Skill, EvidenceList], str]
     goals: tuple[Goal, ...] = ("improve",)
 

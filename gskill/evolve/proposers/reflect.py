@@ -1,4 +1,4 @@
-"""The reflector: a model reads attempts and edits the skill."""
+"""Have a model, the reflector, read attempts and edit the skill."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,10 +20,16 @@ from gskill.skills.edits import EDIT_SCHEMA
 from gskill.skills.validate import EditPolicy
 from gskill.untestable.harness import HARNESS_FACTS, HarnessLines
 
-_SKILL = 40_000  # characters
-_READINGS, _FILES_A_READING = 2, 3
-_REJECTED_EDIT = 600
+# These are in characters.
+_ROOM_FOR_THE_SKILL = 40_000
+_ROOM_FOR_FILE_TAGS = 2000
+_LONGEST_REJECTED_EDIT = 600
+_LONGEST_REASON = 400
+
 _MOST_REJECTED = 6
+_READINGS = 2  # How often the model may ask to read the repository before it must answer.
+_FILES_A_READING = 3
+
 _SELDOM_LOADED = (
     "In most recent attempts the agent never opened the skill, so no rule in it could help. It "
     "decides from the frontmatter's description alone. Rewrite the description so that it says "
@@ -52,6 +58,8 @@ _NO_MORE_READING = "No more files can be read. Give your edits now."
 
 @dataclass(frozen=True)
 class Reflector:
+    """Proposes edits by showing a model the skill, the attempts and the edits that failed."""
+
     model: Model
     editable: Sequence[str]
     repository: RepositoryView | None = None
@@ -76,22 +84,33 @@ class Reflector:
         return self.model.ask(_request(signature, inputs, brief.seed), meter).text
 
     def _economize(self, inputs: dict[str, str], seed: int, meter: Meter) -> str:
+        """Ask for lines that save cost. The model may first ask to read some of the repository."""
         from gskill.evolve.proposers.signatures import AskForFiles, Economize
         from gskill.llm.programs import outputs_of
 
-        view, files = self.repository, dict[str, str]()
-        for readings_left in range(_READINGS if view else 0, -1, -1):
-            offer = _MAY_READ if readings_left else _NO_MORE_READING if view else ""
+        view = self.repository
+        files: dict[str, str] = {}
+        readings = _READINGS if view else 0
+        for readings_done in range(readings + 1):
+            may_read = readings_done < readings
+            offer = ""
+            if may_read:
+                offer = _MAY_READ
+            elif view:
+                offer = _NO_MORE_READING
             given = inputs | {
                 "repository": view.overview if view else "",
                 "files": "\n".join(files.values()),
                 "note": f"{inputs['note']}\n\n{offer}".strip(),
             }
-            reply = self.model.ask(_request(Economize, given, seed, bool(readings_left)), meter)
+            reply = self.model.ask(_request(Economize, given, seed, may_read), meter)
             wanted = (outputs_of(AskForFiles, reply) or {}).get("read")
-            if not (view and wanted) or (outputs_of(Economize, reply) or {}).get("edits"):
+            if not view or not wanted:
                 break
-            files |= {path: view.read(path) for path in wanted[:_FILES_A_READING]}
+            if (outputs_of(Economize, reply) or {}).get("edits"):
+                break
+            for path in wanted[:_FILES_A_READING]:
+                files[path] = view.read(path)
         return reply.text
 
 
@@ -114,7 +133,7 @@ def reflector_for(
     if harness:
         notes.append(HARNESS_FACTS)
     if known:
-        notes.append(f"{_KNOWN}\n{fenced(clip(known, _SKILL))}")
+        notes.append(f"{_KNOWN}\n{fenced(clip(known, _ROOM_FOR_THE_SKILL))}")
     if hints:
         notes.append(f"{_HINTS}\n{fenced(hints)}")
     reflector: Proposer = Reflector(model, editable, view, background="\n\n".join(notes))
@@ -126,7 +145,7 @@ def reflector_for(
 
 
 def _request(signature: Any, inputs: dict[str, str], seed: int, may_read: bool = False) -> Request:
-    """With the forms of an edit in its schema, which providers refuse if any field may be in it."""
+    """Build a request whose schema spells out an edit, since providers refuse an open object."""
     from gskill.llm.programs import request_for
 
     request = request_for(signature, inputs, seed=seed)
@@ -138,14 +157,16 @@ def _request(signature: Any, inputs: dict[str, str], seed: int, may_read: bool =
 
 
 def _note(brief: ProposalBrief) -> str:
+    """Return advice on the skill's description, if the attempts show that it needs changing."""
     if any(item.should_load is not None for item in brief.evidence):
         return _TRIGGERS
     return _SELDOM_LOADED if brief.seldom_loaded else ""
 
 
 def _files(skill: Skill) -> str:
-    """SKILL.md first; once the room is used up, the other files by name only."""
-    shown, room = [], _SKILL
+    """Write out the skill's files, the main one first. Those that do not fit are only named."""
+    shown = []
+    room = _ROOM_FOR_THE_SKILL
     for path in sorted(skill.files, key=lambda path: (path != skill.main_path, path)):
         data = skill.files[path].data
         if path == skill.main_path or (len(data) <= room and b"\0" not in data):
@@ -154,11 +175,13 @@ def _files(skill: Skill) -> str:
             room -= len(text)
         else:
             shown.append(f'<file path="{path}" not-shown/>')
-    return clip("\n".join(shown), _SKILL + 2000)
+    return clip("\n".join(shown), _ROOM_FOR_THE_SKILL + _ROOM_FOR_FILE_TAGS)
 
 
 def _rejected(edits: Sequence[RejectedEdit]) -> str:
-    return "\n".join(
-        f"<edit>\n{clip(edit.change, _REJECTED_EDIT)}\n</edit>\nWhy: {clip(edit.reason, 400)}"
-        for edit in edits[-_MOST_REJECTED:]
-    )
+    texts = []
+    for edit in edits[-_MOST_REJECTED:]:
+        change = clip(edit.change, _LONGEST_REJECTED_EDIT)
+        reason = clip(edit.reason, _LONGEST_REASON)
+        texts.append(f"<edit>\n{change}\n</edit>\nWhy: {reason}")
+    return "\n".join(texts)

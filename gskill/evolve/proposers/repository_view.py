@@ -1,4 +1,4 @@
-"""The repository as a reflector may read it: bounded, and with no task's answer in it."""
+"""Show a reflector the repository, in bounded space and with no task's answer in it."""
 
 import posixpath
 import re
@@ -12,8 +12,15 @@ from gskill.core.tree import File
 from gskill.skills.answers import HeldOutAnswers
 from gskill.skills.hosts import PROJECT_SKILL_FOLDERS
 
-# Characters.
-_TREE, _GUIDES, _GUIDE, _FILE = 5_000, 12_000, 3_000, 8_000
+# These are in characters. A guide is a file that tells a newcomer how to work in the repository.
+_ROOM_FOR_A_LISTING = 5_000
+_ROOM_FOR_ALL_GUIDES = 12_000
+_ROOM_FOR_A_GUIDE = 3_000
+_LEAST_FOR_A_GUIDE = 1_000
+_ROOM_FOR_A_FILE = 8_000
+
+_KILOBYTES_WORTH_MENTIONING = 10
+
 # In order of their worth to someone who is new to the repository.
 _GUIDE_NAMES = (
     r"(agents|claude)\.md",
@@ -38,72 +45,86 @@ _DEFINITION = re.compile(
 
 
 class RepositoryView:
-    """Tests, and files that any task's fix touches, are given as the names that they define.
+    """Reads the first training task's snapshot of the repository.
 
+    Tests, and files that any task's fix touches, are given as the names that they define.
     Training tasks count too, so that an outline does not point at the held-out bugs.
     """
 
     def __init__(self, splits: Splits, on_trial: Collection[str] = ()) -> None:
-        self._splits, self._on_trial = splits, on_trial
+        self._splits = splits
+        self._on_trial = on_trial
         self._answers = HeldOutAnswers(splits)
-        self._fixed = {path for _, task in splits for path in task.fix}
+        self._fixed: set[str] = set()
+        for _, task in splits:
+            self._fixed.update(task.fix)
 
     @classmethod
     def of(cls, splits: Splits, on_trial: Collection[str] = ()) -> "RepositoryView | None":
-        """None for a suite, whose cases' files are their own."""
+        """Return the view, or None for a suite, whose cases share no repository."""
         return cls(splits, on_trial) if splits.train[0].tests else None
 
     @cached_property
     def _files(self) -> dict[str, File]:
+        """Return the files that may be shown, in order of their paths."""
         files = self._splits.train[0].workspace.tree.files
-        return {
-            path: files[path]
-            for path in sorted(files.keys() - {*self._on_trial})
-            if not (
-                _WITHHELD.search(path) or path.startswith(PROJECT_SKILL_FOLDERS) or files[path].link
-            )
-        }
+        shown = {}
+        for path in sorted(files):
+            if path in self._on_trial or path.startswith(PROJECT_SKILL_FOLDERS):
+                continue
+            if _WITHHELD.search(path) or files[path].link:
+                continue
+            shown[path] = files[path]
+        return shown
 
     @cached_property
     def overview(self) -> str:
-        """The tree, then contributing docs, build files and CI while there is room."""
-        shown, room = [f"<tree>\n{self._tree('')}\n</tree>"], _GUIDES
-        guides = (p for name in _GUIDE_NAMES for p in self._files if re.fullmatch(name, p.lower()))
+        """Return the tree, and then contributing docs, build files and CI while there is room."""
+        guides: list[str] = []
+        for pattern in _GUIDE_NAMES:
+            guides.extend(path for path in self._files if re.fullmatch(pattern, path.lower()))
+        shown = [f"<tree>\n{self._tree('')}\n</tree>"]
+        room = _ROOM_FOR_ALL_GUIDES
         for path in dict.fromkeys(guides):
-            if room > _GUIDE // 3:
-                shown.append(self.read(path, min(room, _GUIDE)))
-                room -= len(shown[-1])
+            if room <= _LEAST_FOR_A_GUIDE:
+                break
+            text = self.read(path, min(room, _ROOM_FOR_A_GUIDE))
+            shown.append(text)
+            room -= len(text)
         return "\n".join(shown)
 
-    def read(self, path: str, room: int = _FILE) -> str:
-        """A file, or a folder's listing. Only the snapshot is looked in, never the disk."""
+    def read(self, path: str, room: int = _ROOM_FOR_A_FILE) -> str:
+        """Return a file or a folder's listing. Only the snapshot is looked in, never the disk."""
         path = posixpath.normpath(path).strip("/")
         if path not in self._files:
             listing = self._tree(f"{path}/")
             return f'<folder path="{path}">\n{listing}\n</folder>' if listing else _missing(path)
-        text, form = text_or_nothing(self._files[path].data), ""
+        text = text_or_nothing(self._files[path].data)
+        form = ""
         if path in self._fixed or (_TEST_PATH.search(path) and _DEFINITION.search(text)):
-            text, form = "\n".join(_DEFINITION.findall(text)), " outline-only"
+            text = "\n".join(_DEFINITION.findall(text))
+            form = " outline-only"
         return f'<file path="{path}"{form}>\n{clip(self._answers.hidden_in(text), room)}\n</file>'
 
     def _tree(self, folder: str) -> str:
-        """As deep as fits. Below that, each folder is a count of its files."""
+        """List a folder as deep as fits. Below that, each folder is a count of its files."""
         paths = [path.removeprefix(folder) for path in self._files if path.startswith(folder)]
+        deepest = 1 + max((path.count("/") for path in paths), default=0)
         listing = ""
-        for depth in range(1, max((path.count("/") for path in paths), default=0) + 2):
+        for depth in range(1, deepest + 1):
             tops = Counter("/".join(path.split("/")[:depth]) for path in paths)
             deeper = "\n".join(self._entry(folder + top, count) for top, count in tops.items())
-            if listing and len(deeper) > _TREE:
+            if listing and len(deeper) > _ROOM_FOR_A_LISTING:
                 break
             listing = deeper
-        return clip(listing, _TREE)
+        return clip(listing, _ROOM_FOR_A_LISTING)
 
     def _entry(self, path: str, files: int) -> str:
         if path not in self._files:
             return f"{path}/ ({files} files)"
         # Rounded, since the exact size would differ with the bug that this tree holds.
         kilobytes = round(len(self._files[path].data) / 1000)
-        return f"{path} ({kilobytes} kB)" if kilobytes >= 10 else path
+        return f"{path} ({kilobytes} kB)" if kilobytes >= _KILOBYTES_WORTH_MENTIONING else path
 
 
 def _missing(path: str) -> str:

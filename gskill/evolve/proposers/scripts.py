@@ -1,4 +1,4 @@
-"""Scripts in a search. A reflector may add one; those that exist change only through repair."""
+"""Let a reflector add scripts, and send its changes to existing ones through repair."""
 
 import posixpath
 import re
@@ -24,7 +24,10 @@ _LOOKS_ONLY = re.compile(r"(ls|cat|cd|pwd|echo|head|tail|nl|sed -n|Read|Edit|Wri
 _VARIES = re.compile(r"'[^']*'|\"[^\"]*\"|\S*/\S*|\S+\.\w+\S*|\b\d+\b")
 _FEWEST_REPEATS = 3
 _MOST_SHOWN = 4
+_MOST_CRASHES_TO_REPAIR = 2
+_LONGEST_COMMAND = 200
 _LONGEST_CRASH = 600
+_LONGEST_SKETCH = 6000
 
 _ON_SCRIPTS = (
     "You may add a script, in Python, JavaScript or shell, if it would save steps that agents "
@@ -35,38 +38,56 @@ _ON_SCRIPTS = (
 
 
 def scripts_are_editable(skill: Skill, policy: EditPolicy) -> bool:
-    own = (path for path, file in skill.files.items() if is_script(path, file))
-    return any(map(policy.allows, (*_HELPERS, *own)))
+    """Return whether the policy allows a new helper script, or a change to an existing one."""
+    return any(policy.allows(path) for path in [*_HELPERS, *_scripts_in(skill)])
 
 
 def scripts_note(evidence: Sequence[Evidence]) -> str:
-    repeated = [f"\n- {times} times: {step}" for step, times in repeated_steps(evidence)]
-    return _ON_SCRIPTS + "".join([" Steps like these were repeated:", *repeated] * bool(repeated))
+    """Tell the reflector that it may add a script, and which steps one could save."""
+    note = _ON_SCRIPTS
+    repeated = repeated_steps(evidence)
+    if repeated:
+        note += " Steps like these were repeated:"
+    for step, times in repeated:
+        note += f"\n- {times} times: {step}"
+    return note
 
 
 def repeated_steps(evidence: Sequence[Evidence]) -> list[tuple[str, int]]:
-    """An example of each command that recurs, whatever paths and words it was given."""
-    times, attempts = Counter[str](), Counter[str]()
+    """Return an example and a count of each command that recurs, whatever its paths and words."""
+    times_run: Counter[str] = Counter()
+    attempts_with: Counter[str] = Counter()
     examples: dict[str, str] = {}
     for item in evidence:
         shapes = set()
-        for step in map(_command, item.steps):
-            if not _LOOKS_ONLY.fullmatch(step):
-                shapes.add(shape := _VARIES.sub("_", step))
-                times[shape] += 1
-                examples.setdefault(shape, step)
-        attempts.update(shapes)
-    common = [(s, n) for s, n in times.most_common() if n >= _FEWEST_REPEATS or attempts[s] > 1]
-    return [(examples[shape], count) for shape, count in common[:_MOST_SHOWN]]
+        for step in item.steps:
+            command = _command(step)
+            if _LOOKS_ONLY.fullmatch(command):
+                continue
+            shape = _VARIES.sub("_", command)
+            shapes.add(shape)
+            times_run[shape] += 1
+            examples.setdefault(shape, command)
+        attempts_with.update(shapes)
+    repeated = []
+    for shape, times in times_run.most_common():
+        if times >= _FEWEST_REPEATS or attempts_with[shape] > 1:
+            repeated.append((examples[shape], times))
+    return repeated[:_MOST_SHOWN]
+
+
+def _scripts_in(skill: Skill) -> list[str]:
+    return [path for path, file in skill.files.items() if is_script(path, file)]
 
 
 def _command(step: Step) -> str:
-    return one_line(step.input if step.tool.lower() == "bash" else f"{step.tool} {step.input}", 200)
+    text = step.input if step.tool.lower() == "bash" else f"{step.tool} {step.input}"
+    return one_line(text, _LONGEST_COMMAND)
 
 
 @dataclass(frozen=True)
 class WithScripts:
-    """Where no script is editable, this is just `reflector`."""
+    """Wraps a reflector so that it can work on scripts, if any is editable."""
 
     reflector: Proposer
     model: Model
@@ -80,27 +101,39 @@ class WithScripts:
     def propose(self, skill: Skill, brief: ProposalBrief, meter: Meter) -> str:
         if not scripts_are_editable(skill, self.policy):
             return self.reflector.propose(skill, brief, meter)
-        scripts = [path for path, file in skill.files.items() if is_script(path, file)]
+        scripts = _scripts_in(skill)
         crashes = _crashes([path for path in scripts if self.policy.allows(path)], brief.evidence)
         # A small reflector writes only rules, so a script that failed goes straight to repair.
         if self.size.stepwise and crashes and not brief.rejected:
-            request = " ".join(f"The command `{crash.task}` must work." for crash in crashes[:2])
+            first = crashes[:_MOST_CRASHES_TO_REPAIR]
+            request = " ".join(f"The command `{crash.task}` must work." for crash in first)
             return self._repairer(request).propose(skill, replace(brief, evidence=crashes), meter)
         note = scripts_note(brief.evidence) if brief.goal == "improve" else ""
         reply = self.reflector.propose(skill, replace(brief, note=note), meter)
+        return self._with_repairs(skill, reply, crashes, brief.seed, meter)
+
+    def _with_repairs(
+        self, skill: Skill, reply: str, crashes: tuple[Evidence, ...], seed: int, meter: Meter
+    ) -> str:
+        """Return the reply, with each change to an existing script made by repair instead."""
         try:
             proposal = parse_edits(reply)
             wished = apply_edits(skill, proposal)
         except Rejection:
-            return reply  # the Run counts it, and tells the reflector
-        wishes = {p: f for p, f in skill.changes_to(wished).items() if f and p in scripts}
-        if not wishes or not all(map(self.policy.allows, wishes)):
+            return reply  # The run counts it, and tells the reflector.
+        scripts = _scripts_in(skill)
+        wishes = {}
+        for path, file in skill.changes_to(wished).items():
+            if file and path in scripts:
+                wishes[path] = file
+        if not wishes or not all(self.policy.allows(path) for path in wishes):
             return reply
+        # Repair starts from the reflector's other edits, with the scripts as they were.
         base = wished.changed({path: skill.files[path] for path in wishes})
-        sketch = clip(unified_diff(skill, wishes), 6000)
+        sketch = clip(unified_diff(skill, wishes), _LONGEST_SKETCH)
         request = f"{proposal.rationale}\n\nA sketch of the change, which may be wrong:\n{sketch}"
-        repair = ProposalBrief(crashes, seed=brief.seed)
-        revision = self._repairer(request).reviser(base, meter, brief.seed).revise(base, repair)
+        reviser = self._repairer(request).reviser(base, meter, seed)
+        revision = reviser.revise(base, ProposalBrief(crashes, seed=seed))
         if not any(requirement.edited for requirement in revision.requirements):
             # All or none: the other edits may describe a script that was not changed.
             return format_edits(Proposal((), str(revision.refusal or "No repair was confident.")))
@@ -112,12 +145,11 @@ class WithScripts:
 
 
 def _crashes(scripts: Sequence[str], evidence: Sequence[Evidence]) -> tuple[Evidence, ...]:
-    """The steps in which one of these scripts was run, and failed."""
+    """Return the steps in which one of these scripts was run, and failed."""
     names = [posixpath.basename(path) for path in scripts]
-    found = {
-        _command(step): clip(step.output, _LONGEST_CRASH)
-        for item in evidence
-        for step in item.steps
-        if step.failed and any(name in step.input for name in names)
-    }
-    return tuple(Evidence(step, 0, result) for step, result in found.items())
+    outputs = {}
+    for item in evidence:
+        for step in item.steps:
+            if step.failed and any(name in step.input for name in names):
+                outputs[_command(step)] = clip(step.output, _LONGEST_CRASH)
+    return tuple(Evidence(command, 0, output) for command, output in outputs.items())

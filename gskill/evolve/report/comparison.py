@@ -1,4 +1,4 @@
-"""Optimizers side by side: a row each, and a curve of score against rollouts."""
+"""Set optimizers side by side, each with a row and a curve of score against rollouts."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -18,9 +18,9 @@ _SHOWN_POINTS = 5
 
 @dataclass(frozen=True)
 class OptimizerRun:
-    """One optimizer on one seed."""
+    """Holds the result of one optimizer on one seed."""
 
-    matches: list[PairedResult]  # on the test split; in a simulation, one of true scores and costs
+    pairs: list[PairedResult]  # on the test split; in a simulation, one of true scores and costs
     steps: list[tuple[int, float]]  # the best skill's score, from each number of rollouts on
     rollouts: int
     improved: bool
@@ -28,6 +28,8 @@ class OptimizerRun:
 
 @dataclass(frozen=True)
 class OptimizerRow:
+    """Holds one optimizer's results over all seeds. A lift is the best score less the first."""
+
     optimizer: str
     seeds: int
     baseline: float | None
@@ -43,70 +45,85 @@ class OptimizerRow:
 
 
 def measured_trial(summary: SearchSummary) -> OptimizerRun:
-    """Its curve is of held-out scores, because the test split is scored only at the end."""
+    """Sum up a real search. Its curve is of held-out scores, as the test comes only at the end."""
     steps = [(0, summary.val.before)] if summary.val else []
     for gate in summary.gates:
         if gate["passed"] and (scores := compare(gate["pairs"])):
             steps.append((gate["rollouts"], scores.after))
     improved = summary.verdict == "improved"
-    return OptimizerRun(summary.test_matches(), steps, len(summary.rollouts), improved)
+    return OptimizerRun(summary.paired_results(), steps, len(summary.rollouts), improved)
 
 
 def simulated_trial(
     summary: SearchSummary, truth: Callable[[Skill], tuple[float, float]], world: str
 ) -> OptimizerRun:
-    """`truth` gives a skill's mean score and mean cost."""
-    bests = [(0, summary.start_digest)]
-    bests += [(gate["rollouts"], gate["challenger"]) for gate in summary.gates if gate["passed"]]
-    steps = [(rollouts, truth(summary.skill(digest))[0]) for rollouts, digest in bests]
-    (before, cost_before), (after, cost_after) = (
-        truth(summary.skill(bests[n][1])) for n in (0, -1)
-    )
-    match = PairedResult(world, before, after, cost_before, cost_after)
-    return OptimizerRun([match], steps, len(summary.rollouts), False)
+    """Sum up a simulated search. `truth` gives a skill's mean score and mean cost."""
+    before, cost_before = truth(summary.skill(summary.start_digest))
+    after, cost_after = truth(summary.skill(summary.best_digest))
+    steps = [(0, before)]
+    for gate in summary.gates:
+        if gate["passed"]:
+            score, _ = truth(summary.skill(gate["challenger"]))
+            steps.append((gate["rollouts"], score))
+    pair = PairedResult(world, before, after, cost_before, cost_after)
+    return OptimizerRun([pair], steps, len(summary.rollouts), False)
 
 
 def row_for(
-    optimizer: str, trials: Sequence[OptimizerRun], budget: int, simulated: bool
+    optimizer: str, runs: Sequence[OptimizerRun], budget: int, simulated: bool
 ) -> OptimizerRow:
     """Sum up one optimizer's runs.
 
     Real seeds share their tasks, so the task is the unit. Simulated ones are separate worlds.
     """
-    matches = averaged_by_task(match for trial in trials for match in trial.matches)
-    overall = compare_scores(matches)
-    saving = compare_costs(matches)
-    lifts = [
-        scores.after - scores.before if scores else None
-        for scores in (compare_scores(t.matches) for t in trials)
-    ]
+    pairs = averaged_by_task(pair for run in runs for pair in run.pairs)
+    overall = compare_scores(pairs)
+    saving = compare_costs(pairs)
+    lifts = []
+    for run in runs:
+        scores = compare_scores(run.pairs)
+        lifts.append(scores.after - scores.before if scores else None)
     over_worlds = mean_interval([lift for lift in lifts if lift is not None])
-    marks = [budget * point // _CURVE_POINTS for point in range(_CURVE_POINTS + 1)]
-    curves = [trial.steps for trial in trials if trial.steps]
     return OptimizerRow(
         optimizer=optimizer,
-        seeds=len(trials),
+        seeds=len(runs),
         baseline=overall.before if overall else None,
         best=overall.after if overall else None,
         lift=overall.after - overall.before if overall else None,
         interval=over_worlds if simulated or not overall else overall.interval,
         lift_by_seed=lifts,
-        improved=sum(trial.improved for trial in trials),
-        rollouts=fmean(trial.rollouts for trial in trials),
-        curve=[
-            {"rollouts": mark, "score": fmean(_score_at(steps, mark) for steps in curves)}
-            for mark in (marks if curves else ())
-        ],
+        improved=sum(run.improved for run in runs),
+        rollouts=fmean(run.rollouts for run in runs),
+        curve=_mean_curve(runs, budget),
         saving=saving.share if saving else None,
         saving_interval=saving.interval if saving else None,
     )
 
 
+def _mean_curve(runs: Sequence[OptimizerRun], budget: int) -> list[dict[str, float]]:
+    """Return the runs' mean score at evenly spaced numbers of rollouts."""
+    curves = [run.steps for run in runs if run.steps]
+    if not curves:
+        return []
+    mean_curve = []
+    for point in range(_CURVE_POINTS + 1):
+        rollouts = budget * point // _CURVE_POINTS
+        score = fmean(_score_at(steps, rollouts) for steps in curves)
+        mean_curve.append({"rollouts": rollouts, "score": score})
+    return mean_curve
+
+
 def _score_at(steps: Sequence[tuple[int, float]], rollouts: int) -> float:
-    return ([steps[0][1]] + [score for since, score in steps if since <= rollouts])[-1]
+    """Return the score of the last step that was reached, or else of the first."""
+    _, reached = steps[0]
+    for since, score in steps:
+        if since <= rollouts:
+            reached = score
+    return reached
 
 
 def row_cells(rows: Sequence[OptimizerRow]) -> list[list[str]]:
+    """Return the table's header and rows. If any row has a saving, the savings come first."""
     cells = [["optimizer", "start", "best", "lift", "90% interval", "rollouts", "improved"]]
     for row in rows:
         lift = "-" if row.lift is None else points(row.lift)
@@ -124,21 +141,29 @@ def row_cells(rows: Sequence[OptimizerRow]) -> list[list[str]]:
 
 
 def describe_rows(rows: Sequence[OptimizerRow], simulated: bool) -> str:
+    """Describe a race for the terminal: its table, and its curves unless it was for cost."""
     cells = row_cells(rows)
-    every = _CURVE_POINTS // _SHOWN_POINTS
-    curves = [(row.optimizer, row.curve[::every]) for row in rows if row.curve]
-    grid = [["rollouts", *(str(point["rollouts"]) for point in curve)] for _, curve in curves[:1]]
-    grid += [[name, *(percent(point["score"]) for point in curve)] for name, curve in curves]
+    seeds = rows[0].seeds
     if simulated:
-        heading = (
-            f"True pass rates in {rows[0].seeds} simulated worlds (the interval is over worlds)"
-        )
-        cells, curve = [row[:-1] for row in cells], "True pass rate of the best skill so far"
+        cells = [row[:-1] for row in cells]  # A simulation has no verdict, so no `improved`.
+        heading = f"True pass rates in {seeds} simulated worlds (the interval is over worlds)"
+        caption = "True pass rate of the best skill so far"
     else:
-        heading = (
-            f"Sealed-test pass rates, mean of {count(rows[0].seeds, 'seed')} (interval over tasks)"
-        )
-        curve = "Held-out pass rate of the best skill so far (flattered by having been selected)"
+        heading = f"Sealed-test pass rates, mean of {count(seeds, 'seed')} (interval over tasks)"
+        caption = "Held-out pass rate of the best skill so far (flattered by having been selected)"
     if any(row.saving is not None for row in rows):
         return "\n".join([f"{heading}, beside the saving per solved task:", *table(cells)])
-    return "\n".join([f"{heading}:", *table(cells), "", f"{curve}:", *table(grid)])
+    return "\n".join([f"{heading}:", *table(cells), "", f"{caption}:", *table(_curve_cells(rows))])
+
+
+def _curve_cells(rows: Sequence[OptimizerRow]) -> list[list[str]]:
+    """Return a table of a few points from each optimizer's curve."""
+    cells: list[list[str]] = []
+    for row in rows:
+        shown = row.curve[:: _CURVE_POINTS // _SHOWN_POINTS]
+        if not shown:
+            continue
+        if not cells:
+            cells.append(["rollouts", *(str(point["rollouts"]) for point in shown)])
+        cells.append([row.optimizer, *(percent(point["score"]) for point in shown)])
+    return cells

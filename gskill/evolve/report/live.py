@@ -1,4 +1,4 @@
-"""A running search, told as it happens."""
+"""Tell of a running search as it happens."""
 
 from collections import Counter, deque
 from collections.abc import Callable
@@ -6,7 +6,7 @@ from collections.abc import Callable
 from gskill.core.progress import Progress
 from gskill.core.text import one_line
 from gskill.evolve.report.money import gate_saving
-from gskill.evolve.report.summary import matches_at
+from gskill.evolve.report.summary import pairs_at
 from gskill.experiment.objective import solves_fewer
 from gskill.experiment.stats.scores import NEARLY_ALL, compare
 from gskill.journal import events
@@ -19,13 +19,15 @@ _FATES = {"kept": "Kept", "set apart": "Set apart, as it also does harm", "prune
 _PACE_OVER = 200  # rollouts
 _FEWEST_FOR_A_PACE = 4
 _RECENT = 5
+_LONGEST_QUOTE = 160
 
 
 class SearchStatus:
-    """Where a search stands. The live view, `status` and the report all show this."""
+    """Tracks where a search stands. The live view, `status` and the report all show this."""
 
     def __init__(self, journal: Journal) -> None:
-        self.done = self.allowed = 0
+        self.done = 0  # This and the next are in rollouts.
+        self.allowed = 0
         self.best = "not yet measured"
         self.caps: dict[str, float | None] = {}
         self.rejections: Counter[str] = Counter()
@@ -37,16 +39,18 @@ class SearchStatus:
             self.see(event)
 
     def see(self, event: Event) -> None:
+        """Bring the status up to date with one event."""
         if is_a(event, events.RolloutEvent):
             self.done += 1
             self._finished_at.append(event["at"])
             self._pause = ""
         elif is_a(event, events.RetryEvent):
-            self._pause = one_line(event["reason"], 160)
+            self._pause = one_line(event["reason"], _LONGEST_QUOTE)
         elif is_a(event, events.SpendEvent):
             self._pause = ""
         elif is_a(event, events.AllowanceEvent):
-            self.allowed, self.caps = event["rollouts"], event["budget"]
+            self.allowed = event["rollouts"]
+            self.caps = event["budget"]
         elif is_a(event, events.RejectionEvent):
             self.rejections[event["reason"]] += 1
         elif is_a(event, events.DroppedEvent):
@@ -63,7 +67,7 @@ class SearchStatus:
             self._unbeaten = False
             rate = f"{percent(scores.after)} on {count(scores.tasks, 'held-out task')}"
             self.best = f"{rate}, against {percent(scores.before)} for the one before"
-            if saving := gate_saving(matches_at(gate)):
+            if saving := gate_saving(pairs_at(gate)):
                 self.best = f"{saving}; {self.best}"
             return
         self.rejections["at the gate"] += 1
@@ -73,8 +77,9 @@ class SearchStatus:
 
     @property
     def seconds_left(self) -> float | None:
-        """Until a cap is reached, at the recent pace. A search may end sooner."""
-        times, limits = self._finished_at, []
+        """Return the time until a cap is reached, at the recent pace. A search may end sooner."""
+        times = self._finished_at
+        limits = []
         if len(times) >= _FEWEST_FOR_A_PACE:
             pace = (times[-1] - times[0]) / (len(times) - 1)
             limits.append(pace * (self.allowed - self.done))
@@ -101,27 +106,29 @@ class SearchStatus:
             lines.append(f"Time left: up to {duration(left)} at this pace")
         if running and self._pause:
             lines.append(f"Waiting to try again: {self._pause}")
-        return lines + ([f"Edits rejected: {self.rejected}"] if self.rejections else [])
+        if self.rejections:
+            lines.append(f"Edits rejected: {self.rejected}")
+        return lines
 
 
 def narrate(journal: Journal, progress: Progress) -> Callable[[Event], None]:
-    """A listener for the journal."""
-    standing = SearchStatus(journal)
+    """Return a listener for the journal, which tells `progress` of each event."""
+    status = SearchStatus(journal)
 
     def listen(event: Event) -> None:
-        standing.see(event)
+        status.see(event)
         if line := line_for(event):
             progress.say(line)
-        if standing.allowed:
-            detail = "\n".join([standing.spent, *standing.lines()])
-            total = max(standing.allowed, standing.done + 1)
-            progress.advance("Budget", standing.done, total, detail)
+        if status.allowed:
+            detail = "\n".join([status.spent, *status.lines()])
+            total = max(status.allowed, status.done + 1)
+            progress.advance("Budget", status.done, total, detail)
 
     return listen
 
 
 def recent_decisions(journal: Journal) -> list[str]:
-    """The last few lines that the live view showed, oldest first, each with its time."""
+    """Return the last few lines that the live view showed, oldest first, each with its time."""
     lines: list[str] = []
     for event in reversed(journal.events):
         if line := line_for(event) or trouble_in(event):
@@ -132,15 +139,17 @@ def recent_decisions(journal: Journal) -> list[str]:
 
 
 def line_for(event: Event) -> str | None:
+    """Return what the live view says of an event, if anything."""
     if is_a(event, events.OpeningEvent):
         return _opening(event["score"], event["tasks"], event.get("objective", "score"))
     if is_a(event, events.DraftedEvent):
-        return "\n".join(f"On trial: {one_line(text, 160)}" for text in event["lines"])
+        return "\n".join(f"On trial: {one_line(text, _LONGEST_QUOTE)}" for text in event["lines"])
     if is_a(event, events.LinesEvent):
-        kept, tried = sum(line["kept"] for line in event["lines"]), len(event["lines"])
+        kept = sum(line["kept"] for line in event["lines"])
+        tried = len(event["lines"])
         return f"After {count(event['pairs'], 'pair')} of attempts, {kept} of {tried} lines stay."
     if is_a(event, events.LessonEvent) and event["fate"] in _FATES:
-        text = one_line(" ".join(text for _, text in event["lines"]), 160)
+        text = one_line(" ".join(text for _, text in event["lines"]), _LONGEST_QUOTE)
         return f"{_FATES[event['fate']]} ({event['task']}): {text or 'a deletion'}"
     if is_a(event, events.DroppedEvent):
         return f"Dropped an edit for {event['task']}. {event['reason']}"
@@ -148,7 +157,9 @@ def line_for(event: Event) -> str | None:
         return f"Rejected an edit ({event['reason']}): {event['detail']}"
     if is_a(event, events.GateEvent):
         return _gate(event)
-    return "Scoring the sealed test tasks." if is_a(event, events.UnsealEvent) else None
+    if is_a(event, events.UnsealEvent):
+        return "Scoring the sealed test tasks."
+    return None
 
 
 def _opening(score: float, tasks: int, objective: str) -> str:
@@ -169,10 +180,11 @@ def _gate(event: events.GateEvent) -> str:
     rates = f"{percent(scores.after)} against {percent(scores.before)}"
     outcome = "a new best" if event["passed"] else "not higher"
     if "costs" in event:
-        matches = matches_at(event)
-        rates = ", passing ".join(filter(None, [gate_saving(matches), rates]))
+        pairs = pairs_at(event)
+        if saving := gate_saving(pairs):
+            rates = f"{saving}, passing {rates}"
         if not event["passed"]:
-            outcome = "turned away, as it solves fewer" if solves_fewer(matches) else "not cheaper"
+            outcome = "turned away, as it solves fewer" if solves_fewer(pairs) else "not cheaper"
     if broken := event.get("broken"):
         outcome = f"turned away, as it breaks {broken[0]}"
     return f"Gate: {rates} on {count(scores.tasks, 'held-out task')}: {outcome}."

@@ -1,4 +1,4 @@
-"""What a search for lower cost found, in words that the terminal and the report share."""
+"""Say what a search for lower cost found, in words that the terminal and the report share."""
 
 from gskill.core.measures import ScoreComparison
 from gskill.evolve.report.summary import SearchSummary
@@ -10,12 +10,13 @@ from gskill.report.words import amount, count, dollars, measure_of, percent, poi
 
 
 def saving_lines(summary: SearchSummary) -> list[str]:
-    """The saving is never given without the pass rate."""
-    saving, test = summary.saving, summary.test
+    """Report the saving, always together with the pass rate."""
+    saving = summary.saving
+    test = summary.test
     if not (saving and test):
         return []
     proven = saving.cheaper and saving.p_value <= ALPHA
-    holds = pass_rate_holds(summary.test_matches())
+    holds = pass_rate_holds(summary.paired_results())
     return [
         f"Saving in {measure_of(summary.unit)} per solved task: {_saving(saving)}.",
         f"Pass rate: {percent(test.before)} to {percent(test.after)}, {_change(test)}.",
@@ -26,9 +27,12 @@ def saving_lines(summary: SearchSummary) -> list[str]:
 
 
 def payback(summary: SearchSummary) -> list[str]:
-    if not (tasks := summary.pays_back_after):
+    """Say when the saving has paid for the run, if it ever does."""
+    tasks = summary.pays_back_after
+    if not tasks:
         return []
-    saved, spent = (amount(a, summary.unit) for a in (summary.saved_per_task, summary.run_cost))
+    saved = amount(summary.saved_per_task, summary.unit)
+    spent = amount(summary.run_cost, summary.unit)
     doubt = "" if summary.verdict == "improved" else ", if the saving is real"
     return [
         f"It saves {saved} a solved task. The run took {spent}, so it pays back after "
@@ -37,23 +41,27 @@ def payback(summary: SearchSummary) -> list[str]:
 
 
 def versus_lines(summary: SearchSummary) -> list[str]:
-    model, scores = summary.header.get("versus"), summary.versus
+    """Compare the run's model with the other model, if the run has one."""
+    model = summary.header.get("versus")
+    scores = summary.versus
     if not model:
         return []
     if scores is None:
         return [f"{model} was not scored on any test task."]
-    theirs, ours = (dollars(e.dollars if e else None) for e in summary.versus_efforts())
+    their_effort, our_effort = summary.versus_efforts()
+    theirs = dollars(their_effort.dollars if their_effort else None)
+    ours = dollars(our_effort.dollars if our_effort else None)
+    which = "best" if summary.passed_gate else "starting"
     return [
         f"{model} with no skill passes {percent(scores.before)} of "
         f"{count(scores.tasks, 'test task')}, at {theirs} a task. The run's model with the "
-        f"{'best' if summary.passed_gate else 'starting'} skill passes {percent(scores.after)}, at "
-        f"{ours}: {_change(scores)}."
+        f"{which} skill passes {percent(scores.after)}, at {ours}: {_change(scores)}."
     ]
 
 
-def gate_saving(matches: list[PairedResult]) -> str:
-    """Nothing for a gate that compared only scores."""
-    saving = LowerCost().saving(matches)
+def gate_saving(pairs: list[PairedResult]) -> str:
+    """Say how the cost of a solved task changed, or return "" if the pairs have no costs."""
+    saving = LowerCost().saving(pairs)
     if saving is None or saving.share is None:
         return ""
     return f"{percent(abs(saving.share))} {'less' if saving.cheaper else 'more'} per solved task"
@@ -63,8 +71,10 @@ def _saving(saving: Saving) -> str:
     test = f"one-sided exact paired p = {saving.p_value:.2g}"
     if saving.share is None:
         return f"no figure, as a side solved nothing or cost nothing ({test})"
-    bounds = saving.interval and " to ".join(map(signed_percent, saving.interval))
-    return f"{percent(saving.share)} ({f'90% interval {bounds}; ' if bounds else ''}{test})"
+    if not saving.interval:
+        return f"{percent(saving.share)} ({test})"
+    bounds = " to ".join(map(signed_percent, saving.interval))
+    return f"{percent(saving.share)} (90% interval {bounds}; {test})"
 
 
 def _change(scores: ScoreComparison) -> str:

@@ -1,4 +1,4 @@
-"""Everything that is said about a search, worked out from its journal alone."""
+"""Work out everything that is said about a search, from its journal alone."""
 
 import math
 from collections import Counter
@@ -25,20 +25,23 @@ from gskill.journal.journal import Journal
 from gskill.skills.instructions import Instructions
 
 
-def matches_at(gate: events.GateEvent) -> list[PairedResult]:
+def pairs_at(gate: events.GateEvent) -> list[PairedResult]:
+    """Return a gate's pairs. Their costs are zero if it compared only scores."""
     costs = gate.get("costs") or [(0.0, 0.0)] * len(gate["pairs"])
     return [PairedResult(*pair, *both) for pair, both in zip(gate["pairs"], costs, strict=True)]
 
 
 def objective_name(journal: Journal) -> str:
-    """`auto` only until the opening has chosen."""
+    """Return the search's objective, which is `auto` only until the opening has chosen one."""
+    for event in journal.of_kind(events.OpeningEvent):
+        if "objective" in event:
+            return event["objective"]
     name: str = journal.events[0].get("objective", "score")
-    chosen = (e["objective"] for e in journal.of_kind(events.OpeningEvent) if "objective" in e)
-    return next(chosen, name)
+    return name
 
 
 class SearchSummary:
-    """Of a finished run, or of one so far."""
+    """Holds the results of a finished search, or of one so far."""
 
     def __init__(self, journal: Journal) -> None:
         self.journal = journal
@@ -57,8 +60,11 @@ class SearchSummary:
         finishes = journal.of_kind(events.FinishEvent)
         allowances = journal.of_kind(events.AllowanceEvent)
         self.allowance = allowances[-1] if allowances else None
-        current = finishes and self.allowance and finishes[-1]["leg"] == self.allowance["leg"]
-        self.finish = finishes[-1] if current else None
+        # A run that was extended is unfinished again, until its latest leg has finished too.
+        self.finish: events.FinishEvent | None = None
+        if finishes and self.allowance and finishes[-1]["leg"] == self.allowance["leg"]:
+            self.finish = finishes[-1]
+        # These are the scored attempts, by skill and then by task.
         self._scores: dict[str, dict[str, list[events.RolloutEvent]]] = {}
         for event in self.rollouts:
             if event["score"] is not None:
@@ -68,7 +74,7 @@ class SearchSummary:
         self.unit: Unit = self.header.get("unit", "dollars")
         self.test = compare(self.test_pairs())
         val = self.header["splits"]["val"]
-        self.val = compare_scores(self._matches(self.start_digest, self.best_digest, val))
+        self.val = compare_scores(self._mean_score_pairs(self.start_digest, self.best_digest, val))
 
     @property
     def passed_gate(self) -> bool:
@@ -76,16 +82,16 @@ class SearchSummary:
 
     @property
     def verdict(self) -> str | None:
-        """None until the run has finished."""
+        """Return the verdict, or None until the run has finished."""
         if self.finish is None:
             return None
         if not self.passed_gate:
             return "no_improvement"
-        return self.objective.verdict(self.test_matches())
+        return self.objective.verdict(self.paired_results())
 
     @property
     def verdict_on_the_best(self) -> str | None:
-        """The last verdict on today's best skill, even if the run has since been extended."""
+        """Return the last verdict on today's best skill, even if the run was extended since."""
         for finish in reversed(self.journal.of_kind(events.FinishEvent)):
             if finish["skills"]["best"] == self.best_digest:
                 then = copy(self)
@@ -95,12 +101,12 @@ class SearchSummary:
 
     @cached_property
     def saving(self) -> Saving | None:
-        """On the sealed split, where cost is the objective and there is a new best."""
-        return self.objective.saving(self.test_matches()) if self.passed_gate else None
+        """Return the saving on the test split, if cost is the objective and there is a new best."""
+        return self.objective.saving(self.paired_results()) if self.passed_gate else None
 
     @property
     def run_cost(self) -> float:
-        """All that the run spent, in the objective's unit."""
+        """Return all that the run spent, in the objective's unit."""
         growth = self.header.get("suite", {}).get("growth") or {}
         if self.unit == "seconds":
             work = (*self.rollouts, *self.journal.of_kind(events.ProposalEvent))
@@ -111,31 +117,33 @@ class SearchSummary:
     @property
     def saved_per_task(self) -> float | None:
         saving = self.saving
-        known = saving and saving.before is not None and saving.after is not None
-        return (saving.before or 0.0) - (saving.after or 0.0) if saving and known else None
+        if not saving or saving.before is None or saving.after is None:
+            return None
+        return saving.before - saving.after
 
     @property
     def pays_back_after(self) -> int | None:
-        """Solved tasks."""
+        """Return after how many solved tasks the saving has paid for the run."""
         saved = self.saved_per_task
         return math.ceil(self.run_cost / saved) if saved and saved > 0 else None
 
     @property
     def versus(self) -> ScoreComparison | None:
-        """The best skill against another model with none."""
+        """Compare the best skill with another model that has none."""
         return compare(self.test_pairs("versus"))
 
     @property
     def control(self) -> ScoreComparison | None:
-        """The best skill against the skill of generic advice."""
+        """Compare the best skill with the skill of generic advice."""
         return compare(self.test_pairs("control"))
 
     @property
     def by_author(self) -> dict[str, ScoreComparison | None]:
-        """Of a search on a suite: the test split's own cases apart from the model-written."""
+        """Compare a suite's own test cases apart from those that a model wrote."""
         if "suite" not in self.header:
             return {}
-        written, pairs = set(self.header["suite"]["model_written"]), self.test_pairs()
+        written = set(self.header["suite"]["model_written"])
+        pairs = self.test_pairs()
         return {
             "own": compare(pair for pair in pairs if pair[0] not in written),
             "model_written": compare(pair for pair in pairs if pair[0] in written),
@@ -143,16 +151,18 @@ class SearchSummary:
 
     @property
     def looks(self) -> int:
-        """How many different skills this run has taken to the test split."""
+        """Return how many different skills this run has taken to the test split."""
         return len({event["skills"]["best"] for event in self.journal.of_kind(events.UnsealEvent)})
 
     @property
     def structural_rejections(self) -> dict[str, int]:
-        return dict(Counter(e["reason"] for e in self.journal.of_kind(events.RejectionEvent)))
+        """Count the edits that the validator refused, by its reason."""
+        rejections = self.journal.of_kind(events.RejectionEvent)
+        return dict(Counter(event["reason"] for event in rejections))
 
     @cached_property
     def untestable(self) -> dict[str, str]:
-        """Why each of the starting skill's commands cannot work in the sandbox, if it cannot."""
+        """Return the starting skill's commands that cannot work in the sandbox, each with why."""
         causes: dict[str, str] = {}
         for event in self.journal.of_kind(events.UntestableEvent):
             causes |= event["commands"]
@@ -168,6 +178,7 @@ class SearchSummary:
         return Target.load(stored, self.journal.blobs) if stored else None
 
     def skill(self, digest: str) -> Skill:
+        """Load one of the search's skills from the journal's store."""
         blobs = self.journal.blobs
         if self.target and self.target.paths:
             return Instructions(load_tree(digest, blobs).files, root=self.target.paths[0])
@@ -178,28 +189,38 @@ class SearchSummary:
         )
 
     def effort(self, digest: str, tasks: list[str] | None = None) -> Effort | None:
-        """The agent's mean on a test task."""
+        """Return what the agent spent with a skill on the mean task, by default of the test."""
         by_task = self._scores.get(digest, {})
-        tasks = tasks or [match.task for match in self.test_matches()]
+        tasks = tasks or [pair.task for pair in self.paired_results()]
         efforts = [effort_in(by_task[task][-1]) for task in tasks if task in by_task]
         if not efforts:
             return None
-        dollars, tokens = ([e.amount(unit) for e in efforts] for unit in ("dollars", "tokens"))
-        return Effort(_mean(dollars), _mean(tokens), fmean(e.seconds for e in efforts))
+        dollars = _mean([effort.amount("dollars") for effort in efforts])
+        tokens = _mean([effort.amount("tokens") for effort in efforts])
+        seconds = fmean(effort.seconds for effort in efforts)
+        return Effort(dollars, tokens, seconds)
 
     def versus_efforts(self) -> tuple[Effort | None, Effort | None]:
-        """The other model's and the best skill's, on the tasks that both attempted."""
-        if not (tasks := [match.task for match in self.test_matches("versus")]) or not self.finish:
+        """Return the other model's effort and the best skill's, on the tasks that both tried."""
+        tasks = [pair.task for pair in self.paired_results("versus")]
+        if not tasks or not self.finish:
             return None, None
         digests = self.finish["skills"]
         return self.effort(digests["versus"], tasks), self.effort(digests["best"], tasks)
 
     def as_json(self) -> dict[str, Any]:
-        test, control, usage = self.test, self.control, self.usage
+        """Return the results as `--json` prints them."""
+        test = self.test
+        control = self.control
+        usage = self.usage
+        objective = objective_name(self.journal)
+        by_author = {}
+        for author, scores in self.by_author.items():
+            by_author[author] = asdict(scores) if scores else None
         return {
             "best_digest": self.best_digest,
             "verdict": self.verdict,
-            "objective": name if (name := objective_name(self.journal)) != "auto" else None,
+            "objective": None if objective == "auto" else objective,
             "saving": self._saving(),
             "versus": self._versus(),
             "finished": self.finish is not None,
@@ -212,7 +233,7 @@ class SearchSummary:
             "best": self._arm(self.best_digest, "after"),
             "test": test and _difference(test),
             "against_control": control and _difference(control) | {"control": control.before},
-            "test_by_author": {n: c and asdict(c) for n, c in self.by_author.items()} or None,
+            "test_by_author": by_author or None,
             "second_look": self.looks > 1,
             "earlier_looks": self.header.get("earlier_looks", 0),
             "model": self.model,
@@ -248,7 +269,8 @@ class SearchSummary:
     def _versus(self) -> dict[str, Any] | None:
         if not (model := self.header.get("versus")):
             return None
-        scores, (effort, _) = self.versus, self.versus_efforts()
+        scores = self.versus
+        effort, _ = self.versus_efforts()
         return {
             "model": model,
             "test": scores and scores.before,
@@ -258,33 +280,44 @@ class SearchSummary:
         }
 
     def test_pairs(self, before: str = "baseline") -> list[Pair]:
-        return [match[:3] for match in self.test_matches(before)]
+        """Return the task and the two scores of each of `paired_results`."""
+        return [(pair.task, pair.before, pair.after) for pair in self.paired_results(before)]
 
-    def test_matches(self, before: str = "baseline") -> list[PairedResult]:
-        """Each test task under one arm, and under the best skill."""
+    def paired_results(self, before: str = "baseline") -> list[PairedResult]:
+        """Pair each test task's result under the arm `before` with that under the best skill."""
         if self.finish is None or before not in self.finish["skills"]:
             return []
-        skills, tasks = self.finish["skills"], self.finish["tasks"]
-        old, new = (self._scores.get(skills[arm], {}) for arm in (before, "best"))
+        skills = self.finish["skills"]
+        tasks = self.finish["tasks"]
         if before == "versus" or not self.objective.counts_cost:
-            return self._matches(skills[before], skills["best"], tasks)
-        # Only the latest attempts were made side by side.
-        latest = ((old[t][-1], new[t][-1]) for t in tasks if t in old and t in new)
-        made = (self.objective.pair(*(rollout_from(e, self.unit) for e in two)) for two in latest)
-        return [match for match in made if match]
+            return self._mean_score_pairs(skills[before], skills["best"], tasks)
+        old = self._scores.get(skills[before], {})
+        new = self._scores.get(skills["best"], {})
+        pairs = []
+        for task in tasks:
+            if task not in old or task not in new:
+                continue
+            # Only the latest attempts were made side by side.
+            old_attempt = rollout_from(old[task][-1], self.unit)
+            new_attempt = rollout_from(new[task][-1], self.unit)
+            pair = self.objective.pair(old_attempt, new_attempt)
+            if pair:
+                pairs.append(pair)
+        return pairs
 
-    def _matches(self, before: str, after: str, tasks: list[str]) -> list[PairedResult]:
-        """Only tasks that both skills were scored on count, so the two rates are comparable."""
-        old, new = self._scores.get(before, {}), self._scores.get(after, {})
-        return [
-            PairedResult(
-                task,
-                fmean(e["score"] or 0 for e in old[task]),
-                fmean(e["score"] or 0 for e in new[task]),
-            )
-            for task in tasks
-            if task in old and task in new
-        ]
+    def _mean_score_pairs(self, before: str, after: str, tasks: list[str]) -> list[PairedResult]:
+        """Pair two skills' mean scores, on those of the tasks that both were scored on."""
+        old = self._scores.get(before, {})
+        new = self._scores.get(after, {})
+        pairs = []
+        for task in tasks:
+            if task in old and task in new:
+                pairs.append(PairedResult(task, _mean_score(old[task]), _mean_score(new[task])))
+        return pairs
+
+
+def _mean_score(attempts: list[events.RolloutEvent]) -> float:
+    return fmean(attempt["score"] or 0 for attempt in attempts)
 
 
 def _mean(amounts: list[float | None]) -> float | None:
@@ -294,4 +327,5 @@ def _mean(amounts: list[float | None]) -> float | None:
 
 def _difference(comparison: ScoreComparison) -> dict[str, Any]:
     fields = asdict(comparison)
-    return {"difference": fields.pop("after") - fields.pop("before"), **fields}
+    difference = fields.pop("after") - fields.pop("before")
+    return {"difference": difference, **fields}

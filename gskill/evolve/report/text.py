@@ -1,4 +1,4 @@
-"""A search's result, for the terminal."""
+"""Describe a search's result for the terminal."""
 
 import textwrap
 from collections import Counter
@@ -22,10 +22,12 @@ from gskill.report.words import (
     table,
 )
 
+# A cap buys a little less than its pace suggests, since each call's worst case is held back.
 _MARGIN = 1.25
 
 
 def describe(summary: SearchSummary) -> str:
+    """Return the whole text, with a blank line between sections."""
     sections = [
         _skill(summary),
         _dropped(summary),
@@ -63,16 +65,20 @@ def _with_evidence(rules: Sequence[LearnedRule | DroppedLine], label: str) -> li
     lines = []
     for rule in rules:
         where = "" if rule.path.lower() == "skill.md" else f"{rule.path}: "
-        lines += [textwrap.indent(where + rule.text, "  "), f"      {label}: {rule.evidence}"]
+        lines.append(textwrap.indent(where + rule.text, "  "))
+        lines.append(f"      {label}: {rule.evidence}")
     return lines
 
 
 def why_nothing(summary: SearchSummary, flags: bool = True) -> str:
-    """Why a finished search took nothing to the gate. `flags` is false for a Python caller."""
-    journal, finish = summary.journal, summary.finish
+    """Say why a finished search found nothing. `flags` is false for a Python caller."""
+    journal = summary.journal
+    finish = summary.finish
     if finish is None or summary.passed_gate:
         return ""
-    causes = {e["event"]: e for e in journal.events if e.get("leg") == finish["leg"]}
+    causes = {
+        event["event"]: event for event in journal.events if event.get("leg") == finish["leg"]
+    }
     if cause := causes.get("saturated"):
         option = "--objective cost" if flags else 'objective="cost"'
         return (
@@ -98,32 +104,59 @@ def why_nothing(summary: SearchSummary, flags: bool = True) -> str:
 
 
 def _short_budget(summary: SearchSummary, allowed: int, needed: int, flags: bool) -> str:
-    caps, done = summary.allowance["budget"] if summary.allowance else {}, len(summary.rollouts)
-    options = [f"--max-rollouts {needed}" if flags else f"max_rollouts={needed}"]
-    options *= (caps.get("max_rollouts") or needed) < needed
-    # A cap buys a little less than its pace suggests, since each call's worst case is held back.
-    for cap, spent, form in (
+    """Say that the budget was too small, and which caps to raise to what."""
+    caps = summary.allowance["budget"] if summary.allowance else {}
+    done = len(summary.rollouts)
+    options = []
+    max_rollouts = caps.get("max_rollouts")
+    if max_rollouts and max_rollouts < needed:
+        options.append(f"--max-rollouts {needed}" if flags else f"max_rollouts={needed}")
+    for name, spent, form in (
         ("max_cost", summary.journal.dollars, "--max-cost {:.2f}"),
         ("max_time", summary.journal.seconds, "--max-time {:.0f}s"),
     ):
-        enough = _MARGIN * needed * spent / done if done else 2 * (caps.get(cap) or 0)
-        options += [form.format(enough)] * (enough > (caps.get(cap) or enough))
+        cap = caps.get(name)
+        if not cap:
+            continue
+        enough = _MARGIN * needed * spent / done if done else 2 * cap
+        if enough > cap:
+            options.append(form.format(enough))
     edits = "too few edits" if summary.journal.of_kind(events.ProposalEvent) else "no edit"
+    advice = f": start a run with {' '.join(options)}" if options else ""
     return (
         f"The budget paid for {edits}: it bought about {count(allowed, 'rollout')}, and the "
-        f"opening, the gate and the verdict need most of those. A few edits take about {needed}"
-        + (f": start a run with {' '.join(options)}." if options else ".")
+        "opening, the gate and the verdict need most of those. "
+        f"A few edits take about {needed}{advice}."
     )
 
 
 def _scores(summary: SearchSummary) -> list[str]:
-    rows = [["", "starting skill", "best skill"]]
-    authors = zip(("  your own", "  model-written"), summary.by_author.values(), strict=False)
-    for name, scores in (("held out", summary.val), ("sealed test", summary.test), *authors):
+    """Return the table that sets the starting skill beside the best one."""
+    by_author = summary.by_author
+    comparisons = {
+        "held out": summary.val,
+        "sealed test": summary.test,
+        "  your own": by_author.get("own"),
+        "  model-written": by_author.get("model_written"),
+    }
+    rows = []
+    for name, scores in comparisons.items():
         if scores:
             label = f"{name}, {count(scores.tasks, 'task')}"
             rows.append([label, percent(scores.before), percent(scores.after)])
-    before, after = summary.effort(summary.start_digest), summary.effort(summary.best_digest)
+    rows += _effort_rows(summary)
+    if not rows:
+        return []
+    rows.insert(0, ["", "starting skill", "best skill"])
+    if not summary.passed_gate:
+        rows = [row[:2] for row in rows]  # The best skill is the starting one.
+    return table(rows)
+
+
+def _effort_rows(summary: SearchSummary) -> list[list[str]]:
+    rows = []
+    before = summary.effort(summary.start_digest)
+    after = summary.effort(summary.best_digest)
     if before and after:
         if before.dollars and after.dollars:
             rows.append(["cost a test task", dollars(before.dollars), dollars(after.dollars)])
@@ -131,11 +164,10 @@ def _scores(summary: SearchSummary) -> list[str]:
             rows.append(["tokens a test task", f"{before.tokens:,.0f}", f"{after.tokens:,.0f}"])
         rows.append(["seconds a test task", f"{before.seconds:.1f}", f"{after.seconds:.1f}"])
     if saving := summary.saving:
-        sides = (amount(side, summary.unit) for side in (saving.before, saving.after))
-        rows.append([f"{measure_of(summary.unit)} per solved task", *sides])
-    if not summary.passed_gate:
-        rows = [row[:2] for row in rows]
-    return table(rows) if rows[1:] else []
+        unit = summary.unit
+        label = f"{measure_of(unit)} per solved task"
+        rows.append([label, amount(saving.before, unit), amount(saving.after, unit)])
+    return rows
 
 
 def _verdict(summary: SearchSummary) -> list[str]:
@@ -150,13 +182,15 @@ def _verdict(summary: SearchSummary) -> list[str]:
         lines.append("No test task was scored, so the gain is not confirmed.")
     if summary.passed_gate and (control := summary.control):
         lines.append(f"Against generic advice ({percent(control.before)}): {difference(control)}.")
-        if saved := gate_saving(summary.test_matches("control")):
+        if saved := gate_saving(summary.paired_results("control")):
             lines.append(f"The best skill spends {saved} than generic advice does.")
     return lines + versus_lines(summary) + caveats(summary)
 
 
 def caveats(summary: SearchSummary) -> list[str]:
-    lines, test = [], summary.test
+    """Return the reasons to trust the verdict less."""
+    lines = []
+    test = summary.test
     if summary.passed_gate and test and test.tasks < FEWEST_FOR_A_VERDICT:
         lines.append(
             f"{count(test.tasks, 'test task')} cannot prove much: even a gain on all would "
@@ -173,9 +207,12 @@ def caveats(summary: SearchSummary) -> list[str]:
 
 
 def spending(summary: SearchSummary) -> list[str]:
-    totals, journal = summary.as_json(), summary.journal
+    """Say what the run spent, and what it lost to rejections, errors and caps."""
+    totals = summary.as_json()
+    journal = summary.journal
     spent = [count(totals["rollouts"], "rollout"), count(totals["proposals"], "proposal")]
-    spent += [count(totals["tokens"], "token")] if totals["tokens"] else []
+    if totals["tokens"]:
+        spent.append(count(totals["tokens"], "token"))
     lines = [
         f"Spent: {', '.join(spent)}, {dollars(totals['cost'])}, {duration(totals['seconds'])}."
     ]
