@@ -1,4 +1,4 @@
-"""Rollouts, keyed by the content of skill, task and settings, and by their repeat number."""
+"""Make rollouts, each keyed by the content of its skill, task and settings, and by its repeat."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -29,7 +29,7 @@ _MEASURES = ("steps", "skill_loaded")
 
 @dataclass(frozen=True)
 class Scoring:
-    """How attempts are made and graded."""
+    """Says how attempts are made and graded."""
 
     evaluate: Evaluator
     # Gives the digest of whatever else changes an attempt at a task.
@@ -47,6 +47,7 @@ def effort_in(event: events.RolloutEvent) -> Effort:
 
 
 def rollout_from(event: events.RolloutEvent, unit: Unit = "dollars") -> Rollout:
+    """Read a rollout from the journal, with its cost in this unit."""
     effort = effort_in(event)
     return Rollout(
         skill=event["skill"],
@@ -73,18 +74,21 @@ def forget_unfinished(journal: Journal, errors_too: bool = True) -> None:
     """Have what a budget, an error or a grader ended tried again. The file keeps all of it."""
 
     def is_unfinished(event: Event) -> bool:
-        if not errors_too:
-            return is_a(event, events.HaltEvent)
-        if "error" in event and (
-            record := details_of(journal.blobs, event.get("details")).get("record")
-        ):
-            return any(check["verdict"] == GRADER_FAILED for check in record["checks"])
-        return "error" in event or is_a(event, events.HaltEvent)
+        if is_a(event, events.HaltEvent):
+            return True
+        if not errors_too or "error" not in event:
+            return False
+        record = details_of(journal.blobs, event.get("details")).get("record")
+        if not record:
+            return True
+        return any(check["verdict"] == GRADER_FAILED for check in record["checks"])
 
     journal.events[:] = [event for event in journal.events if not is_unfinished(event)]
 
 
 class RolloutRunner:
+    """Requests attempts from the dispatcher, and numbers the repeats of each skill on each task."""
+
     def __init__(self, dispatcher: Dispatcher, scoring: Scoring, unit: Unit = "dollars") -> None:
         self.deterministic = scoring.deterministic and unit != "seconds"
         self.unit = unit
@@ -124,6 +128,7 @@ class RolloutRunner:
         return rollout_from(event, self.unit)
 
     def _earlier(self, skill: Skill, task: Task) -> list[PendingWork]:
+        """Return the attempts requested so far, as the list to which new ones are added."""
         if self._leg != self._dispatcher.leg:
             # What the last budget cut short may now be tried again.
             self._leg = self._dispatcher.leg
@@ -134,6 +139,7 @@ class RolloutRunner:
         return self._tickets[skill.digest, task.digest]
 
     def _attempt(self, skill: Skill, task: Task, repeat: int, used: UsageMeter) -> dict[str, Any]:
+        """Make one attempt, and return the fields of its event."""
         outcome = self._scoring.evaluate(skill, task, repeat, used)
         if not isinstance(outcome, Outcome):
             raise InputError(f"evaluate must return a gskill.Outcome, not {outcome!r:.60}.")
@@ -144,7 +150,8 @@ class RolloutRunner:
             )
         fields = vars(outcome)
         blob = store_details(outcome, self._dispatcher.journal.blobs)
-        if (verdict := fields.get("verdict", "")) == UNGRADED:
+        verdict = fields.get("verdict", "")
+        if verdict == UNGRADED:
             why = one_line(outcome.feedback)
             return {"score": None, "verdict": verdict, "details": blob, "error": why}
         measures = {name: fields[name] for name in _MEASURES if name in fields}

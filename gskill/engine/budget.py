@@ -1,8 +1,11 @@
-"""Caps on rollouts, proposals, dollars and time, and how they divide."""
+"""Hold the caps on rollouts, proposals, dollars and time, and divide the rollouts.
+
+A search pays for an opening, for learning, for gates, and for the verdict on the test split. The
+shares and counts here are judgements. `arms` is how many rollouts one test task takes.
+"""
 
 import math
 from dataclasses import dataclass
-from itertools import count
 
 from gskill.core.errors import InputError
 from gskill.core.task import Splits
@@ -16,79 +19,112 @@ MAX_OUTAGE = 2 * 3600.0
 VERDICT_SHARE = 1 / 3
 # On fewer test tasks a verdict proves next to nothing, so for these it may take up to half.
 _TEST_TASKS_WANTED = 10
-_MOST_OPENING_TASKS, _OPENING_SHARE = 12, 6
-_GATE_SHARE, _WHOLE_SPLIT_SHARE = 0.15, 0.25
-# Below the first, noise decides too many gates; a small split is repeated up to the second.
-_FEWEST_PAIRS, _PAIRS_WANTED = 16, 40
+
+_MOST_OPENING_TASKS = 12
+_ROLLOUTS_PER_OPENING_TASK = 6
+
+_SMALLEST_GATE = 2  # In pairs.
+_GATE_SHARE = 0.15
+_WHOLE_SPLIT_SHARE = 0.25  # A gate may take this much if it then covers every held-out task.
+_FEWEST_PAIRS = 16  # With fewer, noise decides too many gates.
+_ROLLOUTS_PER_FEWEST_PAIR = 5  # A small budget cannot pay even for those.
+_PAIRS_WANTED = 40  # A small split is repeated up to about this many.
+
 # A cost says more than a pass or a fail does, so its gate can be smaller.
-_COST_GATE_SHARE, _FEWEST_COSTED_PAIRS = 0.1, 8
+_COST_GATE_SHARE = 0.1
+_FEWEST_COSTED_PAIRS = 8
+_ROLLOUTS_PER_COSTED_PAIR = 6
+
 ROLLOUTS_AN_EDIT = 6
 _EDITS_WORTH_A_RUN = 3
+_ROUND_NUMBER = 10
 
 
 @dataclass(frozen=True)
 class Budget:
+    """Holds a run's caps. None means that there is no such cap."""
+
     max_rollouts: int | None = None
     max_proposals: int | None = None
     max_cost: float | None = None  # dollars
     max_time: float | None = None  # seconds
 
     def rollouts_for(self, tasks: int) -> int:
-        return (
-            _ROLLOUTS_PER_TASK_AT_MOST * tasks if self.max_rollouts is None else self.max_rollouts
-        )
+        """Return the cap on rollouts, or a generous one for so many tasks if none is set."""
+        if self.max_rollouts is None:
+            return _ROLLOUTS_PER_TASK_AT_MOST * tasks
+        return self.max_rollouts
 
 
 def fewest_rollouts(splits: Splits) -> int:
-    """What one edit and a gate on two tasks take."""
-    return _SMALLEST_SEARCH + 2 * min(2, len(splits.val))
+    """Return the rollouts that one edit and the smallest gate take."""
+    return _SMALLEST_SEARCH + 2 * min(_SMALLEST_GATE, len(splits.val))
 
 
 def test_tasks_within(rollouts: int, splits: Splits, arms: float) -> int:
-    """How many test tasks the verdict gets: all of them, unless that takes over its share."""
-    wanted = max(int(rollouts * VERDICT_SHARE), min(rollouts // 2, _TEST_TASKS_WANTED * arms))
-    return max(
-        0, min(len(splits.test), int(min(wanted, rollouts - fewest_rollouts(splits)) / arms))
-    )
+    """Return how many test tasks the verdict gets: all, unless that takes over its share."""
+    usual_share = int(rollouts * VERDICT_SHARE)
+    for_a_few_tasks = min(rollouts // 2, _TEST_TASKS_WANTED * arms)
+    wanted = max(usual_share, for_a_few_tasks)
+    available = rollouts - fewest_rollouts(splits)
+    tasks = int(min(wanted, available) / arms)
+    return max(0, min(len(splits.test), tasks))
 
 
 def opening_tasks(rollouts: int, train: int) -> int:
-    """Here and below, `rollouts` are the search's own, without the verdict's."""
-    return min(train, _MOST_OPENING_TASKS, rollouts // _OPENING_SHARE)
+    """Return on how many tasks the starting skill is tried. `rollouts` exclude the verdict's."""
+    return min(train, _MOST_OPENING_TASKS, rollouts // _ROLLOUTS_PER_OPENING_TASK)
 
 
 def gate_pairs(rollouts: int, val: int, steady: bool, counts_cost: bool = False) -> int:
-    """`steady` is whether one score settles a task."""
+    """Return how many pairs of held-out attempts a gate runs.
+
+    `rollouts` exclude the verdict's. `steady` is whether one score settles a task.
+    """
     if counts_cost:
-        affordable = _FEWEST_COSTED_PAIRS + int(_COST_GATE_SHARE * rollouts / 2)
-        return min(affordable, max(2, rollouts // 6), val if steady else max(val, _PAIRS_WANTED))
-    floor = max(2, min(_FEWEST_PAIRS, rollouts // 5))
-    affordable = max(floor, int(_GATE_SHARE * rollouts / 2))
+        return _cost_gate_pairs(rollouts, val, steady)
+    fewest = max(_SMALLEST_GATE, min(_FEWEST_PAIRS, rollouts // _ROLLOUTS_PER_FEWEST_PAIR))
+    affordable = max(fewest, int(_GATE_SHARE * rollouts / 2))
     if affordable < val:
-        return val if 2 * val <= _WHOLE_SPLIT_SHARE * rollouts else affordable
-    rounds = 1 if steady else round(min(affordable, _PAIRS_WANTED) / val)
+        whole_split_fits = 2 * val <= _WHOLE_SPLIT_SHARE * rollouts
+        return val if whole_split_fits else affordable
+    if steady:
+        return val
+    rounds = round(min(affordable, _PAIRS_WANTED) / val)
     return max(1, rounds) * val
 
 
+def _cost_gate_pairs(rollouts: int, val: int, steady: bool) -> int:
+    wanted = _FEWEST_COSTED_PAIRS + int(_COST_GATE_SHARE * rollouts / 2)
+    affordable = max(_SMALLEST_GATE, rollouts // _ROLLOUTS_PER_COSTED_PAIR)
+    useful = val if steady else max(val, _PAIRS_WANTED)
+    return min(wanted, affordable, useful)
+
+
 def rollouts_to_learn(rollouts: int, splits: Splits, arms: float, counts_cost: bool) -> int:
-    """What is left of a whole budget, after the verdict, the opening and one gate."""
+    """Return what is left of a whole budget, after the verdict, the opening and one gate."""
     own = int(rollouts - arms * test_tasks_within(rollouts, splits, arms))
-    gate = 2 * gate_pairs(own, len(splits.val), False, counts_cost)
+    gate = 2 * gate_pairs(own, len(splits.val), steady=False, counts_cost=counts_cost)
     return max(0, own - gate - opening_tasks(own, len(splits.train)))
 
 
 def rollouts_for_a_few_edits(splits: Splits, arms: float, counts_cost: bool) -> int:
+    """Return the smallest round budget that leaves enough to try a few edits."""
     wanted = _EDITS_WORTH_A_RUN * ROLLOUTS_AN_EDIT
-    return next(
-        n for n in count(10, 10) if rollouts_to_learn(n, splits, arms, counts_cost) >= wanted
-    )
+    rollouts = _ROUND_NUMBER
+    while rollouts_to_learn(rollouts, splits, arms, counts_cost) < wanted:
+        rollouts += _ROUND_NUMBER
+    return rollouts
 
 
 def check_workable(budget: Budget, splits: Splits, arms: float) -> None:
+    """Raise InputError if the splits or the budget rule out even the smallest search."""
     if not splits.train or not splits.val:
         empty = "val" if splits.train else "train"
         raise InputError(f"The {empty} split is empty. A search needs tasks in train and in val.")
-    needed = fewest_rollouts(splits) + (math.ceil(arms) if splits.test else 0)
+    needed = fewest_rollouts(splits)
+    if splits.test:
+        needed += math.ceil(arms)
     if budget.max_rollouts is not None and budget.max_rollouts < needed:
         raise InputError(
             f"{budget.max_rollouts} rollouts cannot pay for one edit, its gate and the verdict. "

@@ -1,4 +1,4 @@
-"""A rollout's details, as they are kept in a blob and as a proposer gets them back."""
+"""Store a rollout's details in a blob, and read them back as evidence for a proposer."""
 
 import json
 from collections.abc import Sequence
@@ -16,13 +16,18 @@ from gskill.core.tree import Blobs, store_files, unified_diff
 
 _TEXTS = ("feedback", "trace", "patch", "wanted")
 _LONGEST_DETAIL = 100_000
-_STEP_TEXT = (200, 2000)  # the least and the most that is kept of each
+_TEXTS_IN_A_STEP = 3  # These are its input, its output and what the agent said.
+_LEAST_OF_A_STEP_TEXT = 200
+_MOST_OF_A_STEP_TEXT = 2000
 
 
 def store_details(outcome: Outcome, blobs: Blobs) -> str:
-    """The blob's digest, or nothing if there is nothing to keep."""
+    """Store an outcome's texts, steps and record. Return the digest, or "" if it has none."""
     given = vars(outcome)
-    details: dict[str, Any] = {n: clip(given[n], _LONGEST_DETAIL) for n in _TEXTS if given.get(n)}
+    details: dict[str, Any] = {}
+    for name in _TEXTS:
+        if given.get(name):
+            details[name] = clip(given[name], _LONGEST_DETAIL)
     if steps := given.get("transcript"):
         details["transcript"] = _stored(steps)
     if record := given.get("record"):
@@ -31,10 +36,12 @@ def store_details(outcome: Outcome, blobs: Blobs) -> str:
 
 
 def details_of(blobs: Blobs, digest: str | None) -> dict[str, Any]:
+    """Read back what `store_details` stored."""
     return dict(json.loads(blobs.get(digest))) if digest else {}
 
 
 def evidence_from(rollout: Rollout, task: Task, blobs: Blobs) -> Evidence:
+    """Return all that a proposer may learn from a rollout and its task."""
     details = details_of(blobs, rollout.details)
     loading = (check.expected for check in task.checks if isinstance(check, SkillLoadedCheck))
     return Evidence(
@@ -66,12 +73,17 @@ def _loaded_steps(details: dict[str, Any]) -> tuple[Step, ...]:
 
 
 def _stored(steps: Sequence[Step]) -> list[dict[str, Any]]:
-    least, most = _STEP_TEXT
-    room = max(least, min(most, _LONGEST_DETAIL // (3 * len(steps))))
-
-    def shortened(step: Step) -> Step:
-        texts = (clip(text, room) for text in (step.input, step.output, step.said))
-        given, shown, said = texts
-        return replace(step, input=given, output=shown, said=said, length=len(step.output))
-
-    return [asdict(shortened(step)) for step in steps]
+    """Return the steps as JSON, with their texts clipped to share the room equally."""
+    equal_share = _LONGEST_DETAIL // (_TEXTS_IN_A_STEP * len(steps))
+    room = max(_LEAST_OF_A_STEP_TEXT, min(_MOST_OF_A_STEP_TEXT, equal_share))
+    stored = []
+    for step in steps:
+        shortened = replace(
+            step,
+            input=clip(step.input, room),
+            output=clip(step.output, room),
+            said=clip(step.said, room),
+            length=len(step.output),
+        )
+        stored.append(asdict(shortened))
+    return stored

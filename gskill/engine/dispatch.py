@@ -1,4 +1,9 @@
-"""Paid work: answered from the journal if it was done before, else run, and journaled."""
+"""Answer paid work from the journal if it was done before. Otherwise run it, and journal it.
+
+A resumed run starts again from the top, and *replays*: it makes the same requests in the same
+order. A *tick* is a request's number in that order, and a *key* is a digest of what it asks for.
+A *leg* is one search and its verdict. Extending a finished run adds a leg.
+"""
 
 import errno
 import threading
@@ -27,20 +32,23 @@ _SHORTAGES = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EMFILE
 
 @dataclass(eq=False)
 class PendingWork:
-    """One request. Its answer is the journal's event at `position`."""
+    """Stands for one request. Once it is done, its answer is the journal's event at `position`."""
 
     position: int | None = None
 
 
 def ask_to_wrap_up(journal: Journal) -> None:
-    """The next sitting replays what was done, learns no more, and goes on to gate and verdict."""
+    """Have the next sitting replay what was done, learn no more, and go on to gate and verdict."""
     leg = max((event["leg"] for event in journal.of_kind(events.AllowanceEvent)), default=1)
     tick = max((event["tick"] for event in journal.events if "key" in event), default=0)
     journal.append(events.WrapUpEvent, leg=leg, tick=tick)
 
 
 class Dispatcher:
-    """Used from the driving thread alone; only `_perform` runs on the executor's."""
+    """Starts paid work and hands back its answers.
+
+    It is used from the driving thread alone. Only `_perform` runs on the executor's threads.
+    """
 
     def __init__(
         self,
@@ -63,8 +71,9 @@ class Dispatcher:
         self._finished = threading.Condition()
         self._fatal: BaseException | None = None
         self._errors = {"rollout": 0, "proposal": 0}
+        # These are the positions of paid answers not yet asked for again, by kind and then key.
         self._unclaimed: dict[str, dict[str, int]] = {"rollout": {}, "proposal": {}}
-        self._history: dict[int, int] = {}
+        self._history: dict[int, int] = {}  # The position of each tick's answer.
         for position, event in enumerate(journal.events):
             if event["event"] in self._unclaimed:
                 self._unclaimed[event["event"]][event["key"]] = position
@@ -72,11 +81,13 @@ class Dispatcher:
                 self._history[event["tick"]] = position
         self._replay_until = max(self._history, default=0)
         self._has_left_its_path = False
-        self._wrap_ups = {e["leg"]: e["tick"] for e in journal.of_kind(events.WrapUpEvent)[::-1]}
+        self._wrap_ups: dict[int, int] = {}  # The tick of each leg's first request to wrap up.
+        for wrap_up in journal.of_kind(events.WrapUpEvent):
+            self._wrap_ups.setdefault(wrap_up["leg"], wrap_up["tick"])
 
     @property
     def wrapping_up(self) -> bool:
-        """Whether the user has asked, at this point of the run, to gate what there is."""
+        """Return whether the user has asked, at this point of the run, to gate what there is."""
         return self.leg in self._wrap_ups and self._tick >= self._wrap_ups[self.leg]
 
     @property
@@ -84,15 +95,22 @@ class Dispatcher:
         return self._tick < self._replay_until
 
     def spent(self, kind: str) -> int:
-        """Once past the replay, paid work that this search did not ask for counts too."""
-        return self._requested[kind] + (0 if self.replaying else len(self._unclaimed[kind]))
+        """Return how many requests of a kind count against the budget.
+
+        Once past the replay, paid work that this search did not ask for counts too.
+        """
+        if self.replaying:
+            return self._requested[kind]
+        return self._requested[kind] + len(self._unclaimed[kind])
 
     def open_leg(self) -> bool:
+        """Move on to the next leg, and return whether there is one to run."""
         self.leg += 1
         self.searching = self.allowance.open_leg(self.leg, self._tick)
         return self.searching
 
     def request(self, kind: str, key: str, fields: dict[str, Any], work: Work) -> PendingWork:
+        """Return a ticket for the work, and start it unless the journal has its answer."""
         recorded = self._advance(key)
         self._requested[kind] += 1
         if recorded is not None and is_a(self.journal.events[recorded], events.HaltEvent):
@@ -136,15 +154,20 @@ class Dispatcher:
         return recorded
 
     def first_finished(self, tickets: Collection[PendingWork]) -> PendingWork:
-        """By position in the journal, so that a replay sees work finish in the same order."""
+        """Wait until one of the tickets is done, and return the one that is first in the journal.
+
+        So a replay sees work finish in the same order.
+        """
         with self._finished:
             while not self._fatal:
-                if finished := [ticket for ticket in tickets if ticket.position is not None]:
+                finished = [ticket for ticket in tickets if ticket.position is not None]
+                if finished:
                     return min(finished, key=lambda ticket: ticket.position or 0)
                 self._finished.wait()
             raise self._fatal
 
     def answer(self, ticket: PendingWork) -> Event:
+        """Return a finished ticket's event, or raise BudgetExhausted if a cap halted the work."""
         event = self.journal.events[ticket.position or 0]
         if is_a(event, events.HaltEvent):
             raise BudgetExhausted(event["reason"])
@@ -172,13 +195,15 @@ class Dispatcher:
                 self._finished.notify_all()
 
     def _perform(self, ticket: PendingWork, kind: str, fields: dict[str, Any], work: Work) -> None:
+        """Do the work, and journal its result, its failure, or that a cap halted it."""
         used = UsageMeter(self._meter)
         try:
             self._meter.check()
             result = work(used)
             self._errors[kind] = 0
         except BudgetExhausted as error:
-            kind, result = "halt", {"reason": str(error)}
+            kind = "halt"
+            result = {"reason": str(error)}
         except Exception as error:
             if self._meter.stopping.is_set():
                 raise Stopped from error  # the stop may be what broke it
@@ -188,6 +213,7 @@ class Dispatcher:
             ticket.position = self.journal.append(events.KINDS[kind], **fields, **result)
 
     def _failure(self, kind: str, error: Exception) -> dict[str, Any]:
+        """Return the fields that record an error, or raise it if it must stop the run."""
         fault = error if isinstance(error, Fault) else None
         if isinstance(error, GskillError) and (fault is None or fault.policy.stops_run):
             raise error
@@ -216,7 +242,10 @@ def dispatching(
     abort: Callable[[], None],
     before_rollouts: Callable[[Meter], None] = lambda meter: None,
 ) -> Iterator[Dispatcher]:
-    """`abort` ends sandboxes when the user interrupts, so that threads return soon."""
+    """Yield a dispatcher with so many workers, and stop them afterwards.
+
+    `abort` ends sandboxes when the user interrupts, so that threads return soon.
+    """
     executor = ThreadPoolExecutor(workers, "rollout") if workers > 1 else None
     try:
         allowance = RolloutAllowance(journal, meter, tasks, workers)

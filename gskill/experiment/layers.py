@@ -1,4 +1,4 @@
-"""A case, taken apart into the tasks that are run for it."""
+"""Take a case apart into the tasks that are run for it."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -18,7 +18,7 @@ Layer = Literal["script", "prompt", "trigger"]
 
 @dataclass(frozen=True)
 class CaseLayer:
-    """One layer of one case."""
+    """Holds one layer of one case: its scripts, its prompt, or whether it triggers the skill."""
 
     case: Case
     layer: Layer
@@ -27,20 +27,27 @@ class CaseLayer:
 
 
 def units_of(case: Case, skill: Skill) -> Iterator[CaseLayer]:
-    checks = [about(c, skill) if isinstance(c, SkillLoadedCheck) else c for c in case.task.checks]
+    """Yield the layers of a case, for this skill."""
+    checks: list[Check] = []
+    for check in case.task.checks:
+        checks.append(about(check, skill) if isinstance(check, SkillLoadedCheck) else check)
     for layer, task in layers_of(replace(case.task, checks=tuple(checks))).items():
-        missing = case.missing_files if layer != "trigger" else ()
-        obstacle = (
-            f"Its input file {missing[0]} is not there, so it was not run." if missing else ""
-        )
-        is_called = (task.prompt or "").lstrip().startswith(("/", "$"))
-        if layer == "trigger" and not is_called and (setting := manual_only(skill)):
-            obstacle = f"With `{setting}`, its host never loads the skill by itself."
-        yield CaseLayer(case, layer, task, obstacle)
+        yield CaseLayer(case, layer, task, _obstacle(case, layer, task, skill))
+
+
+def _obstacle(case: Case, layer: Layer, task: Task, skill: Skill) -> str:
+    """Return why a layer cannot be run, or "" if it can."""
+    if layer == "trigger":
+        calls_the_skill = (task.prompt or "").lstrip().startswith(("/", "$"))
+        if not calls_the_skill and (setting := manual_only(skill)):
+            return f"With `{setting}`, its host never loads the skill by itself."
+    elif case.missing_files:
+        return f"Its input file {case.missing_files[0]} is not there, so it was not run."
+    return ""
 
 
 def layers_of(task: Task) -> dict[Layer, Task]:
-    """A case as separate tasks.
+    """Split a case's task into one task for each layer.
 
     Only a prompt can be tried with no skill. Were the skill's scripts, or its loading, checked in
     that arm too, they would fail there and count as the skill's merit.
@@ -56,7 +63,8 @@ def layers_of(task: Task) -> dict[Layer, Task]:
         checks.setdefault(layer(check), []).append(check)
     if not checks and task.prompt is not None:
         checks["prompt"] = []  # there is nothing to grade, but a person can read the answers
-    return {
-        name: replace(task, checks=tuple(own), prompt=None if name == "script" else task.prompt)
-        for name, own in checks.items()
-    }
+    tasks: dict[Layer, Task] = {}
+    for name, own_checks in checks.items():
+        prompt = None if name == "script" else task.prompt
+        tasks[name] = replace(task, checks=tuple(own_checks), prompt=prompt)
+    return tasks

@@ -1,9 +1,15 @@
-"""A skill together with every line proposed for it, any of which can be switched off."""
+"""Hold a skill together with every line proposed for it, so that any can be switched off.
+
+A Markdown page is a list of *parts*: rules, headings, leads (sentences that introduce a list) and
+fixed text. Each part sits in a *slot*, which says when it shows. A *line* is what goes on trial
+as one. A heading or a lead shows only when something under it does.
+"""
 
 import math
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
+from itertools import chain
 
 from gskill.core.proposal import Edit, Proposal
 from gskill.core.skill import Skill
@@ -25,7 +31,7 @@ _MOST_RULES_OF_A_NEW_PAGE = 12  # a longer one is a reference, and would crowd t
 
 @dataclass(eq=False)
 class TrialLine:
-    """What goes on trial as one: a rule, or several that are kept together."""
+    """Holds what goes on trial as one: a rule, or several that are kept together."""
 
     path: str
     proposed: bool
@@ -41,15 +47,17 @@ class TrialLine:
 
 @dataclass(eq=False)
 class _Slot:
-    """A part in its place on a page."""
+    """Holds a part in its place on a page, and says when it shows."""
 
     part: PagePart
     line: TrialLine | None = None
     always: bool = False  # otherwise a heading or a lead shows only over a part that does
-    hides: tuple["_Slot", ...] = ()
+    hides: tuple["_Slot", ...] = ()  # the earlier wordings that it displaces when it shows
 
 
 class SkillDraft:
+    """Builds the skill that has any chosen set of lines, and takes in newly proposed ones."""
+
     def __init__(
         self,
         skill: Skill,
@@ -57,7 +65,10 @@ class SkillDraft:
         most: int,
         why_untestable: Callable[[str], str] = lambda text: "",
     ) -> None:
-        """With over `most` rules, neighbours go on trial together. Untestable ones never do."""
+        """Divide the skill into lines. With over `most` rules, neighbours share a line.
+
+        Untestable rules never go on trial.
+        """
         self.lines: list[TrialLine] = []
         self.untestable: list[TrialLine] = []  # always there, and not among `lines`
         self.most = most
@@ -72,22 +83,24 @@ class SkillDraft:
             text = skill.text(path)
             parts = _keeping_imports(skill, path, text) if is_instructions else parts_of(text)
             pages[path] = tuple(self._set_apart(path, parts, why_untestable))
-        rules = sum(part.is_rule and not part.kept for parts in pages.values() for part in parts)
-        tops = sum(part.kind == "heading" for parts in pages.values() for part in parts)
-        size = max(1, math.ceil(rules / most))
-        self._pages = {
-            path: list(self._slots(path, parts, size, by_section=2 * tops <= most))
-            for path, parts in pages.items()
-        }
+        all_parts = list(chain.from_iterable(pages.values()))
+        rules = sum(part.is_rule and not part.kept for part in all_parts)
+        headings = sum(part.kind == "heading" for part in all_parts)
+        rules_a_line = max(1, math.ceil(rules / most))
+        # A line ends at a heading, unless there are so many that this would make too many lines.
+        by_section = 2 * headings <= most
+        self._pages: dict[str, list[_Slot]] = {}
+        for path, parts in pages.items():
+            self._pages[path] = list(self._make_slots(path, parts, rules_a_line, by_section))
         self._original = {path: list(slots) for path, slots in self._pages.items()}
 
     def pages(self) -> Iterator[tuple[str, list[tuple[PagePart, TrialLine | None]]]]:
-        """The starting skill's, the main one first."""
+        """Yield each page of the starting skill with its parts and their lines, main page first."""
         for path in sorted(self._original, key=lambda path: path != self._skill.main_path):
             yield path, [(slot.part, slot.line) for slot in self._original[path]]
 
     def with_only(self, lines: Collection[TrialLine]) -> tuple[Skill, set[TrialLine]]:
-        """The skill with these lines, and those of them that no later wording displaces."""
+        """Return the skill with these lines, and those of them that no later wording displaces."""
         edits = []
         present = set()
         for path in self._pages:
@@ -104,8 +117,10 @@ class SkillDraft:
 
     def take_in(self, lines: Collection[TrialLine], edited: Skill) -> list[TrialLine]:
         """Add what `edited` adds to the skill with `lines`. What it deletes stays on trial."""
-        known, files = len(self.lines), {}
-        for path, file in self.with_only(lines)[0].changes_to(edited).items():
+        known = len(self.lines)  # The lines from this index on are new.
+        parent, _ = self.with_only(lines)
+        files = {}
+        for path, file in parent.changes_to(edited).items():
             if file and path in self._pages:
                 self._take_in_page(path, self._shown(path, lines), parts_of(edited.text(path)))
             elif path not in self._pages:
@@ -135,7 +150,8 @@ class SkillDraft:
             return False
         name = path.rpartition("/")[2]
         naming = [line for line in self.lines[known:] if name in line.text and not line.files]
-        pointers = [slot for page in self._pages.values() for slot in page if slot.line in naming]
+        # The lines that point to the page leave the trial, and show whenever a rule of it does.
+        pointers = [slot for slot in self._all_slots() if slot.line in naming]
         for slot in pointers:
             slot.line = None
         self.lines = [line for line in self.lines if line not in naming]
@@ -143,45 +159,58 @@ class SkillDraft:
         self._pages[path] = [self._new_slot(path, part, []) for part in parts]
         return True
 
-    def _slots(
-        self, path: str, parts: tuple[PagePart, ...], size: int, by_section: bool
+    def _all_slots(self) -> Iterator[_Slot]:
+        return chain.from_iterable(self._pages.values())
+
+    def _make_slots(
+        self, path: str, parts: tuple[PagePart, ...], rules_a_line: int, by_section: bool
     ) -> Iterator[_Slot]:
+        """Yield a slot for each part of a starting page, and add its rules to `lines`."""
         line = None
         for index, part in enumerate(parts):
             if part.is_rule and not part.kept:
-                if line is None or len(line.parts) == size:
-                    self.lines.append(line := TrialLine(path, proposed=False))
+                if line is None or len(line.parts) == rules_a_line:
+                    line = TrialLine(path, proposed=False)
+                    self.lines.append(line)
                 line.parts.append(part)
                 yield _Slot(part, line)
                 continue
-            line = None if part.kind == "heading" and by_section else line
-            is_top = part.kind in ("heading", "lead") and not part.kept
-            over_rules = is_top and any(parts[n].is_rule for n in under(parts, index))
-            yield _Slot(part, always=not over_rules)
+            if part.kind == "heading" and by_section:
+                line = None
+            may_be_hidden = _introduces(part) and not part.kept
+            is_over_rules = may_be_hidden and any(parts[n].is_rule for n in under(parts, index))
+            yield _Slot(part, always=not is_over_rules)
 
     def _shown(self, path: str, lines: Collection[TrialLine]) -> list[_Slot]:
+        """Return the slots of a page that show when the skill has these lines."""
         slots = self._pages[path]
         parts = [slot.part for slot in slots]
-        on = {slot for slot in slots if slot.always or slot.line in lines}
+        showing = {slot for slot in slots if slot.always or slot.line in lines}
         for page, pointers in self._new_pages.items():
             if any(slot.line in lines for slot in self._pages[page]):
-                on.update(pointers)
+                showing.update(pointers)
         for index, slot in enumerate(slots):
-            is_top = slot.line is None and slot.part.kind in ("heading", "lead")
-            if is_top and any(
-                slots[n] in on and parts[n].kind != "fixed" for n in under(parts, index)
-            ):
-                on.add(slot)
-        hidden = {old for slot in on for old in slot.hides}
-        return [slot for slot in slots if slot in on and slot not in hidden]
+            if slot.line is not None or not _introduces(slot.part):
+                continue
+            below = [slots[n] for n in under(parts, index)]
+            if any(other in showing and other.part.kind != "fixed" for other in below):
+                showing.add(slot)
+        hidden: set[_Slot] = set()
+        for slot in showing:
+            hidden.update(slot.hides)
+        return [slot for slot in slots if slot in showing and slot not in hidden]
 
     def _text(self, path: str, shown: list[_Slot]) -> str:
-        """A blank line outlives the part before it, or two blocks would run together."""
-        text, gap, on = "", "", set(shown)
+        """Return the text of a page with these slots."""
+        showing = set(shown)
+        text = ""
+        gap = ""
         for slot in self._pages[path]:
-            if slot in on:
-                text, gap = text + gap + slot.part.text, slot.part.gap
+            if slot in showing:
+                text += gap + slot.part.text
+                gap = slot.part.gap
             elif text:
+                # A blank line outlives the part before it, or two blocks would run together.
                 gap = gap or slot.part.gap
         if shown[-1:] != self._original.get(path, [])[-1:]:
             return text
@@ -189,36 +218,47 @@ class SkillDraft:
         return text.rstrip() + original[len(original.rstrip()) :]
 
     def _take_in_page(self, path: str, shown: list[_Slot], parts: tuple[PagePart, ...]) -> None:
+        """Give a slot to each of an edited page's parts that has not been tried before."""
         slots = self._pages[path]
-        texts = [slot.part.text for slot in shown], [part.text for part in parts]
-        for tag, start, stop, first, last in SequenceMatcher(None, *texts, False).get_opcodes():
+        old_texts = [slot.part.text for slot in shown]
+        new_texts = [part.text for part in parts]
+        matcher = SequenceMatcher(None, old_texts, new_texts, autojunk=False)
+        for tag, old_start, old_stop, new_start, new_stop in matcher.get_opcodes():
+            old_slots = shown[old_start:old_stop]
+            new_parts = parts[new_start:new_stop]
             if tag == "equal":
-                for slot, part in zip(shown[start:stop], parts[first:last], strict=True):
+                for slot, part in zip(old_slots, new_parts, strict=True):
                     slot.part = replace(slot.part, gap=slot.part.gap or part.gap)
                 continue
             tried = {slot.part.text for slot in slots if slot.line or slot.always}
-            new = [part for part in parts[first:last] if part.text not in tried]
-            at = slots.index(shown[stop - 1]) + 1 if stop else 0
-            for slot in (self._new_slot(path, part, shown[start:stop]) for part in new):
+            next_place = slots.index(shown[old_stop - 1]) + 1 if old_stop else 0
+            for part in new_parts:
+                if part.text in tried:
+                    continue
+                slot = self._new_slot(path, part, old_slots)
                 # Another wording stands where the old one did, so that it stays in its section.
-                place = slots.index(slot.hides[0]) + 1 if slot.hides else at
+                place = slots.index(slot.hides[0]) + 1 if slot.hides else next_place
                 slots.insert(place, slot)
-                at += 1
+                next_place += 1
 
     def _new_slot(self, path: str, part: PagePart, displaced: list[_Slot]) -> _Slot:
-        old = [slot for slot in displaced if _rewords(part, slot.part)]
-        hides = (*old, *(earlier for slot in old for earlier in slot.hides))
-        if part.kind in ("heading", "lead") and not old:
+        """Return a slot for a proposed part. It is a new line, unless it only introduces others."""
+        reworded = [slot for slot in displaced if _rewords(part, slot.part)]
+        earlier = chain.from_iterable(slot.hides for slot in reworded)
+        hides = (*reworded, *earlier)
+        if _introduces(part) and not reworded:
             return _Slot(part)
-        line = TrialLine(path, True, [part], rivals=[slot.line for slot in hides if slot.line])
+        rivals = [slot.line for slot in hides if slot.line]
+        line = TrialLine(path, proposed=True, parts=[part], rivals=rivals)
         self.lines.append(line)
         return _Slot(part, line, hides=hides)
 
     def _attach(self, path: str, file: File | None, known: int) -> None:
-        """A file and the new lines that name it need each other, so they become one line."""
-        naming = [line for line in self.lines[known:] if path.rpartition("/")[2] in line.text]
+        """Make one line of a file and the new lines that name it, since they need each other."""
+        name = path.rpartition("/")[2]
+        naming = [line for line in self.lines[known:] if name in line.text]
         if not naming:
-            self.lines.append(TrialLine(path, True, files={path: file}))
+            self.lines.append(TrialLine(path, proposed=True, files={path: file}))
             return
         first, *others = naming
         first.files[path] = file
@@ -226,22 +266,32 @@ class SkillDraft:
             first.parts += other.parts
             first.files |= other.files
             self.lines.remove(other)
-        for slot in (slot for slots in self._pages.values() for slot in slots):
-            slot.line = first if slot.line in others else slot.line
+        for slot in self._all_slots():
+            if slot.line in others:
+                slot.line = first
+
+
+def _introduces(part: PagePart) -> bool:
+    return part.kind in ("heading", "lead")
 
 
 def _keeping_imports(skill: Skill, path: str, text: str) -> tuple[PagePart, ...]:
-    """Without the line that imports a file, none of that file's lines could be told apart."""
-    lines = {found.line for found in imports_in(path, text) if found.path in skill.files}
-    return tuple(
-        replace(part, kept=True)
-        if lines & {*range(part.line, part.line + part.text.count("\n"))}
-        else part
-        for part in parts_of(text)
-    )
+    """Return a page's parts, with those that import another of the skill's files marked as kept.
+
+    Without the line that imports a file, none of that file's lines could be told apart.
+    """
+    import_lines = {found.line for found in imports_in(path, text) if found.path in skill.files}
+    parts = []
+    for part in parts_of(text):
+        own_lines = range(part.line, part.line + part.text.count("\n"))
+        if import_lines.intersection(own_lines):
+            part = replace(part, kept=True)
+        parts.append(part)
+    return tuple(parts)
 
 
 def _rewords(new: PagePart, old: PagePart) -> bool:
+    """Return whether the new part is another wording of the old one."""
     if new.line == old.line == 1 and new.kind == old.kind == "fixed":
         return True  # a page has one frontmatter
     alike = SequenceMatcher(None, old.text.split(), new.text.split()).ratio() > _REWORDING

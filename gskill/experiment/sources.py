@@ -1,4 +1,4 @@
-"""Where an evaluation's cases come from: a skill's eval files, or a project's test split."""
+"""Find the skill, the suites and the cases that a command names."""
 
 import shlex
 from collections.abc import Sequence
@@ -14,9 +14,11 @@ from gskill.skills.folder import skill_around
 from gskill.suites.load import find_suites, load_suite
 from gskill.suites.suite import Case, Suite
 
+_FOLDERS_ABOVE_A_SUITE = 3  # How far above a suite's file its skill is looked for.
+
 
 class NoSuite(InputError):
-    """`eval` answers this by offering to forge one."""
+    """Says that a skill has no suite. `eval` answers this by offering to forge one."""
 
     def __init__(self, folder: Path) -> None:
         super().__init__(
@@ -27,33 +29,39 @@ class NoSuite(InputError):
 
 
 class NoMatch(InputError):
+    """Says that no case fits any --case pattern."""
+
     def __init__(self, patterns: Sequence[str], cases: Sequence[Case]) -> None:
         ids = some([case.task.id for case in cases], 10)
         super().__init__(f"No case matches --case {' or '.join(patterns)}. The ids are {ids}.")
 
 
 def chosen(patterns: Sequence[str], cases: Sequence[Case]) -> list[Case]:
-    """Those whose id or name fits a pattern, with * and ? as in a shell. With none, all."""
+    """Return the cases whose id or name fits a pattern. With no patterns, return them all."""
+    if not patterns:
+        return list(cases)
+    return [case for case in cases if any(_fits(case, pattern) for pattern in patterns)]
 
-    def fits(text: str, pattern: str) -> bool:
-        return text == pattern or fnmatchcase(text.casefold(), pattern.casefold())
 
-    return [
-        case
-        for case in cases
-        if not patterns
-        or any(fits(text, p) for text in (case.task.id, case.name) if text for p in patterns)
-    ]
+def _fits(case: Case, pattern: str) -> bool:
+    """Return whether the case's id or name fits the pattern, with * and ? as in a shell."""
+    for text in (case.task.id, case.name):
+        if text and (text == pattern or fnmatchcase(text.casefold(), pattern.casefold())):
+            return True
+    return False
 
 
 def unmatched_patterns(patterns: Sequence[str], cases: Sequence[Case]) -> list[str]:
-    return [f"No case matches --case {p}." for p in patterns if not chosen([p], cases)]
+    """Return a warning for each pattern that no case fits."""
+    unmatched = [pattern for pattern in patterns if not chosen([pattern], cases)]
+    return [f"No case matches --case {pattern}." for pattern in unmatched]
 
 
 def skill_folder(named: Path | None, suites: Sequence[Path], default: Path | None = None) -> Path:
+    """Return the named skill's folder, or else the one around the first suite or around here."""
     if named:
         return named.parent if is_main_name(named.name) and named.is_file() else named
-    nearby = [folder for path in suites[:1] for folder in path.absolute().parents[:3]]
+    nearby = suites[0].absolute().parents[:_FOLDERS_ABOVE_A_SUITE] if suites else ()
     if folder := skill_around((*nearby, Path.cwd())):
         return folder
     if default is None:
@@ -62,30 +70,40 @@ def skill_folder(named: Path | None, suites: Sequence[Path], default: Path | Non
 
 
 def suites_to_list(skill: Path | None, paths: Sequence[Path]) -> list[Suite]:
+    """Load the named suites, or else those that the skill has."""
     if not paths:
         folder = skill_folder(skill, ())
         if not folder.is_dir():
             raise InputError(
                 f"{folder} is not a folder. Name a skill's folder, or use --suite FILE."
             )
-        if not (paths := find_suites(folder)):
+        paths = find_suites(folder)
+        if not paths:
             raise NoSuite(folder)
     return with_distinct_ids([load_suite(path) for path in paths])
 
 
 def listing_of(suites: Sequence[Suite]) -> dict[str, Any]:
-    listings: list[dict[str, Any]] = [suite.listing() for suite in suites]
-    return {
-        "suites": [{key: each[key] for key in ("path", "format", "notes")} for each in listings],
-        "cases": [case | {"suite": each["path"]} for each in listings for case in each["cases"]],
-    }
+    """Return the suites and all their cases as JSON."""
+    listed_suites = []
+    listed_cases = []
+    for suite in suites:
+        listing: dict[str, Any] = suite.listing()
+        listed_suites.append({key: listing[key] for key in ("path", "format", "notes")})
+        for case in listing["cases"]:
+            listed_cases.append(case | {"suite": listing["path"]})
+    return {"suites": listed_suites, "cases": listed_cases}
 
 
 def with_distinct_ids(suites: Sequence[Suite]) -> list[Suite]:
-    """Where a file repeats an id of an earlier one, all its ids get the file's name in front."""
+    """Return each suite once, and make the ids of their cases distinct.
+
+    Where a file repeats an id of an earlier one, all its ids get the file's name in front.
+    """
+    by_file = {suite.path.resolve(): suite for suite in suites}
     taken: set[str] = set()
     distinct = []
-    for suite in {suite.path.resolve(): suite for suite in suites}.values():
+    for suite in by_file.values():
         cases = suite.cases
         while not taken.isdisjoint(case.task.id for case in cases):
             cases = tuple(

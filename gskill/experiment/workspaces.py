@@ -1,4 +1,4 @@
-"""What the workspace of a suite's case holds, and the environment that it runs in."""
+"""Decide what the workspace of a suite's case holds, and the environment that it runs in."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -19,28 +19,37 @@ _USUAL_SPACE = "~/.skill-regression-space"
 
 
 def uses_resources(tasks: Iterable[Task]) -> bool:
-    checks = (check for task in tasks for check in task.checks)
-    return any(isinstance(c, CommandCheck) and "TESTRES_DIR" in c.command for c in checks)
+    """Return whether any task's command refers to {TESTRES_DIR}."""
+    for task in tasks:
+        for check in task.checks:
+            if isinstance(check, CommandCheck) and "TESTRES_DIR" in check.command:
+                return True
+    return False
 
 
 def resources_folder(skill: Skill, space: Path | None = None) -> Path:
     """Return the folder that {TESTRES_DIR} is copied from."""
     root = (space or Path(_USUAL_SPACE).expanduser()) / "testres"
-    own = skill.folder_name or "skill"
-    names = [n for n in (skill_name(skill) or "", own) if is_safe_path(n) and "/" not in n]
-    return next((root / name for name in names if (root / name).is_dir()), root / own)
+    folder_name = skill.folder_name or "skill"
+    for name in (skill_name(skill) or "", folder_name):
+        if is_safe_path(name) and "/" not in name and (root / name).is_dir():
+            return root / name
+    return root / folder_name
 
 
 def resources_for(skill: Skill, tasks: Iterable[Task], space: Path | None = None) -> Tree:
+    """Return the files for {TESTRES_DIR}, which are read only if a task uses them."""
     folder = resources_folder(skill, space)
-    wanted = uses_resources(tasks) and folder.is_dir()
-    return read_skill_tree(folder, lambda name: False) if wanted else Tree()
+    if uses_resources(tasks) and folder.is_dir():
+        return read_skill_tree(folder, lambda name: False)
+    return Tree()
 
 
 def environment_for_cases(config: Config, in_image: bool = False) -> Environment:
     """Return the project's Python if it names one, or else one that has only pytest."""
     repository = config.repository
-    if (python := repository.python) and config.sandbox != "docker" and not in_image:
+    python = repository.python
+    if python and config.sandbox != "docker" and not in_image:
         local = config.folder / repository.path / python
         environment = Environment(python=str(local) if "/" in python else python)
         find_interpreter(environment.python)  # or `auto` would blame the sandboxes
@@ -49,4 +58,5 @@ def environment_for_cases(config: Config, in_image: bool = False) -> Environment
 
 
 def placed(task: Task, environment: Environment) -> Task:
+    """Return the task, set to run in this environment."""
     return replace(task, workspace=replace(task.workspace, environment=environment))
