@@ -1,4 +1,4 @@
-"""An earlier evaluation, as --rerun and --against use it."""
+"""Read an earlier evaluation, for --rerun and --against."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -14,6 +14,7 @@ from gskill.journal.journal import Journal, read_journal
 
 
 def read_results(folder: Path) -> EvalResults:
+    """Return the results in a run folder, or raise InputError if it holds no evaluation."""
     journal = read_journal(folder)
     if not current_sitting(journal):
         raise InputError(
@@ -24,30 +25,37 @@ def read_results(folder: Path) -> EvalResults:
 
 
 class EarlierEvaluation:
+    """Looks up an earlier run's results, and copies them into a new run's journal."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.results = read_results(folder)
         self._parts = {(part.id, part.layer, part.model): part for part in self.results.parts()}
 
     def part(self, case: str, layer: str, digest: str, model: str) -> LayerResult | None:
-        """Its results for that case, unless the case has changed since."""
+        """Return its results for that case, unless the case has changed since."""
         part = self._parts.get((case, layer, model))
         return part if part and part.trials and part.plan["digest"] == digest else None
 
     def counterpart(self, model: str) -> str:
-        """A run with one model is the baseline for any model, so an upgrade can be tested."""
+        """Return the earlier model to compare this one with.
+
+        A run with one model is the baseline for any model, so that an upgrade can be tested.
+        """
         models = self.results.models
         return models[0] if model and len(models) == 1 else model
 
     def carry(self, part: LayerResult, journal: Journal) -> None:
         """Take over all its results for a rerun."""
         self.copy(part.trials, journal, carried=True)
+        if part.layer != "prompt":
+            return
         for event in self.results.of_kind(events.PreferenceEvent):
-            if (event["case"], event["model"], "prompt") == (part.id, part.model, part.layer):
+            if event["case"] == part.id and event["model"] == part.model:
                 journal.append(events.PreferenceEvent, **_fields(event))
 
     def copy(self, trials: Iterable[CaseRun], journal: Journal, **changed: Any) -> None:
-        """With their blobs, so that the new run's folder stands alone."""
+        """Copy runs into the journal with their blobs, so that its folder stands alone."""
         blobs = self.results.journal.blobs
         for trial in trials:
             if trial.event["details"]:
@@ -57,4 +65,5 @@ class EarlierEvaluation:
 
 
 def _fields(event: Event) -> events.Json:
+    """Return an event's fields, without those that the journal adds."""
     return {key: value for key, value in event.items() if key not in ("event", "at")}

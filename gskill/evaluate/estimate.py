@@ -1,4 +1,4 @@
-"""What a user is told before an evaluation starts: its size, its cost and what it sends."""
+"""Tell a user, before an evaluation starts, its size, its cost and what it sends."""
 
 from collections.abc import Iterator
 
@@ -19,9 +19,12 @@ from gskill.skills.loading import out_of_reach
 from gskill.suites.answers import cases_in
 
 NOTHING_TO_RUN = "Nothing is run: no case has a script, and --skip-agent leaves out the rest."
+_BYTES_A_TOKEN = 4
+_JUDGEMENTS_A_BLIND_COMPARISON = 4  # The judge reads both answers, in both orders.
 
 
 def make_estimate(plan: EvalPlan) -> Plan:
+    """Describe the evaluation, or raise InputError if it cannot be run."""
     _check_judges_parse(plan)
     if not plan.runnable and not plan.among_others:
         raise InputError(NOTHING_TO_RUN)
@@ -57,17 +60,26 @@ def make_estimate(plan: EvalPlan) -> Plan:
 
 
 def warnings(plan: EvalPlan) -> Iterator[str]:
-    """What a reader of the results needs to know too."""
-    yield from (note for suite in plan.suites for note in suite.warnings("misread"))
-    if (left := sum(len(suite.cases) for suite in plan.suites) - len(plan.cases)) > 0:
-        yield f"--case leaves out {count(left, 'case')}, so the verdict is on the rest alone."
-    yield from () if plan.among_others else unmatched_patterns(plan.request.case, plan.cases)
+    """Yield the warnings that a reader of the results needs too."""
+    for suite in plan.suites:
+        yield from suite.warnings("misread")
+    left_out = sum(len(suite.cases) for suite in plan.suites) - len(plan.cases)
+    if left_out > 0:
+        yield f"--case leaves out {count(left_out, 'case')}, so the verdict is on the rest alone."
+    if not plan.among_others:
+        yield from unmatched_patterns(plan.request.case, plan.cases)
     if not plan.runnable:
         yield NOTHING_TO_RUN
     yield from plan.task_notes
     if not plan.is_of_instructions:
         yield from _on_the_skill(plan)
-    if plan.runs("prompt") > 1 and (same := [m.name for m in plan.solvers if m.deterministic]):
+    yield from _on_the_setup(plan)
+    yield from _on_earlier_runs(plan)
+
+
+def _on_the_setup(plan: EvalPlan) -> Iterator[str]:
+    same = [model.name for model in plan.solvers if model.deterministic]
+    if same and plan.runs("prompt") > 1:
         yield f"The model {same[0]} answers alike each time, so repeats do not show how it varies."
     folder = resources_folder(plan.skill, plan.request.space_dir)
     if uses_resources(plan.setup.tasks) and not folder.is_dir():
@@ -77,29 +89,37 @@ def warnings(plan: EvalPlan) -> Iterator[str]:
         yield "SR_TARGET_AGENT has no effect: each run has a fresh OpenClaw with one agent."
     if plan.agent.name == "codex" and any(work.layer == "trigger" for work in plan.to_run):
         yield "Codex lists skills by name alone, so its triggers say nothing of descriptions."
-    pairs = [(unit, model) for unit in plan.runnable for model in plan.labels(unit)]
-    if plan.rerun and any(plan.carried(*pair) for pair in pairs):
+
+
+def _on_earlier_runs(plan: EvalPlan) -> Iterator[str]:
+    wanted = plan.units_and_models
+    if plan.rerun and any(plan.carried(unit, model) for unit, model in wanted):
         if plan.rerun.results.plan["skill"]["digest"] != plan.skill.digest:
             yield "The skill has changed since the cases that are carried over were run."
         elif plan.solvers and not plan.transfer:
             yield "Only failures had a second try, so the rates are higher than a fresh run's."
-    if isinstance(plan.against, EarlierEvaluation) and (
-        new := [unit.task.id for unit, model in pairs if not plan.before(unit, model)]
-    ):
-        yield f"New or changed since that run, so not compared: {some(list(dict.fromkeys(new)))}."
+    if isinstance(plan.against, EarlierEvaluation):
+        new = [unit.task.id for unit, model in wanted if not plan.before(unit, model)]
+        if new:
+            ids = some(list(dict.fromkeys(new)))
+            yield f"New or changed since that run, so not compared: {ids}."
 
 
 def _on_the_skill(plan: EvalPlan) -> Iterator[str]:
     yield from plan.setup.warnings()
     if far := out_of_reach(plan.skill, plan.folder):
         yield f"The skill points to {some(far)}, which no sandbox gets. Move that into its folder."
-    if (held := cases_in(plan.skill.text(SKILL_MD), plan.cases)) > 1:
+    held = cases_in(plan.skill.text(SKILL_MD), plan.cases)
+    if held > 1:
         yield f"SKILL.md holds {held} of the cases with their answers, so those prove nothing."
 
 
 def _check_judges_parse(plan: EvalPlan) -> None:
-    for check in (check for work in plan.to_run for check in work.task.checks):
-        if isinstance(check, PytestCheck) and check.source:
+    """Raise InputError if a pytest judge is not valid Python, before anything is paid for."""
+    for work in plan.to_run:
+        for check in work.task.checks:
+            if not isinstance(check, PytestCheck) or not check.source:
+                continue
             try:
                 compile(check.source, check.test_file, "exec", dont_inherit=True)
             except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
@@ -107,13 +127,21 @@ def _check_judges_parse(plan: EvalPlan) -> None:
 
 
 def _calls(plan: EvalPlan) -> Iterator[tuple[ModelSettings, Usage, float]]:
+    """Yield each model that will be called, with one call's likely usage and how many there are."""
     solvers = {model.label: model for model in plan.solvers}
-    pages = sum(len(file.data) for path, file in plan.skill.files.items() if path.endswith(".md"))
-    for work in (work for work in plan.to_run if work.model):
-        solver, attempts = solvers[work.model], work.runs * len(work.arms)
-        usage = plan.setup.solver(solver).likely_usage(work.task) + Usage(pages // 4)
+    pages = [file for path, file in plan.skill.files.items() if path.endswith(".md")]
+    reading_the_skill = Usage(sum(len(page.data) for page in pages) // _BYTES_A_TOKEN)
+    for work in plan.to_run:
+        if not work.model:
+            continue
+        solver = solvers[work.model]
+        attempts = work.runs * len(work.arms)
+        usage = plan.setup.solver(solver).likely_usage(work.task) + reading_the_skill
         if work.layer == "trigger":
             usage = plan.setup.router(solver).likely_usage(work.task)
-        judgements = attempts * sum(isinstance(c, RubricCheck) for c in work.task.checks)
-        judgements += 4 * work.runs * (plan.request.blind and work.layer == "prompt")
-        yield from [(solver, usage, attempts), (plan.judge or solver, JUDGEMENT, judgements)]
+        rubrics = sum(isinstance(check, RubricCheck) for check in work.task.checks)
+        judgements = attempts * rubrics
+        if plan.request.blind and work.layer == "prompt":
+            judgements += _JUDGEMENTS_A_BLIND_COMPARISON * work.runs
+        yield solver, usage, attempts
+        yield plan.judge or solver, JUDGEMENT, judgements

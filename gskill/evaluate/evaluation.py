@@ -1,4 +1,4 @@
-"""An evaluation: each case's tasks, run with each skill, and journaled as trials.
+"""Run each case's tasks with each skill, and journal each run as a "trial" event.
 
 A sitting starts with an "evaluation" event that says what is to be run. Its results are the
 "trial", "preference" and "advice" events after it. Rollouts are reused by content, so a second
@@ -29,13 +29,15 @@ from gskill.journal import events
 from gskill.journal.events import Event, is_a
 from gskill.journal.journal import Journal
 
-WITH_SKILL, WITHOUT_SKILL, OLD_SKILL = "with_skill", "without_skill", "old_skill"
+WITH_SKILL = "with_skill"
+WITHOUT_SKILL = "without_skill"
+OLD_SKILL = "old_skill"
 NO_MODEL = ""
 
 
 @dataclass(frozen=True)
 class CaseToRun:
-    """One layer of one case, to be run with one model."""
+    """Holds one layer of one case, to be run with one model."""
 
     layer: Layer
     task: Task
@@ -57,8 +59,15 @@ class Evaluation:
 
     def run(self, to_run: Sequence[CaseToRun]) -> None:
         """Run the cases. All first runs come first, so that a budget cuts repeats and no case."""
-        runs = range(1, max((work.runs for work in to_run), default=0) + 1)
-        self._work(self._trials(o, run) for run in runs for o in to_run if run <= o.runs)
+
+        def jobs() -> Iterator[Job[None]]:
+            most_runs = max((work.runs for work in to_run), default=0)
+            for run in range(1, most_runs + 1):
+                for work in to_run:
+                    if run <= work.runs:
+                        yield self._run_once(work, run)
+
+        self._run_jobs(jobs())
 
     def compare(self, to_run: Sequence[CaseToRun], judge: ModelJudge, key: str) -> None:
         """Have the judge choose between the two arms' work, not knowing which is which."""
@@ -69,14 +78,18 @@ class Evaluation:
             return AgentOutcome(score or 0.0, reason, UNGRADED if score is None else "")
 
         attempts = RolloutRunner(self._dispatcher, Scoring(prefer, lambda task: key))
-        works = self._works()
-        self._work(
-            self._preference(work, run, attempts, pair)
-            for work in to_run
-            for run in range(1, work.runs + 1)
-            if work.layer == "prompt"
-            and len(pair := works.get((work.task.id, work.model, run), {})) == 2
-        )
+        exhibits = self._exhibits()
+
+        def jobs() -> Iterator[Job[None]]:
+            for work in to_run:
+                if work.layer != "prompt":
+                    continue
+                for run in range(1, work.runs + 1):
+                    pair = exhibits.get((work.task.id, work.model, run), {})
+                    if len(pair) == 2:
+                        yield self._preference(work, run, attempts, pair)
+
+        self._run_jobs(jobs())
 
     def advise(self, question: object, ask: Callable[[Meter], Sequence[str]]) -> None:
         """Make one more model call, on the same budget."""
@@ -86,13 +99,15 @@ class Evaluation:
                 advice = yield from asking(self._dispatcher, question, lambda m: list(ask(m)))
                 self._journal.append(events.AdviceEvent, suggestions=advice or [])
 
-        self._work(iter([advising()]))
+        self._run_jobs(iter([advising()]))
 
-    def _work(self, jobs: Iterator[Job[None]]) -> None:
+    def _run_jobs(self, jobs: Iterator[Job[None]]) -> None:
+        """Run the jobs, and start no more of them once the budget is gone."""
         self._scheduler.run(lambda: None if self._stop else next(jobs, None))
         self._dispatcher.drain()
 
     def _within_budget(self, attempts: Job[list[Rollout]]) -> Job[list[Rollout]]:
+        """Return the attempts. If a cap cuts them short, record that and return none."""
         try:
             return (yield from attempts)
         except BudgetExhausted as error:
@@ -101,7 +116,8 @@ class Evaluation:
             self._stop = str(error)
             return []
 
-    def _trials(self, work: CaseToRun, run: int) -> Job[None]:
+    def _run_once(self, work: CaseToRun, run: int) -> Job[None]:
+        """Run a case once in each of its arms, side by side."""
         purpose = f"{work.layer} {work.model}".strip()
         attempts = self._pairs.run(list(work.arms.values()), work.task, purpose)
         rollouts = yield from self._within_budget(attempts)
@@ -116,29 +132,37 @@ class Evaluation:
         """Return why a rollout left no record."""
         if rollout.details:
             return ""
-        wanted = {"skill": rollout.skill, "task": rollout.task, "repeat": rollout.repeat}.items()
-        errors = (event for event in reversed(self._journal.events) if "error" in event)
-        return next((event["error"] for event in errors if wanted <= event.items()), "")
+        wanted = {"skill": rollout.skill, "task": rollout.task, "repeat": rollout.repeat}
+        for event in reversed(self._journal.events):
+            if "error" in event and wanted.items() <= event.items():
+                return str(event["error"])
+        return ""
 
-    def _works(self) -> dict[tuple[str, str, int], dict[bool, str]]:
-        """Return each prompt's attempts, without their steps, which would show the arm."""
-        works: dict[tuple[str, str, int], dict[bool, str]] = {}
+    def _exhibits(self) -> dict[tuple[str, str, int], dict[bool, str]]:
+        """Return each prompt's attempts, without their steps, which would show the arm.
+
+        They are keyed by case, model and run, and then by whether the attempt had the skill.
+        """
+        exhibits: dict[tuple[str, str, int], dict[bool, str]] = {}
         for event in current_sitting(self._journal):
             if is_a(event, events.TrialEvent) and event["layer"] == "prompt" and event["details"]:
                 record = details_of(self._journal.blobs, event["details"])["record"]
                 files = load_changes(record["outputs"], self._journal.blobs)
-                pair = works.setdefault((event["case"], event["model"], event["run"]), {})
+                pair = exhibits.setdefault((event["case"], event["model"], event["run"]), {})
                 pair[event["arm"] == WITH_SKILL] = exhibit(record["answer"], files).work
-        return works
+        return exhibits
 
     def _preference(
         self, work: CaseToRun, run: int, attempts: RolloutRunner, pair: Mapping[bool, str]
     ) -> Job[None]:
-        task = Task(work.task.id, work.task.prompt, value=[work.expected, pair[True], pair[False]])
-        for rollout in (yield from self._within_budget(attempts.make([(Skill(), task)]))):
-            reason = details_of(self._journal.blobs, rollout.details).get(
-                "feedback", self._failure(rollout)
-            )
+        """Ask the judge which of one pair it prefers, and record its answer."""
+        with_skill = pair[True]
+        baseline = pair[False]
+        task = Task(work.task.id, work.task.prompt, value=[work.expected, with_skill, baseline])
+        rollouts = yield from self._within_budget(attempts.make([(Skill(), task)]))
+        for rollout in rollouts:
+            details = details_of(self._journal.blobs, rollout.details)
+            reason = details.get("feedback", self._failure(rollout))
             place: events.Json = {"case": task.id, "model": work.model, "run": run}
             self._journal.append(
                 events.PreferenceEvent, **place, score=rollout.score, reason=reason

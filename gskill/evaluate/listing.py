@@ -1,4 +1,4 @@
-"""A plan as the journal keeps it, so that its reports need nothing else."""
+"""Write a plan down for the journal, so that its reports need nothing else."""
 
 from dataclasses import asdict
 from datetime import UTC, datetime
@@ -16,13 +16,10 @@ _ROUTER = "a router (a model that sees only descriptions), not a real host"
 
 
 def plan_event(plan: EvalPlan) -> dict[str, Any]:
-    skill, request = plan.skill, plan.request
-    references = [
-        path
-        for path in skill.files
-        if path != skill.main_path
-        and (path.lower().startswith("reference") or (is_markdown(path) and not _is_about(path)))
-    ]
+    """Return the fields of the "evaluation" event."""
+    skill = plan.skill
+    request = plan.request
+    references = [path for path in skill.files if path != skill.main_path and _is_reference(path)]
     return {
         "request": request.recorded(),
         "started": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
@@ -49,31 +46,43 @@ def plan_event(plan: EvalPlan) -> dict[str, Any]:
     }
 
 
-def _is_about(path: str) -> bool:
-    """Whether it is written for people, so that no agent is meant to read it."""
-    return path.lower().startswith(("readme", "license", "licence", "changelog", "contributing"))
+def _is_reference(path: str) -> bool:
+    """Return whether an agent is meant to read the file. A README and its like are for people."""
+    name = path.lower()
+    if name.startswith("reference"):
+        return True
+    is_for_people = name.startswith(("readme", "license", "licence", "changelog", "contributing"))
+    return is_markdown(path) and not is_for_people
 
 
 def _cases(plan: EvalPlan) -> list[dict[str, Any]]:
-    thresholds = {c.task.id: suite.trigger_threshold for suite in plan.suites for c in suite.cases}
+    """List each case with its layers and its checks."""
+    thresholds = {}
+    for suite in plan.suites:
+        for case in suite.cases:
+            thresholds[case.task.id] = suite.trigger_threshold
     units: dict[str, list[CaseLayer]] = {case.task.id: [] for case in plan.cases}
     for unit in plan.units:
         units[unit.task.id].append(unit)
-    return [
-        {
-            "id": (name := case.task.id),
-            "name": case.name,
-            "prompt": case.task.prompt,
-            "trigger_threshold": thresholds.get(name) or _TRIGGER_THRESHOLD,
-            "layers": {unit.layer: _layer(plan, unit) for unit in units[name]},
-            "checks": [
-                _check(check) | {"layer": unit.layer}
-                for unit in units[name]
-                for check in unit.task.checks
-            ],
-        }
-        for case in plan.cases
-    ]
+
+    listed = []
+    for case in plan.cases:
+        case_id = case.task.id
+        checks = []
+        for unit in units[case_id]:
+            for check in unit.task.checks:
+                checks.append(_check(check) | {"layer": unit.layer})
+        listed.append(
+            {
+                "id": case_id,
+                "name": case.name,
+                "prompt": case.task.prompt,
+                "trigger_threshold": thresholds.get(case_id) or _TRIGGER_THRESHOLD,
+                "layers": {unit.layer: _layer(plan, unit) for unit in units[case_id]},
+                "checks": checks,
+            }
+        )
+    return listed
 
 
 def _layer(plan: EvalPlan, unit: CaseLayer) -> dict[str, Any]:

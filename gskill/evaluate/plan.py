@@ -1,4 +1,4 @@
-"""What an evaluation will run, worked out with no network, sandbox or key."""
+"""Work out what an evaluation will run, with no network, sandbox or key."""
 
 import re
 import time
@@ -45,6 +45,11 @@ _MOST_DECOYS = 100
 
 @dataclass(frozen=True)
 class EvalPlan:
+    """Says which cases are run, with which models and in which arms.
+
+    A *unit* is one layer of one case. A *solver* is a model that attempts the cases.
+    """
+
     request: EvalRequest
     config: Config
     folder: Path  # the skill's
@@ -70,11 +75,12 @@ class EvalPlan:
 
     @property
     def unseals(self) -> bool:
-        """Whether its cases are the project's sealed test tasks."""
+        """Return whether its cases are the project's sealed test tasks."""
         return self.transfer and (self.request.test_split or not self.is_of_instructions)
 
     @property
     def transfer(self) -> bool:
+        """Return whether its cases are the project's tasks, and not a suite's."""
         return not self.suites
 
     @property
@@ -83,13 +89,26 @@ class EvalPlan:
 
     @cached_property
     def units(self) -> list[CaseLayer]:
-        return [unit for case in self.cases for unit in units_of(case, self.skill)]
+        units: list[CaseLayer] = []
+        for case in self.cases:
+            units.extend(units_of(case, self.skill))
+        return units
 
     @cached_property
     def runnable(self) -> list[CaseLayer]:
         return [unit for unit in self.units if not unit.obstacle and not self.skips(unit)]
 
+    @property
+    def units_and_models(self) -> list[tuple[CaseLayer, str]]:
+        """Return each runnable unit together with each model's label that it is run under."""
+        combinations = []
+        for unit in self.runnable:
+            for model in self.labels(unit):
+                combinations.append((unit, model))
+        return combinations
+
     def skips(self, unit: CaseLayer) -> bool:
+        """Return whether --skip-agent leaves the unit out."""
         return self.request.skip_agent and unit.layer != "script"
 
     @cached_property
@@ -98,17 +117,19 @@ class EvalPlan:
 
     @cached_property
     def solvers(self) -> list[ModelSettings]:
-        first, most = self.config.model, self.request.max_tokens
+        """Return each model that attempts the cases, once. The rest take the first's settings."""
+        first = self.config.model
         if first is None or not self.asks_models:
             return []
-        more = (
-            changed(first, self.config, name=n, max_tokens=most) for n in self.request.models[1:]
-        )
-        return list({model.label: model for model in (first, *more)}.values())
+        by_label = {first.label: first}
+        for name in self.request.models[1:]:
+            model = changed(first, self.config, name=name, max_tokens=self.request.max_tokens)
+            by_label[model.label] = model
+        return list(by_label.values())
 
     @cached_property
     def judge(self) -> ModelSettings | None:
-        """Only where it is needed, so that no other model is started or paid."""
+        """Return the judge only where it is needed, so that no other model is started or paid."""
         return self.adviser if self.request.blind or self.setup.is_judged else None
 
     @cached_property
@@ -117,14 +138,21 @@ class EvalPlan:
 
     @property
     def advises(self) -> bool:
-        """Test tasks are sealed from whoever edits the skill, and a small model has no advice."""
-        able = self.adviser is not None and not (self.adviser.size.stepwise or self.adviser.builtin)
-        return able and not (self.request.no_ai_suggestions or self.transfer)
+        """Return whether a model is asked how to improve the skill.
+
+        Test tasks are sealed from whoever edits the skill, and a small model has no advice.
+        """
+        if self.adviser is None or self.adviser.size.stepwise or self.adviser.builtin:
+            return False
+        return not (self.request.no_ai_suggestions or self.transfer)
 
     @property
     def models(self) -> list[ModelSettings]:
-        adviser = [self.adviser] if self.adviser and (self.judge or self.advises) else []
-        return list(dict.fromkeys([*self.solvers, *adviser]))
+        """Return every model that will be called."""
+        models = list(self.solvers)
+        if self.adviser and (self.judge or self.advises):
+            models.append(self.adviser)
+        return list(dict.fromkeys(models))
 
     @property
     def stand_in(self) -> bool:
@@ -133,7 +161,9 @@ class EvalPlan:
     @cached_property
     def setup(self) -> Setup:
         request = self.request
-        tasks = [replace(u.task, timeout=request.timeout or u.task.timeout) for u in self.runnable]
+        tasks = []
+        for unit in self.runnable:
+            tasks.append(replace(unit.task, timeout=request.timeout or unit.task.timeout))
         resources = resources_for(self.skill, tasks, request.space_dir)
         decoys = _decoys_in(request.decoys) if request.decoys else None
         return Setup(
@@ -152,24 +182,32 @@ class EvalPlan:
         return self.setup.agent
 
     def runs(self, layer: Layer) -> int:
+        """Return how often each case of a layer is run in each arm."""
         if self.request.runs:
             return self.request.runs
-        copies = all(solver.deterministic for solver in self.solvers)
-        return 1 if layer == "script" or self.transfer or copies else DEFAULT_RUNS
+        repeats_are_copies = all(solver.deterministic for solver in self.solvers)
+        if layer == "script" or self.transfer or repeats_are_copies:
+            return 1
+        return DEFAULT_RUNS
 
     def labels(self, unit: CaseLayer) -> list[str]:
-        return [NO_MODEL] if unit.layer == "script" else [m.label for m in self.solvers]
+        """Return the labels of the models that the unit is run with. A script needs none."""
+        if unit.layer == "script":
+            return [NO_MODEL]
+        return [solver.label for solver in self.solvers]
 
     def carried(self, unit: CaseLayer, model: str) -> LayerResult | None:
-        """What a rerun keeps. Trying only failed test tasks again would flatter the skill."""
-        part = self.rerun and self.rerun.part(unit.task.id, unit.layer, unit.task.digest, model)
-        if not (self.rerun and part) or part.unfinished:
+        """Return the earlier results that a rerun keeps for the unit, if any."""
+        if not self.rerun:
             return None
-        same_arms = self.rerun.results.baseline == self.baseline
-        return part if same_arms and (part.status == "pass" or self.transfer) else None
+        part = self.rerun.part(unit.task.id, unit.layer, unit.task.digest, model)
+        if part is None or part.unfinished or self.rerun.results.baseline != self.baseline:
+            return None
+        # A project's failed tasks are kept too. Trying only those again would flatter the skill.
+        return part if part.status == "pass" or self.transfer else None
 
     def before(self, unit: CaseLayer, model: str) -> LayerResult | None:
-        """The results that --against RUN compares with."""
+        """Return the results that --against RUN compares with."""
         if not isinstance(self.against, EarlierEvaluation):
             return None
         model = self.against.counterpart(model)
@@ -177,14 +215,17 @@ class EvalPlan:
 
     @cached_property
     def to_run(self) -> list[CaseToRun]:
-        return [
-            CaseToRun(
-                u.layer, u.task, model, self._arms(u, model), self.runs(u.layer), u.case.expected
-            )
-            for u in sorted(self.runnable, key=lambda unit: unit.layer != "script")
-            for model in self.labels(u)
-            if not self.carried(u, model)
-        ]
+        """Return what is not carried over from an earlier run, with the scripts first."""
+        to_run = []
+        for unit in sorted(self.runnable, key=lambda unit: unit.layer != "script"):
+            for model in self.labels(unit):
+                if self.carried(unit, model):
+                    continue
+                arms = self._arms(unit, model)
+                runs = self.runs(unit.layer)
+                work = CaseToRun(unit.layer, unit.task, model, arms, runs, unit.case.expected)
+                to_run.append(work)
+        return to_run
 
     @property
     def rollouts(self) -> int:
@@ -201,6 +242,7 @@ class EvalPlan:
 
 
 def folder_in_space(request: EvalRequest, name: str) -> Path | None:
+    """Return a new run folder under --space-dir, if that was given."""
     if request.space_dir is None:
         return None
     stamp = f"{time.strftime('%Y%m%d_%H%M%S')}_{uuid.uuid4().hex[:4]}"
@@ -208,6 +250,7 @@ def folder_in_space(request: EvalRequest, name: str) -> Path | None:
 
 
 def make_plan(request: EvalRequest, variables: SetupVariables) -> EvalPlan:
+    """Plan the evaluation of a skill or an instructions file, or raise InputError."""
     rerun = EarlierEvaluation(request.rerun) if request.rerun else None
     if rerun:
         request = request.after(rerun.results.plan["request"])
@@ -275,7 +318,10 @@ def _on_the_project(plan: EvalPlan, experiment: Experiment) -> EvalPlan:
 
 
 def config_for(request: EvalRequest, variables: SetupVariables) -> Config:
-    """One judge serves all the solvers, so that their rates can be compared."""
+    """Return the config with the request's flags applied.
+
+    One judge serves all the solvers, so that their rates can be compared.
+    """
     flags = request.model_dump() | {"model": next(iter(request.models), None), "skill": None}
     overrides = overrides_from(flags | {"agent": request.agent_name})
     config = config_with_model(request.config, overrides, leading=variables)
@@ -294,6 +340,7 @@ def _decoys_in(folder: Path) -> list[Skill]:
 
 
 def _cases(request: EvalRequest, config: Config, folder: Path) -> tuple[list[Suite], list[Case]]:
+    """Return the suites and the chosen cases. Both are empty if the project's tasks are meant."""
     if request.test_split and request.suites:
         raise InputError("--test-split and --suite name different cases. Give only one.")
     if paths := [] if request.test_split else request.suites or find_suites(folder):
@@ -308,6 +355,7 @@ def _cases(request: EvalRequest, config: Config, folder: Path) -> tuple[list[Sui
 
 
 def _check(plan: EvalPlan) -> None:
+    """Raise InputError if the plan has nothing to run, no model, or nothing to compare with."""
     if not plan.runnable and any(map(plan.skips, plan.units)):
         return
     if not plan.runnable and (setting := manual_only(plan.skill)) and plan.units:
@@ -326,7 +374,7 @@ def _check(plan: EvalPlan) -> None:
             "No model is named. Pass --model (`local` is free), set SR_LLM_MODEL, or run "
             f"`gskill eval --setup`.{alone}"
         )
-    compared = (plan.before(unit, model) for unit in plan.runnable for model in plan.labels(unit))
+    compared = (plan.before(unit, model) for unit, model in plan.units_and_models)
     if isinstance(plan.against, EarlierEvaluation) and not any(compared):
         raise InputError(
             f"{plan.against.folder} has results for none of these cases, as they are now. "

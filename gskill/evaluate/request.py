@@ -1,4 +1,4 @@
-"""What a user asks of `gskill eval`."""
+"""Hold what a user asks of `gskill eval`."""
 
 import os
 from pathlib import Path
@@ -8,12 +8,20 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 
 from gskill.core.errors import InputError
 
-_Place = Annotated[Path, AfterValidator(lambda p: Path(os.path.abspath(os.path.expanduser(p))))]  # noqa: PTH100, PTH111
+
+def _absolute(path: Path) -> Path:
+    """Return the path from the root, without following links."""
+    return Path(os.path.abspath(os.path.expanduser(path)))  # noqa: PTH100, PTH111
+
+
+_Place = Annotated[Path, AfterValidator(_absolute)]
 # A rerun takes none of these from the earlier run.
 _OF_ONE_RUN = {"rerun", "upload_hook"}
 
 
 class EvalRequest(BaseModel):
+    """Holds the flags of `gskill eval`, checked and with absolute paths."""
+
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
     skill: _Place | None = None
@@ -50,33 +58,38 @@ class EvalRequest(BaseModel):
 
     @classmethod
     def of(cls, **flags: Any) -> Self:
-        """From flags, of which those that were not given are None or False."""
-        given = {name: value for name, value in flags.items() if value is not None}
+        """Build a request from flags, of which those that were not given are None or False."""
+        given = {}
+        for name, value in flags.items():
+            if value is not None and value is not False:
+                given[name] = value
         try:
-            return cls(**{name: value for name, value in given.items() if value is not False})
+            return cls(**given)
         except ValidationError as error:
             first = error.errors()[0]
-            flag, wanted = str(first["loc"][0]).replace("_", "-"), first["msg"]
-            wanted = wanted.replace("Input should", "must")
+            flag = str(first["loc"][0]).replace("_", "-")
+            wanted = first["msg"].replace("Input should", "must")
             raise InputError(f"--{flag} {wanted}, not {first['input']!r:.40}.") from None
 
     @property
     def passing_share(self) -> float:
-        """Suites write 7 of 10 as 0.7, so the flag may too."""
+        """Return the threshold as a share. Suites write 7 of 10 as 0.7, so the flag may too."""
         return self.threshold if self.threshold < 1 else self.threshold / 10
 
     @property
     def agent_name(self) -> str | None:
+        """Return the agent that --agent or --backend names. They must not disagree."""
         implied = {"api": "one-call", "openclaw": "openclaw", None: self.agent}[self.backend]
         if self.agent not in (None, implied):
             raise InputError(f"--backend {self.backend} means --agent {implied}. Give only one.")
         return implied
 
     def recorded(self) -> dict[str, Any]:
+        """Return the flags that the journal keeps for a rerun."""
         return self.model_dump(mode="json", exclude_unset=True, exclude=_OF_ONE_RUN)
 
     def after(self, earlier: dict[str, Any]) -> Self:
-        """For a rerun: whatever is not said again stays as it was."""
+        """Return the request for a rerun, in which whatever is not said again stays as it was."""
         replaced = set(_OF_ONE_RUN)
         if self.models:
             replaced |= {"api_base", "skip_agent"}

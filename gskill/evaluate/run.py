@@ -40,20 +40,20 @@ def run_plan(plan: EvalPlan, session: Session, folder: Path | None = None) -> Ev
     arms = [plan.setup.arm(model) for model in (None, *solvers)]
     made = session.scorings(partial(_scorings, plan.setup, arms, environment))
     scorings = dict(zip(arms, made, strict=True))
-    counts = plan.unseals and not plan.stand_in
-    looks = earlier_looks(plan.config.folder, tasks) if counts else 0
+    is_a_look = plan.unseals and not plan.stand_in  # A real model will see the sealed tasks.
+    looks = earlier_looks(plan.config.folder, tasks) if is_a_look else 0
     with session.journal("eval", folder, earlier_looks=looks) as journal:
         header = journal.events[0]
         if journal.of_kind(events.SkillsEvent):
             raise InputError(
                 f"{session.folder} holds a run of several skills. Name another --run-dir."
             )
-        if counts and plan.to_run:
+        if is_a_look and plan.to_run:
             # Named after the skill too: another skill in the same folder is another look.
             record_look(plan.config.folder, f"{header['id']}-{plan.skill.digest[:8]}", tasks)
         _begin(plan, journal)
         journal.listeners.append(partial(_narrate, session.progress, plan.rollouts, count(1)))
-        to_run = [replace(o, task=_placed(plan, o.task, environment)) for o in plan.to_run]
+        to_run = [replace(work, task=_placed(plan, work.task, environment)) for work in plan.to_run]
         with session.dispatching(journal) as dispatcher:
             evaluation = Evaluation(dispatcher, scorings, session.workers)
             evaluation.run(to_run)
@@ -64,7 +64,8 @@ def run_plan(plan: EvalPlan, session: Session, folder: Path | None = None) -> Ev
             if adviser and (inputs := advice.inputs_for(plan.skill, EvalResults(journal), remarks)):
                 ask = partial(advice.suggest, session.model(adviser), inputs)
                 evaluation.advise([inputs, adviser.identity], ask)
-        results, home = EvalResults(journal), folder or session.run_folder
+        results = EvalResults(journal)
+        home = folder or session.run_folder
         write_reports(results, home, plan.request.detail)
         if not plan.transfer:
             start_feedback(home, [case["id"] for case in results.cases], remarks)
@@ -72,6 +73,7 @@ def run_plan(plan: EvalPlan, session: Session, folder: Path | None = None) -> Ev
 
 
 def _environment(plan: EvalPlan) -> Environment | None:
+    """Return the environment that the cases run in, or None if they need no sandbox."""
     if not (plan.to_run and plan.setup.uses_sandboxes()):
         return None
     if plan.transfer:
@@ -80,6 +82,7 @@ def _environment(plan: EvalPlan) -> Environment | None:
 
 
 def _begin(plan: EvalPlan, journal: Journal) -> None:
+    """Start a sitting, and copy in the results that --rerun or --against takes over."""
     listed = plan_event(plan) | {"earlier_looks": journal.events[0]["earlier_looks"]}
     journal.append(events.EvaluationEvent, **listed)
     for unit in plan.runnable:
@@ -92,6 +95,7 @@ def _begin(plan: EvalPlan, journal: Journal) -> None:
 
 
 def _placed(plan: EvalPlan, task: Task, environment: Environment | None) -> Task:
+    """Give a task the requested timeout, and the environment unless it has the project's."""
     task = replace(task, timeout=plan.request.timeout or task.timeout)
     return task if plan.transfer else placed(task, environment or Environment())
 

@@ -1,14 +1,16 @@
-"""Several skills in one command: a plan and a run for each, under one budget."""
+"""Evaluate several skills in one command, with a plan and a run for each, under one budget."""
 
 import os
 import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from gskill.config.models import NoModel
+from gskill.config.settings import Config
 from gskill.config.variables import SetupVariables
 from gskill.core.errors import InputError
 from gskill.core.skill import is_main_name
@@ -22,15 +24,22 @@ from gskill.evaluate.run import run_plan
 from gskill.experiment.sources import NoMatch, unmatched_patterns
 from gskill.journal import events
 from gskill.journal.journal import is_run_folder, open_journal
+from gskill.llm.settings import ModelSettings
 from gskill.report.words import count
 from gskill.runs.plan import Plan
 from gskill.runs.session import Session
 from gskill.skills.discover import find_skills
 from gskill.suites.load import find_suites
 
+_LONGEST_NAME = 100
+_CAUSES_SHOWN = 3
+_EXIT_CODE_OF_NO_RESULT = 3
+
 
 @dataclass(frozen=True)
 class PlannedSkill:
+    """Holds one skill's plan and estimate, or why it has none."""
+
     name: str  # of its folder in the run, and in the report
     folder: Path
     plan: EvalPlan | None = None
@@ -39,28 +48,43 @@ class PlannedSkill:
     problem: str = ""  # why it could not be run
 
     def listing(self) -> dict[str, Any]:
-        about = {"skipped": self.skipped, "problem": self.problem}
-        return {"name": self.name, "path": str(self.folder), **about}
+        return {
+            "name": self.name,
+            "path": str(self.folder),
+            "skipped": self.skipped,
+            "problem": self.problem,
+        }
 
 
 def several_in(paths: Sequence[Path], rerun: Path | None = None) -> dict[str, Path] | None:
-    """The skills' folders by name. None if the paths name just one skill, or nothing."""
+    """Return the skills' folders by name, or None if the paths name just one skill, or nothing."""
     if not paths:
         earlier = listed_in(rerun) if rerun else None
-        return {each["name"]: Path(each["path"]) for each in earlier["skills"]} if earlier else None
-    if not paths[1:] and not _holds_skills(paths[0].expanduser()):
+        if not earlier:
+            return None
+        return {skill["name"]: Path(skill["path"]) for skill in earlier["skills"]}
+    if len(paths) == 1 and not _holds_skills(paths[0].expanduser()):
         return None
-    folders = [Path(os.path.abspath(f)) for f in find_skills([p.expanduser() for p in paths])]  # noqa: PTH100
-    times, root = Counter(folder.name for folder in folders), os.path.commonpath(folders)
+    found = find_skills([path.expanduser() for path in paths])
+    return _by_name([Path(os.path.abspath(folder)) for folder in found])  # noqa: PTH100
+
+
+def _by_name(folders: Sequence[Path]) -> dict[str, Path]:
+    """Name each folder for itself, or for its path where two have the same name."""
+    times = Counter(folder.name for folder in folders)
+    root = os.path.commonpath(folders)
     named: dict[str, Path] = {}
     for folder in folders:
         words = folder.name if times[folder.name] == 1 else os.path.relpath(folder, root)
-        name = re.sub(r"[^\w-]+", "-", words).strip("-")[-100:] or "skill"
-        named[f"{name}-{len(named) + 1}" if name in named else name] = folder
+        name = re.sub(r"[^\w-]+", "-", words).strip("-")[-_LONGEST_NAME:] or "skill"
+        if name in named:
+            name = f"{name}-{len(named) + 1}"
+        named[name] = folder
     return named
 
 
 def _holds_skills(path: Path) -> bool:
+    """Return whether the path is a folder of skills, and not itself a skill or a run."""
     if not path.is_dir() or is_run_folder(path) or any(map(is_main_name, os.listdir(path))):  # noqa: PTH208
         return False
     try:
@@ -70,24 +94,31 @@ def _holds_skills(path: Path) -> bool:
 
 
 def counterpart(earlier: Path | None, name: str) -> Path | None:
-    """In a run of several skills or a folder of them, the one of that name. Else `earlier`."""
-    if earlier and listed_in(earlier):
-        return run if is_run_folder(run := earlier / SKILLS / name) else None
-    if earlier and (skills := several_in([earlier])):
+    """Return the skill of that name in a run of several or a folder of them, or else `earlier`."""
+    if earlier is None:
+        return None
+    if listed_in(earlier):
+        run = earlier / SKILLS / name
+        return run if is_run_folder(run) else None
+    if skills := several_in([earlier]):
         return skills.get(name)
     return earlier
 
 
 def for_one(request: EvalRequest) -> EvalRequest:
-    """One skill may be compared with its part of a run of several."""
-    earlier = {"rerun": request.rerun, "against": request.against}
+    """Point --rerun and --against at this one skill's part, if they name a run of several."""
     name = request.skill.name if request.skill else Path.cwd().name
-    found = {flag: own for flag, path in earlier.items() if (own := counterpart(path, name))}
+    found = {}
+    for flag, path in (("rerun", request.rerun), ("against", request.against)):
+        if own := counterpart(path, name):
+            found[flag] = own
     return request.model_copy(update=found)
 
 
 @dataclass(frozen=True)
 class SeveralPlan:
+    """Holds each skill's plan, and one estimate for them all."""
+
     request: EvalRequest
     skills: Sequence[PlannedSkill]
     estimate: Plan
@@ -96,6 +127,7 @@ class SeveralPlan:
 def plan_several(
     request: EvalRequest, folders: dict[str, Path], variables: SetupVariables
 ) -> SeveralPlan:
+    """Plan each skill's evaluation, or raise InputError if none can be run."""
     for flag, path in (("--rerun", request.rerun), ("--against", request.against)):
         if path and not (listed_in(path) or _holds_skills(path)):
             raise InputError(
@@ -108,42 +140,64 @@ def plan_several(
     skills = [_planned(request, name, folder, variables) for name, folder in folders.items()]
     plans = [skill.plan for skill in skills if skill.plan]
     if not plans:
-        causes = (f"{skill.name}: {skill.problem or skill.skipped}" for skill in skills[:3])
+        causes = (
+            f"{skill.name}: {skill.problem or skill.skipped}" for skill in skills[:_CAUSES_SHOWN]
+        )
         raise InputError(f"None of these skills can be evaluated. {' '.join(causes)}")
     if not any(plan.runnable for plan in plans):
         raise InputError(NOTHING_TO_RUN)
-    own = {skill.name: skill.estimate for skill in skills if skill.estimate}
-    costs = [each.likely_cost for each in own.values()]
-    sandboxed = [each.isolation for each in own.values() if each.isolation is not None]
-    cases = [case for plan in plans for case in plan.cases]
-    notes = [f"{name}: {note}" for name, each in own.items() for note in each.notes]
-    estimate = Plan(
+    return SeveralPlan(request, skills, _joint_estimate(request, config, skills, plans))
+
+
+def _joint_estimate(
+    request: EvalRequest, config: Config, skills: Sequence[PlannedSkill], plans: Sequence[EvalPlan]
+) -> Plan:
+    """Add up the skills' own estimates."""
+    costs = []
+    isolations = []
+    notes = []
+    sent: list[tuple[ModelSettings, str]] = []
+    problems: list[str] = []
+    for skill in skills:
+        if not skill.estimate:
+            continue
+        costs.append(skill.estimate.likely_cost)
+        if skill.estimate.isolation is not None:
+            isolations.append(skill.estimate.isolation)
+        for note in skill.estimate.notes:
+            notes.append(f"{skill.name}: {note}")
+        sent.extend(skill.estimate.sent)
+        problems.extend(skill.estimate.problems)
+    cases = list(chain.from_iterable(plan.cases for plan in plans))
+    return Plan(
         "eval",
         config,
         [count(len(skills), "skill") + ":", *map(_line, skills)],
-        list(dict.fromkeys(sent for each in own.values() for sent in each.sent)),
+        list(dict.fromkeys(sent)),
         None if None in costs else sum(filter(None, costs)),
         agent=max((plan.agent for plan in plans), key=lambda agent: agent.name != "one-call"),
-        isolation=any(sandboxed) if sandboxed else None,
+        isolation=any(isolations) if isolations else None,
         notes=[*notes, *unmatched_patterns(request.case, cases)],
-        problems=list(dict.fromkeys(text for each in own.values() for text in each.problems)),
+        problems=list(dict.fromkeys(problems)),
         details={
             "skills": [skill.listing() for skill in skills],
             "cases": len(cases),
             "rollouts": sum(plan.rollouts for plan in plans),
         },
     )
-    return SeveralPlan(request, skills, estimate)
 
 
 def _planned(
     request: EvalRequest, name: str, folder: Path, variables: SetupVariables
 ) -> PlannedSkill:
-    """One skill's faults do not keep the others from being evaluated."""
+    """Plan one skill. Its faults are recorded, so that the others can still be evaluated."""
     if not (request.suites or request.test_split or find_suites(folder)):
         return PlannedSkill(name, folder, skipped="It has no suite. `gskill forge` writes one.")
-    own = {"skill": folder, "rerun": counterpart(request.rerun, name)}
-    own["against"] = counterpart(request.against, name)
+    own = {
+        "skill": folder,
+        "rerun": counterpart(request.rerun, name),
+        "against": counterpart(request.against, name),
+    }
     try:
         plan = replace(make_plan(request.model_copy(update=own), variables), among_others=True)
         return PlannedSkill(name, folder, plan, make_estimate(plan))
@@ -158,12 +212,13 @@ def _planned(
 def _line(skill: PlannedSkill) -> str:
     if skill.plan is None:
         return f"  {skill.name}: not run. {skill.problem or skill.skipped}"
-    sizes = count(len(skill.plan.cases), "case"), count(skill.plan.rollouts, "run")
-    return f"  {skill.name}: {', '.join(sizes)}"
+    cases = count(len(skill.plan.cases), "case")
+    runs = count(skill.plan.rollouts, "run")
+    return f"  {skill.name}: {cases}, {runs}"
 
 
 def run_several(several: SeveralPlan, session: Session) -> SkillsReport:
-    """Each skill's run is a folder of its own, below one that lists them."""
+    """Evaluate the skills in turn, each in a run folder of its own below one that lists them."""
     skills = list(several.skills)
     lacking = []
 
@@ -182,7 +237,7 @@ def run_several(several: SeveralPlan, session: Session) -> SkillsReport:
             session.progress.say(f"Skill {place + 1} of {len(skills)}: {skill.name}")
             try:
                 results = run_plan(skill.plan, session, session.run_folder / SKILLS / skill.name)
-                if exit_code(results) == 3 or results.cut_short:
+                if exit_code(results) == _EXIT_CODE_OF_NO_RESULT or results.cut_short:
                     lacking.append(skill.name)
             except InputError as error:
                 skills[place] = replace(skill, problem=str(error))
@@ -191,5 +246,6 @@ def run_several(several: SeveralPlan, session: Session) -> SkillsReport:
         if lacking:
             ending["error"] = f"Unfinished: {', '.join(lacking)}."
         journal.append(events.SkillsEvent, **ending)
-    write_joint_reports(report := SkillsReport(session.run_folder, listed()))
+    report = SkillsReport(session.run_folder, listed())
+    write_joint_reports(report)
     return report

@@ -1,4 +1,4 @@
-"""An evaluation's journal, read back: its cases, their trials, and the status of each."""
+"""Read an evaluation's journal back into its cases, their runs, and the status of each."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -21,12 +21,13 @@ _WORST_FIRST: tuple[Status, ...] = ("fail", "ungraded", "pass", "skipped")
 
 
 def worst(statuses: Iterable[Status]) -> Status:
+    """Return the worst of the statuses, or "ungraded" if there are none."""
     return min(statuses, key=_WORST_FIRST.index, default="ungraded")
 
 
 @dataclass(frozen=True)
 class CaseRun:
-    """One run of one layer of a case, in one arm."""
+    """Holds one run of one layer of a case, in one arm."""
 
     arm: str
     run: int
@@ -52,7 +53,7 @@ class CaseRun:
 
 @dataclass(frozen=True)
 class LayerResult:
-    """One layer of one case, with one model."""
+    """Holds the runs of one layer of one case, with one model."""
 
     case: Mapping[str, Any]  # as the "evaluation" event lists it
     layer: str
@@ -73,14 +74,16 @@ class LayerResult:
 
     @property
     def carried(self) -> bool:
-        """Whether its results were taken over from an earlier run."""
+        """Return whether its results were taken over from an earlier run."""
         return any(trial.event.get("carried") for trial in self.arm(WITH_SKILL))
 
     def arm(self, name: str | None) -> list[CaseRun]:
-        return sorted((t for t in self.trials if t.arm == name), key=lambda trial: trial.run)
+        """Return one arm's runs, in order."""
+        trials = [trial for trial in self.trials if trial.arm == name]
+        return sorted(trials, key=lambda trial: trial.run)
 
     def rate(self, arm: str | None, index: int) -> float | None:
-        """The share of graded runs in which one check passed."""
+        """Return the share of graded runs in which one check passed."""
         statuses = [trial.checks[index].status for trial in self.arm(arm)]
         graded = len(statuses) - statuses.count("ungraded")
         return statuses.count("pass") / graded if graded else None
@@ -98,26 +101,36 @@ class LayerResult:
         return worst(self.check_status(index) for index in range(len(self.checks)))
 
     def check_status(self, index: int) -> Status:
+        """Return a check's status over all runs with the skill. A missing run is ungraded."""
         statuses: list[Status] = [trial.checks[index].status for trial in self.arm(WITH_SKILL)]
         if not statuses:
             return self.status
         statuses += ["ungraded"] * self.missing_runs
         if self.layer != "trigger":
             return worst(statuses)
+        return self._trigger_status(statuses, self.checks[index]["expected"])
+
+    def _trigger_status(self, statuses: list[Status], should_load: bool) -> Status:
+        """Judge a trigger by whether the skill was loaded in a large enough share of the runs."""
+
+        def is_often_enough(loads: int) -> bool:
+            return loads > 0 and bool(loads / len(statuses) >= self.case["trigger_threshold"] - TIE)
+
+        loads = statuses.count("pass" if should_load else "fail")
+        triggers = is_often_enough(loads)
         # Runs with no result count as neither, so they matter only if they could tip it.
-        expected, threshold = self.checks[index]["expected"], self.case["trigger_threshold"]
-        loads = statuses.count("pass" if expected else "fail")
-        fewest, most = (
-            count > 0 and count / len(statuses) >= threshold - TIE
-            for count in (loads, loads + statuses.count("ungraded"))
-        )
-        return "ungraded" if fewest != most else "pass" if fewest == expected else "fail"
+        if is_often_enough(loads + statuses.count("ungraded")) != triggers:
+            return "ungraded"
+        return "pass" if triggers == should_load else "fail"
 
     def evidence(self, index: int) -> str:
-        """From a run that bears out the check's status."""
+        """Return the evidence from a run that bears out the check's status."""
         results = [trial.checks[index] for trial in self.arm(WITH_SKILL)]
         status = self.check_status(index)
-        return next((r.evidence for r in results if r.status == status), self.why_not_run)
+        for result in results:
+            if result.status == status:
+                return result.evidence
+        return self.why_not_run
 
     @property
     def why_not_run(self) -> str:
@@ -127,19 +140,22 @@ class LayerResult:
 
     @property
     def blocked(self) -> bool:
-        """Whether it was to be run, and the suite lacks what it needs."""
+        """Return whether it was to be run, and the suite lacks what it needs."""
         return bool(self.plan["obstacle"]) and not self.plan["skipped"]
 
     @property
     def unfinished(self) -> bool:
-        """Whether a result is lacking that another try could supply."""
-        failed = any(c.verdict == GRADER_FAILED for t in self.arm(WITH_SKILL) for c in t.checks)
-        errors = not all(trial.ran for trial in self.trials)
-        return bool(self.missing_runs) or errors or (failed and self.status == "ungraded")
+        """Return whether a result is lacking that another try could supply."""
+        if self.missing_runs or not all(trial.ran for trial in self.trials):
+            return True
+        for trial in self.arm(WITH_SKILL):
+            if any(check.verdict == GRADER_FAILED for check in trial.checks):
+                return self.status == "ungraded"
+        return False
 
 
 class EvalResults:
-    """Of the journal's last sitting, finished or not."""
+    """Holds the results of the journal's last sitting, finished or not."""
 
     def __init__(self, journal: Journal) -> None:
         self.journal = journal
@@ -156,20 +172,23 @@ class EvalResults:
         for case in self.cases:
             for layer in case["layers"]:
                 checks = sum(check["layer"] == layer for check in case["checks"])
-                for model in [NO_MODEL] if layer == "script" else self.models or [NO_MODEL]:
-                    made = tuple(self._trial(e, checks) for e in trials[case["id"], layer, model])
+                models = self.models if self.models and layer != "script" else [NO_MODEL]
+                for model in models:
+                    recorded = trials[case["id"], layer, model]
+                    made = tuple(self._trial(event, checks) for event in recorded)
                     self._parts[case["id"]].append(LayerResult(case, layer, model, made))
 
     def of_kind(self, kind: type[events.E]) -> list[events.E]:
         return [event for event in self._events if is_a(event, kind)]
 
     def parts(self, layer: str | None = None, model: str | None = None) -> list[LayerResult]:
-        return [
-            part
-            for parts in self._parts.values()
-            for part in parts
-            if layer in (None, part.layer) and model in (None, part.model)
-        ]
+        """Return the results of every case, or only those of one layer or one model."""
+        found = []
+        for parts in self._parts.values():
+            for part in parts:
+                if layer in (None, part.layer) and model in (None, part.model):
+                    found.append(part)
+        return found
 
     def parts_of(self, case: Mapping[str, Any]) -> list[LayerResult]:
         return self._parts[case["id"]]
@@ -184,9 +203,11 @@ class EvalResults:
 
     @property
     def cut_short(self) -> str:
+        """Return why a cap ended the sitting early, or "" if none did."""
         return next((str(event["reason"]) for event in self.of_kind(events.CutShortEvent)), "")
 
     def _trial(self, event: Event, checks: int) -> CaseRun:
+        """Read one run from its event. If it left no record, its `checks` are all ungraded."""
         if not event["details"]:
             lost = (ungraded(GRADER_FAILED, f"The run failed: {event['failure']}"),) * checks
             return CaseRun(event["arm"], event["run"], lost, event)
