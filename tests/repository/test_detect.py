@@ -72,6 +72,7 @@ def test_python_layouts(tmp_path, paths, sources, tests):
         ),
         ({"test": "xo && ava -v && tsd"}, "tap", "ava --tap"),
         ({"test": "nyc tape 'test/*.js' | tap-spec"}, "tap", "tape 'test/*.js'"),
+        ({"test": "nyc --lines 100 -r text --all tape a.js"}, "tap", "tape a.js"),
         ({"test": "pnpm lint && vitest --coverage --typecheck"}, "vitest", "vitest run"),
         (
             {"test": "cross-env TZ=UTC jest --watchAll -c jest.json"},

@@ -92,6 +92,13 @@ def test_the_pinned_node_and_one_off_tools_are_fetched(prepare, tmp_path):
 
 
 @in_bubblewrap
+def test_with_no_pin_node_is_the_one_that_ci_tests_with(prepare, tmp_path):
+    workflow = "jobs:\n  a:\n    strategy:\n      matrix:\n        node:\n          - 18.x\n"
+    make(tmp_path, {"package.json": "{}", ".github/workflows/ci.yml": workflow})
+    assert sh(prepare(tmp_path, detect=True), "node --version").startswith("v18.")
+
+
+@in_bubblewrap
 def test_a_node_that_cannot_be_had_is_not_retried(prepare, tmp_path):
     make(tmp_path, {"package.json": '{"engines": {"node": ">=400"}}'})
     with pytest.raises(InputError, match=r"Node\.js >=400.*`repository\.image`") as raised:

@@ -53,7 +53,10 @@ _OTHER_RUNNERS = r"\b(mocha|uvu|jasmine|karma)\b"
 _TAP = r"(?:\w+=\S+ )*(ava|tape?)(?![\w./-])"
 _COMPILERS = r"(tsc|tsup|babel|rollup|esbuild|unbuild)\b(?!.*--noEmit)"
 # Vitest's type check writes into node_modules, which is read-only in a sandbox.
-_UNWANTED = r"^(c8|nyc|cross-env)( -\S+)* | --(coverage|typecheck)\S*| --watch\w*(=\S+)?"
+_UNWANTED = (
+    r"^(c8|nyc|cross-env)( (-r|--reporter|--include|--exclude) \S+| -\S+( \d+(?= ))?)* "
+    r"| --(coverage|typecheck)\S*| --watch\w*(=\S+)?"
+)
 _IN_EVERY_MEMBER = r"^(turbo|nx|lerna|pnpm (-r|--recursive)|yarn workspaces)\b| --workspaces\b"
 _MOCHA_REPORT = "mocha-report.xml"
 

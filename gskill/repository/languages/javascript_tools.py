@@ -15,6 +15,7 @@ from gskill.repository.typed import typed_commands
 _CHOOSE_NODE = Path(__file__).with_name("choose_node.cjs").read_text()
 _LONG_TERM_LINES = {"gallium": 16, "hydrogen": 18, "iron": 20, "jod": 22, "krypton": 24}
 _ENGINE_IN_A_LOCK = re.compile(r"""engines"?: \{\s*"?node"?: ['"]?([^'",}\n]+)""")
+_NODE_IN_A_WORKFLOW = re.compile(r"\bnode(?:[-_]version)?:((?:\s+- \S+$)+|.*)", re.MULTILINE)
 _PNPM_OF_LOCK = {"5": "7", "6": "8"}
 _NPM_INSTALL = "npm install --no-audit --no-fund --loglevel=error"
 
@@ -69,6 +70,17 @@ def pinned_node(tree: Tree) -> str:
     return version[1] if version else ""
 
 
+def _node_of_ci(tree: Tree) -> str:
+    """Return the range of versions that the team's workflows test with."""
+    paths = [path for path in tree.files if path.startswith(".github/workflows/")]
+    workflows = "\n".join(text_of(tree, path) for path in paths)
+    written = " ".join(_NODE_IN_A_WORKFLOW.findall(workflows))
+    ranges = set(re.findall(r"(?<![\d.])\d\d\b", written))
+    if re.search(r"lts/\*|latest|current", written + text_of(tree, ".nvmrc")):
+        ranges.add(f">={max(_LONG_TERM_LINES.values())}")
+    return " || ".join(sorted(ranges))
+
+
 def tool_folders(root: str) -> tuple[str, ...]:
     """Return the folders that come first on a sandbox's PATH."""
     return (f"{root}/launchers", f"{root}/node/node_modules/.bin")
@@ -93,9 +105,10 @@ def fetch_tools(tree: Tree, root: str) -> str:
     needed = [section(tree, "engines").get("node", ""), pinned.partition(".")[0]]
     locks = text_of(tree, "pnpm-lock.yaml") + text_of(tree, "package-lock.json")
     of_dependencies = sorted(set(_ENGINE_IN_A_LOCK.findall(locks)))
+    preferred = pinned or _node_of_ci(tree)
     asked = {
         "needed": [each for each in needed if each],
-        "wishes": [[pinned, *of_dependencies], [pinned], of_dependencies, []],
+        "wishes": [[preferred, *of_dependencies], [preferred], of_dependencies, []],
         "managerManifest": f"{managers}/node_modules/{manager_of(tree).program}/package.json",
     }
     chooser = shlex.join(["node", "-e", _CHOOSE_NODE, node])
