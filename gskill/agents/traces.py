@@ -2,18 +2,15 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import groupby
 
-from gskill.core.skill import Skill
 from gskill.core.text import one_line
 from gskill.core.transcript import Step
-from gskill.skills.frontmatter import split_document
 
 TRACE_CHARACTERS = 3000
 
-_TELLING_LENGTH = 16  # shorter lines are alike by chance
-_WORD = re.compile(r"[\w@+./-]+")
+_PATH = re.compile(r"[\w@+./-]+")
 _COMPLAINT = re.compile(
     r"error|exception|fail|not found|no such|denied|timed out|cannot|invalid|panic", re.IGNORECASE
 )
@@ -22,34 +19,7 @@ _EDIT = re.compile(
     r"\b(sed|perl) +(-\w+ +)*-\w*i|(?<![\d&=-])>>? *[\w./]|\b(tee|patch|apply_patch|mv|cp|rm)\b"
     r"|git apply|write"
 )
-_LISTING = re.compile(r"(ls|find|stat|wc)\b[^;&|\n]*")
 _EDIT_TOOL = re.compile("edit|write|patch|change", re.IGNORECASE)
-
-
-def skill_files_read(skill: Skill, name: str, steps: Sequence[Step]) -> tuple[str, ...]:
-    """The skill's files that a step asked for or showed. `name` is that of the skill's folder."""
-    folder = rf"(?<![\w-]){re.escape(name)}(?![\w-])"
-    asking = [step for step in steps if not step.failed and not _LISTING.fullmatch(step.input)]
-    invoked = any(s.tool.lower() == "skill" and re.search(folder, s.input) for s in asking)
-    read = {skill.main_path} if invoked else set()
-    # Only steps that went near the skill count, since its lines may be the repository's too.
-    outputs = [s.output for s in steps if re.search(f"{folder}|/skills", s.input + s.output)]
-    for path, file in skill.files.items():
-        named = re.compile(rf"{folder}(/|.*?[\s'\"](\./)?){re.escape(path)}\b", re.DOTALL)
-        if any(named.search(step.input) for step in asking) or _is_shown(file.text, outputs):
-            read.add(path)
-    return tuple(sorted(read))
-
-
-def _is_shown(content: str, outputs: Sequence[str]) -> bool:
-    """Whether one output holds most of the file's opening lines, apart from any frontmatter."""
-    lines = split_document(content[:4000]).body.splitlines()
-    return any(holds_most_of(output, lines) for output in outputs)
-
-
-def holds_most_of(text: str, lines: Iterable[str]) -> bool:
-    marks = [line for line in map(str.strip, lines) if len(line) >= _TELLING_LENGTH]
-    return 2 * sum(mark in text for mark in marks) > len(marks)
 
 
 def condense(
@@ -79,7 +49,7 @@ def condense(
 
 def _paths_in(command: str, known: Collection[str]) -> list[str]:
     found = []
-    for word in _WORD.findall(command[:2000]):
+    for word in _PATH.findall(command[:2000]):
         parts = word.split("/")
         endings = ("/".join(parts[start:]) for start in range(len(parts)))
         found.append(next((ending for ending in endings if ending in known), ""))
@@ -109,7 +79,8 @@ def _losses(
 
 def _timeline(steps: Sequence[Step], room: int) -> str:
     """Lines are shortened first; then the least telling give way to a count of them."""
-    runs, number = [], 1
+    runs = []
+    number = 1
     for _, group in groupby(steps, key=lambda step: (step.input, step.output)):
         alike = list(group)
         runs.append((number, number + len(alike) - 1, alike[0]))

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 from gskill.agents.hiding import unveiled, without_answers
 from gskill.agents.settings import AgentSettings
-from gskill.agents.traces import condense, skill_files_read
+from gskill.agents.skill_reads import skill_files_read
+from gskill.agents.traces import condense
 from gskill.core.errors import Failure, Fault, InputError
 from gskill.core.rollout import Attempt
 from gskill.core.sandbox import Environment, Sandbox, Sandboxes, Workspace

@@ -3,9 +3,8 @@ import re
 
 import pytest
 
-from gskill.agents.traces import TRACE_CHARACTERS, condense, skill_files_read
+from gskill.agents.traces import TRACE_CHARACTERS, condense
 from gskill.core.transcript import Step
-from tests.support.agents import SKILL
 
 FILES = ["src/lexer.py", "src/parser.py"]
 FAILURE = "....F\n" + "noise\n" * 500 + "E   KeyError: 'loop'\n=== 1 failed, 4 passed in 1s ==="
@@ -49,29 +48,3 @@ def test_a_trace_is_bounded_and_accounts_for_every_step(seed):
     spans = re.findall(r"^(\d+)(?:-(\d+))?\. ", trace, re.MULTILINE)
     numbers = [n for first, last in spans for n in range(int(first), int(last or first) + 1)]
     assert numbers == list(range(1, len(steps) + 1))
-
-
-MAIN, PAGE = "SKILL.md", "references/paging.md"
-
-
-@pytest.mark.parametrize(
-    "steps, read",
-    [
-        ([bash("head -3 /skills/kv-rules/SKILL.md", "---")], (MAIN,)),
-        ([bash("cd /skills/kv-rules && cat references/paging.md")], (PAGE,)),
-        ([bash("cat /skills/*/*.md", SKILL.text(MAIN))], (MAIN,)),
-        ([bash("cat /skills/*/references/*", SKILL.text(PAGE))], (PAGE,)),
-        ([bash("cat /skills/kv-rules/SKILL.md; false", SKILL.text(MAIN), True)], (MAIN,)),
-        ([Step("Skill", '{"skill": "kv-rules"}')], (MAIN,)),
-        ([Step("Read", "/home/.claude/skills/kv-rules/SKILL.md")], (MAIN,)),
-        ([Step("Skill", '{"skill": "kv-rules-two"}')], ()),
-        ([Step("Skill", "kv-rules", "Unknown skill", True)], ()),
-        ([bash("cat /skills/kv-rules-two/SKILL.md")], ()),
-        ([bash("ls /skills/kv-rules /skills/other; cat /skills/other/SKILL.md")], ()),
-        ([bash("ls -l /skills/kv-rules/SKILL.md", "/skills/kv-rules/SKILL.md")], ()),
-        ([bash("cat kv-rules/SKILL.md", "No such file", True)], ()),
-        ([bash("grep -r description /skills", "description: Use when fixing kvtools.")], ()),
-    ],
-)
-def test_what_counts_as_reading_the_skill(steps, read):
-    assert skill_files_read(SKILL, "kv-rules", steps) == read

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from gskill.agents.installed.program import tool_input
 from gskill.agents.limits import LimitedMeter
-from gskill.agents.traces import holds_most_of
+from gskill.agents.skill_reads import holds_most_of
 from gskill.agents.workplace import folder_name
 from gskill.core.errors import Failure, Fault
 from gskill.core.model import Reply, Request
