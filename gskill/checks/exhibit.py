@@ -4,12 +4,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from gskill.checks.documents import text_of
+from gskill.checks.documents import read_text
 from gskill.core.transcript import Step, transcript_text
 from gskill.core.tree import Changes, File
 
 _HISTORY = re.compile(r"(^|/)\.(git|hg|svn)(/|$)")
-_NO_TEXT, _TOO_LONG = "with no text that can be read", "too long for the judge"
+_TOO_LONG = "too long for the judge"
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,28 @@ class Exhibit:
     unseen: tuple[str, ...] = ()
 
 
+@dataclass
+class _Item:
+    """The answer, a file or the steps."""
+
+    label: str
+    text: str = ""
+    problem: str = ""  # why its text is not shown
+    file: File | None = None
+    is_deleted: bool = False
+
+    def __str__(self) -> str:
+        if self.problem and self.file:
+            return f"[{self.label}: {len(self.file.data):,} bytes, {self.problem}]"
+        if self.problem:
+            return f"[{self.label}: {self.problem}]"
+        if self.is_deleted:
+            return f"[{self.label}]"
+        if self.label == "answer":
+            return self.text
+        return f"[{self.label}]\n{self.text}"
+
+
 def exhibit(
     answer: str,
     changes: Changes,
@@ -26,30 +48,35 @@ def exhibit(
     given: Changes | None = None,
     room: int = 10**9,
 ) -> Exhibit:
-    """The longest things give way first, until the rest fit into `room` characters."""
-    files = {f"wrote {p}": file for p, file in sorted(changes.items()) if not _HISTORY.search(p)}
-    inputs = {f"input {p}": file for p, file in (given or {}).items() if not _HISTORY.search(p)}
-    texts: dict[str, str | None] = {"answer": answer.strip()}
-    texts |= {label: text_of(label, file) for label, file in (files | inputs).items() if file}
-    texts |= {"steps taken": transcript_text(steps)} if steps else {}
-    unseen = {label: _NO_TEXT for label, text in texts.items() if text is None}
-    shown = {label: text for label, text in texts.items() if text is not None}
-    while sum(map(len, shown.values())) > room:
-        longest = max(shown, key=lambda label: len(shown[label]))
-        unseen[longest] = _TOO_LONG
-        del shown[longest]
+    """Lay out an attempt. The longest things give way, until the rest fit `room` characters."""
+    work = [_Item("answer", answer.strip()), *_files("wrote", dict(sorted(changes.items())))]
+    if steps:
+        work.append(_Item("steps taken", transcript_text(steps)))
+    inputs = _files("input", given or {})
+    items = [*work, *inputs]
+    length = sum(len(item.text) for item in items)
+    for item in sorted(items, key=lambda item: -len(item.text)):
+        if length > room:
+            length -= len(item.text)
+            item.problem = _TOO_LONG
+    unseen = [
+        f"{item.label.removeprefix('wrote ')} ({item.problem})" for item in items if item.problem
+    ]
+    return Exhibit(_joined(work), _joined(inputs), tuple(unseen))
 
-    def part(label: str, file: File | None = None) -> str:
-        if label in unseen:
-            return f"[{label}: {f'{len(file.data):,} bytes, ' if file else ''}{unseen[label]}]"
-        if label not in shown:
-            return f"[{label.replace('wrote', 'deleted', 1)}]"
-        return shown[label] if label == "answer" else f"[{label}]\n{shown[label]}"
 
-    work = [part("answer"), *(part(*each) for each in files.items())]
-    work += [part("steps taken")] if steps else []
-    return Exhibit(
-        "\n\n".join(filter(None, work)),
-        "\n\n".join(part(*each) for each in inputs.items()),
-        tuple(f"{label.removeprefix('wrote ')} ({why})" for label, why in unseen.items()),
-    )
+def _files(verb: str, files: Changes) -> list[_Item]:
+    items = []
+    for path, file in files.items():
+        if _HISTORY.search(path):
+            continue
+        if file is None:
+            items.append(_Item(f"deleted {path}", is_deleted=True))
+        else:
+            content = read_text(path, file)
+            items.append(_Item(f"{verb} {path}", content.text or "", content.problem, file))
+    return items
+
+
+def _joined(items: Sequence[_Item]) -> str:
+    return "\n\n".join(filter(None, map(str, items)))

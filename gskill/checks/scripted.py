@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
 
-from gskill.checks.documents import text_of
+from gskill.checks.documents import NO_TEXT, NOT_UNICODE, read_text
 from gskill.core.cases import FileCheck, SkillLoadedCheck, TextCheck, TextPattern, TranscriptCheck
 from gskill.core.checks import CheckResult
+from gskill.core.markdown import unfenced
 from gskill.core.matching import find, glob_matches, holds
 from gskill.core.rollout import Attempt
 from gskill.core.skill import Skill
@@ -22,7 +23,6 @@ from gskill.skills.references import is_markdown
 GRADER_FAILED = "grader_failed"
 UNCHECKABLE = "uncheckable"
 
-_ONE_BLOCK = re.compile(r"\s*```[\w-]*\n(.*)\n\s*```\s*", re.DOTALL)
 _LINE_NUMBER = re.compile(r"^\s*\d+[\t:|→]")
 
 
@@ -46,8 +46,7 @@ def matched(match: TextPattern, text: str, where: str) -> CheckResult:
 
 
 def check_text(check: TextCheck, answer: str) -> CheckResult:
-    block = _ONE_BLOCK.fullmatch(answer)
-    if check.valid_json and (fault := _json_fault(block[1] if block else answer)):
+    if check.valid_json and (fault := _json_fault(unfenced(answer))):
         return decided(False, f"The answer is not JSON: {fault}.")
     if check.match:
         return matched(check.match, answer, "The answer")
@@ -67,7 +66,12 @@ def check_file(check: FileCheck, tree: Tree) -> CheckResult:
         return decided(False, f"{paths[0]} exists.")
     results = [_check_content(check, path, tree.files[path]) for path in sorted(paths)]
     decisive = "fail" if check.match and check.match.negate else "pass"
-    return next((result for result in results if result.status == decisive), results[0])
+    # A file that could not be graded might have decided.
+    for status in (decisive, "ungraded"):
+        for result in results:
+            if result.status == status:
+                return result
+    return results[0]
 
 
 def about(check: SkillLoadedCheck, skill: Skill) -> SkillLoadedCheck:
@@ -113,10 +117,24 @@ def _check_content(check: FileCheck, path: str, file: File) -> CheckResult:
     if check.valid_json and (fault := _json_fault(file.text)):
         return decided(False, f"{path} is not JSON: {fault}.")
     if check.match:
-        if (text := text_of(path, file)) is None and check.match.negate:
-            return ungraded(GRADER_FAILED, f"{path} has no text that can be read.")
-        return matched(check.match, file.text if text is None else text, path)
+        return _match_file(check.match, path, file)
     return decided(True, f"{path} exists ({len(file.data):,} bytes).")
+
+
+def _match_file(match: TextPattern, path: str, file: File) -> CheckResult:
+    """Look for the pattern in a file's text. Where that would be a guess, give no grade."""
+    content = read_text(path, file)
+    if content.text is not None:
+        asks_for_a_number = re.search(r"\d|\\d", match.pattern)
+        if content.lacks_results and asks_for_a_number and find(match, content.text) is None:
+            evidence = f"{path} has formulas that were never calculated, so its values are unknown."
+            return ungraded(GRADER_FAILED, evidence)
+        return matched(match, content.text, path)
+    # ASCII reads the same whatever the guess, and a binary file may hold the very bytes.
+    is_certain = content.problem == NOT_UNICODE and match.pattern.isascii()
+    if is_certain or (content.problem == NO_TEXT and not match.negate):
+        return matched(match, file.text, path)
+    return ungraded(GRADER_FAILED, f"{path} is a file {content.problem}.")
 
 
 def _json_fault(text: str) -> str | None:
