@@ -9,7 +9,7 @@ from gskill.core.model_size import LARGE, ModelSize
 from gskill.core.rollout import AgentResources, Attempt
 from gskill.core.skill import Skill
 from gskill.core.task import Task
-from gskill.core.text import fenced
+from gskill.core.text import fenced, is_legacy
 from gskill.core.tree import File
 
 _SYSTEM = "You are a helpful assistant. You have no tools, so put the whole result in your reply."
@@ -29,7 +29,8 @@ class AnswerAgent:
         return Usage((size + len(task.prompt or "")) // 4 + 30, _LIKELY_REPLY_TOKENS)
 
     def attempt(self, skill: Skill, task: Task, bench: AgentResources) -> Attempt:
-        system, user = [_SYSTEM], [_request(task)]
+        system = [_SYSTEM]
+        user = [_request(task)]
         if text := advice(skill):
             turn = user if self.size.needs_skill_at_hand else system
             turn.append(f"Follow these instructions:\n{text}")
@@ -47,7 +48,9 @@ class AnswerAgent:
                 "The skill's pages and the case's files do not fit in one call. Use --agent shell."
             )
             raise Fault(Failure.UNKNOWN, said) from None
-        trace = reply.text + "\n[The reply was cut off at the limit on tokens.]" * reply.cut_off
+        trace = reply.text
+        if reply.cut_off:
+            trace += "\n[The reply was cut off at the limit on tokens.]"
         return Attempt({}, trace, reply.text)
 
 
@@ -59,4 +62,7 @@ def _request(task: Task) -> str:
 def _shown(path: str, file: File) -> str:
     if "\0" in file.text or file.link:
         raise Fault(Failure.UNKNOWN, f"The agent one-call cannot open {path}. Use --agent shell.")
+    if is_legacy(file.data):
+        cure = "Save it as UTF-8, or use --agent shell."
+        raise Fault(Failure.UNKNOWN, f"The encoding of {path} can only be guessed. {cure}")
     return fenced(file.text)

@@ -1,13 +1,14 @@
 """The other skills that a skill stands among in a trigger test."""
 
-import re
 from collections.abc import Sequence
 
 from gskill.agents.router import description_of, name_of
 from gskill.core.skill import Skill
+from gskill.core.words import stems
 from gskill.skills.folder import empty_skill
 
 _OFFERED = 4
+_IN_EVERY_DESCRIPTION = ("use", "uses", "when", "asked", "and", "the")
 _DESCRIPTIONS = {
     "sql-tuning": "Finds why a SQL query is slow. Use when asked about query plans or indexes.",
     "trip-planner": "Plans travel itineraries. Use when asked about flights, hotels or sights.",
@@ -23,14 +24,9 @@ def decoys_for(skill: Skill, others: Sequence[Skill] | None = None) -> tuple[Ski
     """`others`, or else the built-in skills least like this one: a twin would take its prompts."""
     if others is not None:
         return tuple({name_of(o): o for o in others if name_of(o) != name_of(skill)}.values())
-    own = _words(f"{name_of(skill)} {description_of(skill)}")
+    own = stems(f"{name_of(skill)} {description_of(skill)}", _IN_EVERY_DESCRIPTION)
     names = sorted(
         (name for name in _DESCRIPTIONS if name != name_of(skill)),
-        key=lambda name: len(own & _words(f"{name} {_DESCRIPTIONS[name]}")),
+        key=lambda name: len(own & stems(f"{name} {_DESCRIPTIONS[name]}")),
     )
     return tuple(empty_skill(name, _DESCRIPTIONS[name]) for name in names[:_OFFERED])
-
-
-def _words(text: str) -> set[str]:
-    stems = {word.removesuffix("s")[:5] for word in re.findall(r"\w{3,}", text.lower())}
-    return stems - {"use", "when", "asked", "and", "the"}

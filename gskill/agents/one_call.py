@@ -1,11 +1,11 @@
 """The one-call agent: it is told the bugged files, and answers once."""
 
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from gskill.agents.hiding import without_answers
 from gskill.agents.splice import defined_names, splice
+from gskill.core.markdown import code_blocks
 from gskill.core.model import Request, Usage
 from gskill.core.rollout import AgentResources, Attempt
 from gskill.core.skill import Skill
@@ -21,7 +21,6 @@ _ASK_FOR_FILES = (
     "Reply with each file that you change: its path on a line of its own, then one code block. "
     "For Python give only the changed definitions; for other languages give the whole file."
 )
-_BLOCK = re.compile(r"^[ \t]*(`{3,})[^\n`]*\n(.*?)^[ \t]*\1`*[ \t]*$", re.DOTALL | re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -58,9 +57,10 @@ def _bugged_files(task: Task) -> dict[str, File]:
 
 
 def _prompt(rules: str, issue: str, files: Mapping[str, File]) -> str:
-    parts = [
-        f"{p}:\n{fenced(file.text, 'python' * p.endswith('.py'))}" for p, file in files.items()
-    ]
+    parts = []
+    for path, file in files.items():
+        language = "python" if path.endswith(".py") else ""
+        parts.append(f"{path}:\n{fenced(file.text, language)}")
     parts.append(f"Issue: {issue}")
     one_module = len(files) == 1 and next(iter(files)).endswith(".py")
     ask = f"Fix the bug. {_ASK_FOR_DEFINITIONS if one_module else _ASK_FOR_FILES}"
@@ -83,11 +83,13 @@ def advice(skill: Skill) -> str:
 def _code_blocks(reply: str, whole: bool) -> Iterator[tuple[str, str]]:
     """Each closed block with the text before it. A finished reply with no fence is all code."""
     reply = reply.replace("\r\n", "\n")
-    position = 0
-    for block in _BLOCK.finditer(reply):
-        yield reply[position : block.start()], block[2]
-        position = block.end()
-    if whole and not position and defined_names(reply):
+    lines = reply.split("\n")
+    blocks = [block for block in code_blocks(reply, lists=False) if block.is_closed]
+    lead_in_start = 0
+    for block in blocks:
+        yield "\n".join(lines[lead_in_start : block.start]), block.code
+        lead_in_start = block.stop
+    if whole and not blocks and defined_names(reply):
         yield "", reply
 
 

@@ -13,12 +13,12 @@ from dotenv import dotenv_values
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
+from gskill.config.as_typed import config_values, refuse_truth_values_as_numbers
 from gskill.config.flags import FIRST_CAP
 from gskill.config.notes import misread_in
 from gskill.config.settings import CONFIG_NAME, Config
 from gskill.core.errors import InputError
-from gskill.core.yaml import load_yaml
-from gskill.disk.files import read_document
+from gskill.disk.files import read_any_text, read_document
 
 # A dotted key, such as "budget.max_cost", to its value. None leaves the key as it was.
 Overrides = Mapping[str, object]
@@ -45,7 +45,7 @@ def load_config(path: Path | None, overrides: Overrides, folder: Path | None = N
         advice = "Run `gskill init` first" if path == Path(CONFIG_NAME) else "Check the path"
         raise InputError(f"There is no config at {path}. {advice}, or try `gskill demo`.")
     text = read_document(path, _MAX_BYTES)
-    values = load_yaml(text, str(path))
+    values = config_values(text, str(path))
     if not isinstance(values, dict | None):
         raise InputError(f"{path} must hold settings, one `key: value` a line.")
     folder = (folder or path.parent).resolve()
@@ -60,7 +60,8 @@ def load_config(path: Path | None, overrides: Overrides, folder: Path | None = N
     sources = {key: name for name, key in _VARIABLES.items() if from_variables[key]}
     sources |= {key: "the command line" for key, value in overrides.items() if value is not None}
     config = validated(values, folder, str(path), sources)
-    config._notes = tuple(misread_in(text, str(path), config))
+    refuse_truth_values_as_numbers(text, str(path), config)
+    config._notes = tuple(misread_in(text, str(path)))
     return config
 
 
@@ -99,7 +100,7 @@ def load_dotenv(folder: Path) -> None:
     """Keys and GSKILL_* settings. Sandboxes see none of it."""
     path = folder / ".env"
     if path.is_file():
-        text = read_document(path, _MAX_BYTES)
+        text = read_any_text(path, _MAX_BYTES)
         for name, value in dotenv_values(stream=io.StringIO(text), interpolate=False).items():
             if value and "=" not in name and not _NOT_FROM_DOTENV.match(name):
                 os.environ.setdefault(name, value)
@@ -108,7 +109,8 @@ def load_dotenv(folder: Path) -> None:
 def _normalized(values: Mapping[str, Any]) -> dict[str, Any]:
     """A copy with short forms spelled out, and without keys that were left empty."""
     short = dict.fromkeys((*_MODELS, "agent"), "name") | {"skill": "path"}
-    copy, known = {}, _keys(Config)
+    known = _keys(Config)
+    copy = {}
     for key, value in values.items():
         if key in short and isinstance(value, str):
             copy[key] = {short[key]: value}
@@ -126,7 +128,8 @@ def _normalized(values: Mapping[str, Any]) -> dict[str, Any]:
 def _override(values: dict[str, Any], overrides: Overrides) -> None:
     given = {key: value for key, value in overrides.items() if value is not None}
     for model in _MODELS:
-        current, name = values.get(model), given.get(f"{model}.name")
+        current = values.get(model)
+        name = given.get(f"{model}.name")
         if isinstance(current, dict) and name and name != current.get("name", name):
             # Another model has other prices, and its key must not go to this one's address.
             same_provider = str(name).split("/")[0] == str(current["name"]).split("/")[0]
@@ -151,8 +154,10 @@ def _explain(error: ErrorDetails) -> str:
     key = ".".join(map(str, error["loc"]))
     if error["type"] in ("extra_forbidden", "invalid_key"):
         return f"unknown key `{key}`. Did you mean `{_nearest_key(key)}`?"
+    if error["type"] == "missing" and key == "model.name":
+        return f"`{key}` is missing. Add it, or pass --model."
     if error["type"] == "missing":
-        return f"`{key}` is missing. Add it{', or pass --model' * (key == 'model.name')}."
+        return f"`{key}` is missing. Add it."
     if error["type"] == "model_type":
         return f"`{key}` must hold keys of its own, on indented lines."
     message = error["msg"].removeprefix("Value error, ")
@@ -160,10 +165,9 @@ def _explain(error: ErrorDetails) -> str:
     # A value is not echoed where it may be a key pasted into the wrong place.
     private = isinstance(error["input"], dict | list) or re.search("api_|env|version", key)
     said = f"`{key}` {message}" + ("." if private else f", not {error['input']!r:.60}.")
-    is_retyped = error["type"] == "string_type" and not isinstance(error["input"], dict | list)
-    return (
-        said + " YAML changes values such as 3.10 and no, unless they are in quotes." * is_retyped
-    )
+    if error["type"] == "string_type" and not isinstance(error["input"], dict | list):
+        return f"{said} YAML changes values such as 3.10 and no, unless they are in quotes."
+    return said
 
 
 def _nearest_key(key: str) -> str:

@@ -1,37 +1,21 @@
-"""A config's warnings: values that YAML changes, and patterns that match nothing."""
+"""A config's warnings: text that YAML takes for a comment, and patterns that match nothing."""
 
 import re
 from collections.abc import Collection, Iterator, Sequence
 
-import yaml
 from pathspec import GitIgnoreSpec
-from pydantic import BaseModel
 
 from gskill.config.settings import SkillSettings
 from gskill.core import misreadings
+from gskill.core.errors import InputError
 from gskill.core.skill import SKILL_MD, Skill
-from gskill.core.yaml import compose_yaml, load_yaml
 
-_ODD_NUMBER = re.compile(r"[-+]?(0\d+|\d+(:\d\d?)+(\.\d*)?)")  # octal, or in base 60
-
-
-def misread_in(text: str, source: str, config: BaseModel) -> list[str]:
-    found = [*misreadings.in_yaml(text), *_changed(compose_yaml(text, source), config)]
-    return [f"{source}:{line}: {message}" for line, message in sorted(found)]
+_WILDCARD_OR_FOLDER = re.compile(r"(?!\./)[^,\\ ]*([*?\[][^,\\ ]*|/)")
+_NO_REMEDY = "Correct it, or remove it."
 
 
-def _changed(node: yaml.Node | None, value: object) -> Iterator[misreadings.Misreading]:
-    """`value` is what the config holds at that place."""
-    if isinstance(node, yaml.MappingNode):
-        for key, item in node.value:
-            yield from _changed(item, getattr(value, str(key.value), None))
-    elif isinstance(node, yaml.ScalarNode):
-        is_number = node.tag.endswith((":int", ":float")) and _ODD_NUMBER.fullmatch(node.value)
-        if is_number or (node.tag.endswith(":bool") and type(value) in (int, float)):
-            number = float(load_yaml(node.value, ""))  # type: ignore[arg-type]
-            advice = "Write a plain number, or a time with its unit, such as 1h30m."
-            if node.value.lstrip("0") != f"{number:g}":
-                yield node.start_mark.line + 1, f"YAML reads {node.value} as {number:g}. {advice}"
+def misread_in(text: str, source: str) -> list[str]:
+    return [f"{source}:{line}: {message}" for line, message in sorted(misreadings.in_yaml(text))]
 
 
 def unmatched(key: str, patterns: Sequence[str], paths: Collection[str], of: str) -> Iterator[str]:
@@ -47,12 +31,17 @@ def unmatched(key: str, patterns: Sequence[str], paths: Collection[str], of: str
 
 
 def unmatched_in(settings: SkillSettings, skill: Skill) -> Iterator[str]:
+    """Warn of the skill's patterns that match no file, and refuse a mistyped one that freezes.
+
+    A search would go on to edit the very file that such a pattern was meant to protect.
+    """
     paths = {SKILL_MD, *skill.files, *skill.set_aside.files}
-    yield from unmatched("skill.frozen", settings.frozen, paths, "the skill")
+    for warning in unmatched("skill.frozen", settings.frozen, paths, "the skill"):
+        if not warning.endswith(_NO_REMEDY):
+            raise InputError(warning)
+        yield warning
     # With a wildcard it may well be meant for files that a search is to add.
-    named = [
-        p for p in settings.editable if not re.fullmatch(r"(?!\./)[^,\\ ]*([*?\[][^,\\ ]*|/)", p)
-    ]
+    named = [pattern for pattern in settings.editable if not _WILDCARD_OR_FOLDER.fullmatch(pattern)]
     yield from unmatched("skill.editable", named, paths, "the skill")
 
 
@@ -62,4 +51,4 @@ def _remedy(pattern: str, paths: Collection[str]) -> str:
     if "\\" in pattern or pattern.startswith("./"):
         return "Write paths with /, and with no ./ before them."
     near = next((path for path in sorted(paths) if path.lower().endswith(pattern.lower())), None)
-    return f"Did you mean {near}?" if near else "Correct it, or remove it."
+    return f"Did you mean {near}?" if near else _NO_REMEDY

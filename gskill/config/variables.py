@@ -11,7 +11,7 @@ from dotenv import dotenv_values
 from pydantic import ValidationError
 
 from gskill.core.errors import InputError
-from gskill.disk.files import read_document, rewrite_document
+from gskill.disk.files import read_any_text, rewrite_document
 from gskill.llm.settings import ModelSettings
 
 MODEL, BASE_URL, KEY = "SR_LLM_MODEL", "SR_LLM_BASE_URL", "SR_LLM_API_KEY"
@@ -106,7 +106,7 @@ def _config_home() -> Path:
 def _read(path: Path) -> dict[str, str]:
     if not path.is_file():
         return {}
-    stream = io.StringIO(read_document(path, _MAX_BYTES))
+    stream = io.StringIO(read_any_text(path, _MAX_BYTES))
     return {n: v for n, v in dotenv_values(stream=stream, interpolate=False).items() if v}
 
 

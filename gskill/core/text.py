@@ -6,16 +6,6 @@ from functools import lru_cache
 
 from gskill.core.errors import InputError
 
-# Chinese and Japanese put no spaces between words.
-UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
-WORD = rf"[^\W{UNSPACED}]+|[{UNSPACED}]"  # too slow to compile whenever gskill starts
-
-# Central European, Baltic, Turkish and Thai code pages and KOI8 are left out. On a short text they
-# would be taken for cp1252's accents, and cp1252 is by far the commonest.
-_ENCODINGS = (
-    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252", "cp1251", "cp1253", "cp1255"),
-    *("cp1256", "cp932", "euc_jis_2004", "gb18030", "big5hkscs", "cp949"),
-)
 _SPACE = re.compile(r"\s*")
 # Escape sequences and direction overrides in a model's or a test's text could redraw a screen.
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -23,22 +13,26 @@ _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud
 
 @lru_cache(maxsize=128)
 def encoding_of(data: bytes) -> str:
-    """The one place that tells how bytes become text. What looks binary is held to UTF-8."""
+    """Name the encoding of these bytes. What looks binary is held to UTF-8."""
     import chardet
 
     found = chardet.detect(
-        data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS, compat_names=False
+        data,
+        max_bytes=len(data) + 1,
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        prefer_superset=True,
+        compat_names=False,
     )
     return found["encoding"] or "utf-8"
 
 
 def is_legacy(data: bytes) -> bool:
-    """Whether its encoding is only a guess, so that text written in it may come out garbled."""
+    """Tell whether the bytes are not Unicode, so that their text is only a guess."""
     return not data.isascii() and not encoding_of(data).startswith("utf")
 
 
 def decode(data: bytes, source: str) -> str:
-    """A document's text with no byte order mark and with LF line ends. `source` names it."""
+    """Return a file's text, with no byte order mark and with LF line ends. `source` names it."""
     try:
         text = data.decode(encoding_of(data))
     except UnicodeDecodeError as error:
@@ -46,6 +40,15 @@ def decode(data: bytes, source: str) -> str:
     if "\0" in text:
         raise InputError(f"{source} is not text (it holds NUL bytes). Save it as UTF-8.")
     return with_lf(text)
+
+
+def decode_unicode(data: bytes, source: str) -> str:
+    """Decode a file whose every character counts, and so refuse one that would take a guess."""
+    if is_legacy(data):
+        raise InputError(
+            f"{source} is not in UTF-8, and its encoding can only be guessed. Save it as UTF-8."
+        )
+    return decode(data, source)
 
 
 def is_text(data: bytes) -> bool:

@@ -48,6 +48,14 @@ def compose_yaml(text: str, source: str) -> yaml.Node | None:
         return node
 
 
+def construct_yaml(node: yaml.Node, text: str, source: str) -> object:
+    """Turn nodes from `compose_yaml(text, source)`, which may have been changed, into values."""
+    try:
+        return _Loader("").construct_document(node)
+    except yaml.MarkedYAMLError as error:
+        raise _explain(error, text, source) from None
+
+
 def events_in(text: str) -> Iterator[Any]:
     """Of a text that has been loaded already."""
     yield from yaml.parse(text, _SafeLoader)

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from gskill.core.errors import InputError
-from gskill.core.text import decode, is_legacy
+from gskill.core.text import decode, decode_unicode
 
 
 def write_atomically(path: Path, data: bytes) -> None:
@@ -39,26 +39,37 @@ def require_writable(path: Path) -> None:
 
 
 def rewrite_document(path: Path, text: str) -> None:
-    """Write what was made from the file's own text, unless that text may have been misread."""
+    """Replace the text of a user's file, unless it is read-only or may have been misread."""
     require_writable(path)
-    if path.is_file() and is_legacy(path.read_bytes()):
-        raise InputError(f"{path} is in a legacy encoding, and was not changed. Save it as UTF-8.")
+    if path.is_file():
+        decode_unicode(path.read_bytes(), str(path))
     write_atomically(path, text.encode())
 
 
 def read_document(path: Path, max_bytes: int) -> str:
-    """A text file that a person wrote, in whatever encoding and line ends they saved it."""
+    """Read a text file that a person saved, in any form of Unicode and with any line ends."""
+    return decode_unicode(read_bytes(path, max_bytes), str(path))
+
+
+def read_any_text(path: Path, max_bytes: int) -> str:
+    """Read a file that belongs to another program, guessing at its encoding if need be."""
     return decode(read_bytes(path, max_bytes), str(path))
 
 
 def read_bytes(path: Path, max_bytes: int) -> bytes:
+    """Read a whole file, or refuse it unread if it is past the limit."""
+    too_large = InputError(
+        f"{path} is larger than the limit of {max_bytes:,} bytes. Shorten it, or split it."
+    )
     try:
         with path.open("rb") as file:
+            if os.fstat(file.fileno()).st_size > max_bytes:
+                raise too_large
             data = file.read(max_bytes + 1)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
-    if len(data) > max_bytes:
-        raise InputError(f"{path} is larger than the limit of {max_bytes:,} bytes.")
+    if len(data) > max_bytes:  # a pipe states no size
+        raise too_large
     return data
 
 

@@ -9,6 +9,7 @@ import shutil
 import stat
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 
 from gskill.core.errors import InputError
@@ -16,6 +17,7 @@ from gskill.core.tree import Changes, File, Tree, is_safe_path
 
 MAX_TREE_BYTES = 1_000_000_000
 
+_READ_BEFORE_MEASURING = 20_000_000
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 
 
@@ -29,14 +31,9 @@ def read_tree(
 
     `skip` is given each relative path, a folder's with a final slash, before it is read.
     """
-    files: dict[str, File] = {}
-    room = max_bytes
     try:
         with _closing(os.open(folder, os.O_RDONLY | os.O_DIRECTORY)) as root:
-            for path, name, parent in _walk(root, "", skip):
-                with suppress(FileNotFoundError):
-                    files[path] = _read_file(name, parent, room)
-                    room -= len(files[path].data)
+            files = _read_files(root, cache(skip), max_bytes)
     except OverflowError:
         raise InputError(
             f"{folder} holds more than the limit of {max_bytes:,} bytes. Move large files out."
@@ -89,6 +86,37 @@ def _closing(descriptor: int) -> Iterator[int]:
         yield descriptor
     finally:
         os.close(descriptor)
+
+
+def _read_files(root: int, skip: Callable[[str], bool], max_bytes: int) -> dict[str, File]:
+    """Read a tree, or raise OverflowError before much of one past the limit is in memory."""
+    files = {}
+    size = 0
+    is_measured = False
+    for path, name, parent in _walk(root, "", skip):
+        with suppress(FileNotFoundError):
+            size += _size(name, parent)
+            # Most trees are small, and are spared a second walk.
+            if size > _READ_BEFORE_MEASURING and not is_measured:
+                is_measured = True
+                if _whole_size(root, skip) > max_bytes:
+                    raise OverflowError
+            if size > max_bytes:
+                raise OverflowError
+            files[path] = _read_file(name, parent, max_bytes)
+    return files
+
+
+def _whole_size(root: int, skip: Callable[[str], bool]) -> int:
+    size = 0
+    for _, name, parent in _walk(root, "", skip):
+        with suppress(FileNotFoundError):
+            size += _size(name, parent)
+    return size
+
+
+def _size(name: str, parent: int) -> int:
+    return os.stat(name, dir_fd=parent, follow_symlinks=False).st_size
 
 
 def _walk(parent: int, prefix: str, skip: Callable[[str], bool]) -> Iterator[tuple[str, str, int]]:

@@ -36,7 +36,8 @@ from gskill.skills.frontmatter import skill_name
 from gskill.skills.instructions import Instructions
 from gskill.skills.loading import manual_only
 from gskill.suites.answers import load_for_trial
-from gskill.suites.load import find_suites, load_suite
+from gskill.suites.gradable import load_gradable_suite
+from gskill.suites.load import find_suites
 from gskill.suites.suite import Case, Suite
 from gskill.tasks.file import TaskFile
 
@@ -344,7 +345,7 @@ def _cases(request: EvalRequest, config: Config, folder: Path) -> tuple[list[Sui
     if request.test_split and request.suites:
         raise InputError("--test-split and --suite name different cases. Give only one.")
     if paths := [] if request.test_split else request.suites or find_suites(folder):
-        suites = with_distinct_ids([load_suite(path, folder) for path in paths])
+        suites = with_distinct_ids([load_gradable_suite(path, folder) for path in paths])
         cases = [case for suite in suites for case in suite.cases]
         if not (wanted := chosen(request.case, cases)):
             raise NoMatch(request.case, cases)

@@ -16,7 +16,8 @@ from gskill.experiment.sources import NoSuite, with_distinct_ids
 from gskill.experiment.workspaces import environment_for_cases, placed, resources_for
 from gskill.report.words import some
 from gskill.suites.answers import load_for_trial
-from gskill.suites.load import find_suites, load_suite
+from gskill.suites.gradable import load_gradable_suite
+from gskill.suites.load import find_suites
 from gskill.suites.suite import Case
 
 
@@ -26,7 +27,7 @@ class SkillCases:
     def __init__(self, folder: Path, suites: Sequence[Path]) -> None:
         Skill.load(folder)  # A wrong folder is named before its suites are.
         paths = suites or find_suites(folder)
-        loaded = with_distinct_ids([load_suite(path, folder) for path in paths])
+        loaded = with_distinct_ids([load_gradable_suite(path, folder) for path in paths])
         given = [case for suite in loaded for case in suite.cases]
         self.folder = folder
         self.skill = load_for_trial(folder, loaded)

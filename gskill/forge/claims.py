@@ -5,8 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from markdown_it import MarkdownIt
-
+from gskill.core.markdown import block_tokens, code_blocks
 from gskill.core.skill import Skill
 from gskill.skills.frontmatter import read_main, split_document, text_field
 
@@ -90,12 +89,8 @@ def _claims(text: str, first: int) -> list[TestableClaim]:
 
 def _sections(text: str, first: int) -> Iterator[TestableClaim]:
     lines = text.split("\n")
-    tokens = MarkdownIt("commonmark").disable(["inline", "html_block"]).parse(text)
-    fences = [
-        (token.map[0], token.map[1], token.content, next(iter(token.info.lower().split()), ""))
-        for token in tokens
-        if token.type == "fence" and token.map
-    ]
+    tokens = block_tokens(text, html=False)
+    fences = code_blocks(text)
     starts = [(0, 0, 0, "")] + [
         (token.map[0], token.map[1], int(token.tag[1]), tokens[at + 1].content)
         for at, token in enumerate(tokens)
@@ -112,19 +107,22 @@ def _sections(text: str, first: int) -> Iterator[TestableClaim]:
         if kind is None and _ELSEWHERE.search(heading.lower()):
             continue
         passage = "\n".join(lines[opening:end])
-        blocks = [fence for fence in fences if opening <= fence[0] < end]
+        blocks = [fence for fence in fences if opening <= fence.start < end]
         if kind in ("when_to_use", "when_not_to_use"):
             yield from _situations(kind, passage, first + opening, heading)
             continue
-        _, _, block, language = blocks[0] if blocks else (0, 0, "", "")
+        code = blocks[0].code if blocks else ""
+        language = blocks[0].language if blocks else ""
         yield TestableClaim(
-            kind or "section", passage.strip(), first + start, heading, block, language
+            kind or "section", passage.strip(), first + start, heading, code, language
         )
-        for at, stop, block, language in blocks if kind is None else ():
-            lead = next((line for line in reversed(lines[opening:at]) if line.strip()), "")
+        for block in blocks if kind is None else ():
+            before = reversed(lines[opening : block.start])
+            lead = next((line for line in before if line.strip()), "")
             if led := _kind_of_block(lead):
-                shown = "\n".join([lead, *lines[at:stop]])
-                yield TestableClaim(led, shown, first + at, heading, block, language)
+                shown = "\n".join([lead, *lines[block.start : block.stop]])
+                line = first + block.start
+                yield TestableClaim(led, shown, line, heading, block.code, block.language)
 
 
 def _situations(kind: Kind, passage: str, line: int, heading: str) -> Iterator[TestableClaim]:

@@ -8,9 +8,10 @@ from itertools import chain, zip_longest
 
 from gskill.core.cases import RubricCheck, TextCheck
 from gskill.core.matching import holds
+from gskill.core.words import words
 from gskill.forge.claims import TestableClaim
 from gskill.forge.subject import ForgeNotes, SkillUnderTest
-from gskill.forge.words import SAME, house_terms, likeness, shared_run, words
+from gskill.forge.words import SAME, house_terms, likeness, shared_run
 from gskill.lint.suites import case_faults
 from gskill.suites.suite import Case
 

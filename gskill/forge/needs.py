@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from gskill.core.markdown import SHELL_LANGUAGES, code_blocks
 from gskill.core.skill import Skill
 from gskill.skills.references import is_markdown
 
 Kind = Literal["program", "package", "variable", "key", "network", "tool"]
 
-_SHELL_BLOCK = re.compile(r"^ *```(?:bash|sh|shell|zsh|console)\n(.*?)^ *```", re.M | re.S)
 _PROGRAM = re.compile(r"^(?:\$ )?(?:sudo )?([a-z][a-z0-9_-]{1,20})(?= |$)", re.MULTILINE)
 _EVERYWHERE = frozenset(
     """
@@ -62,9 +62,11 @@ def needs_of(skill: Skill) -> list[EnvironmentNeed]:
 
 
 def needs_in(text: str) -> Iterator[EnvironmentNeed]:
-    for block in _SHELL_BLOCK.findall(text):
+    for block in code_blocks(text):
+        if block.language not in SHELL_LANGUAGES:
+            continue
         # What follows << is a document, and not commands.
-        names = _PROGRAM.findall(block.partition("<<")[0])
+        names = _PROGRAM.findall(block.code.partition("<<")[0])
         yield from (EnvironmentNeed("program", name) for name in names if name not in _EVERYWHERE)
     for names in _INSTALL.findall(text):
         wanted = (name for name in names.split() if re.match(r"[\w@]", name))

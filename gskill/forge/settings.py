@@ -6,7 +6,7 @@ Shown earlier requests it copies them, and with no form it writes the assistant'
 from dataclasses import dataclass
 from random import Random
 
-from gskill.forge.words import words
+from gskill.core.words import words
 
 _WORKPLACES = (
     *("hospital", "airline", "bank", "school", "bookshop", "museum", "hotel", "farm", "newspaper"),

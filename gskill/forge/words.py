@@ -2,12 +2,14 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
 from functools import lru_cache
 
-from gskill.core.text import UNSPACED, WORD
+from gskill.core.markdown import without_code_blocks
+from gskill.core.words import is_unspaced, runs_of_words, sentences, words
 
-SAME, VARIANT = 0.85, 0.7  # shares of words in common
+# Shares of words in common.
+SAME = 0.85
+VARIANT = 0.7
 
 _MARKED = re.compile(
     r"`([^`\n]{3,40})`"  # code
@@ -29,15 +31,11 @@ _COMMON = frozenset(
     when why xml yaml yes you github javascript typescript python bash
     """.split()  # noqa: SIM905
 )
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[^a-z])|(?<=[。！？])|\n\s*\n")  # noqa: RUF001
-
-
-def words(text: str) -> list[str]:
-    return re.findall(WORD, text.casefold())
 
 
 def likeness(first: str, second: str) -> float:
-    one, other = _features(first), _features(second)
+    one = _features(first)
+    other = _features(second)
     return len(one & other) / len(one | other) if one | other else 1.0
 
 
@@ -56,7 +54,8 @@ def look_alikes(texts: tuple[str, ...], least: float, most: int) -> list[list[in
         for word in own:
             holders[word].append(place)
     index = {word: numpy.array(places) for word, places in holders.items()}
-    sizes, found = numpy.array([len(own) for own in features]), {}
+    sizes = numpy.array([len(own) for own in features])
+    found = {}
     for place, own in enumerate(features):
         shared = numpy.bincount(numpy.concatenate([index[w] for w in own]), minlength=len(texts))
         shared[place] = 0
@@ -74,8 +73,8 @@ def share_within(part: str, whole: str) -> float:
 
 def shared_run(first: str, second: str, length: int) -> str | None:
     """That many words in a row that both have."""
-    known = set(_runs(second, length))
-    return next((run for run in _runs(first, length) if run in known), None)
+    known = set(runs_of_words(second, length))
+    return next((run for run in runs_of_words(first, length) if run in known), None)
 
 
 def house_terms(passage: str, apart_from: str = "") -> list[str]:
@@ -93,14 +92,14 @@ def house_terms(passage: str, apart_from: str = "") -> list[str]:
 
 def plain(markdown: str) -> str:
     """One line of prose, without blocks, links' targets or emphasis."""
-    text = re.sub(r"(?s)(```|~~~).*?(\1|\Z)|<!--.*?-->", " ", markdown)
+    text = re.sub(r"(?s)<!--.*?-->", " ", without_code_blocks(markdown))
     text = re.sub(r"!?\[([^\[\]]*)\]\([^()]*\)", r"\1", text)
     text = re.sub(r"(?m)^\s*(?:[#>]+|[-*+•]|\d+[.)])\s+|\*\*|^[\s|:-]+$", "", text)
     return " ".join(text.split())
 
 
 def first_sentence(text: str) -> str:
-    return plain(_SENTENCE_END.split(text.strip(), maxsplit=1)[0])
+    return plain(next(iter(sentences(text)), ""))
 
 
 @lru_cache(maxsize=8192)
@@ -108,14 +107,6 @@ def _features(text: str) -> set[str]:
     """One character of Chinese or Japanese is too common to tell texts apart, so pairs count."""
     found = words(text)
     return {
-        word + following if re.match(f"[{UNSPACED}]", word) else word
+        word + following if is_unspaced(word) else word
         for word, following in zip(found, [*found[1:], ""], strict=False)
     }
-
-
-def _runs(text: str, length: int) -> Iterator[str]:
-    found = words(text)
-    for start, word in enumerate(found):
-        size = 2 * length if re.match(f"[{UNSPACED}]", word) else length
-        if start + size <= len(found):
-            yield " ".join(found[start : start + size])

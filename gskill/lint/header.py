@@ -19,12 +19,6 @@ _HOST_FIELDS = (
     "disallowed-tools",
 )
 _SPELLINGS = {re.sub("[-_]", "", key): key for key in (*_SPEC_FIELDS, *_HOST_FIELDS)}
-_ENCODINGS = {
-    "utf-8-sig": ("skill-byte-order-mark", "starts with a byte order mark"),
-    "utf-16": ("skill-utf-16", "is UTF-16"),
-    "utf-32": ("skill-utf-16", "is UTF-32"),
-}
-_LEGACY = ("skill-not-utf-8", "is not valid UTF-8")
 _FANCY_YAML = {
     yaml.FlowSequenceStartToken: "[a, b] lists",
     yaml.FlowMappingStartToken: "{a: b} mappings",
@@ -80,11 +74,10 @@ def header_findings(skill: Skill, *, strict_yaml: bool) -> Iterator[Finding]:
         rule = "skill-lower-case-file" if path.islower() else Reason.MISSING_SKILL_MD
         message = f"Where letter case counts, hosts do not find {path}. Rename it to {SKILL_MD}."
         yield Finding(rule, path, 1, message)
-    data = skill.files[path].data
-    fault = _LEGACY if is_legacy(data) else _ENCODINGS.get(encoding_of(data))
-    if fault and is_text(data):
-        message = f"{path} {fault[1]}, which some hosts cannot read. Save it as plain UTF-8."
-        yield Finding(fault[0], path, 1, message)
+    if fault := _encoding_fault(skill.files[path].data):
+        rule, what = fault
+        message = f"{path} {what}, which some hosts cannot read. Save it as plain UTF-8."
+        yield Finding(rule, path, 1, message)
     frontmatter = read_main(skill).frontmatter
     if frontmatter and frontmatter.readable:
         faults = [*_keys(frontmatter), *_name(frontmatter, skill), *_description(frontmatter)]
@@ -92,6 +85,20 @@ def header_findings(skill: Skill, *, strict_yaml: bool) -> Iterator[Finding]:
             yield Finding(rule, path, frontmatter.line_of(key), message)
         if strict_yaml and not frontmatter.error:
             yield from _fancy_yaml(path, frontmatter)
+
+
+def _encoding_fault(data: bytes) -> tuple[str, str] | None:
+    """Return the rule that a text's encoding breaks, and how."""
+    if not is_text(data):
+        return None
+    if is_legacy(data):
+        return "skill-not-utf-8", "is not valid UTF-8"
+    encoding = encoding_of(data)
+    if encoding == "utf-8-sig":
+        return "skill-byte-order-mark", "starts with a byte order mark"
+    if encoding.startswith(("utf-16", "utf-32")):
+        return "skill-utf-16", f"is {encoding.upper()}"
+    return None
 
 
 _Faults = Iterator[tuple[str, str, str]]  # a rule, the key that it is about, and a message

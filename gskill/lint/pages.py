@@ -8,6 +8,7 @@ from functools import cache, partial
 from pathlib import Path
 from urllib.parse import unquote
 
+from gskill.core.markdown import without_code_blocks
 from gskill.core.skill import Skill
 from gskill.core.text import one_line, text_or_nothing
 from gskill.scripts.commands.documented import SAMPLE_PAGE
@@ -25,7 +26,6 @@ _DATED = re.compile(
     rf" (?:(?:\d\d? )?{_MONTH} (?:\d\d?,? )?|q[1-4] |early |mid[- ]|late )?\Z",
     re.IGNORECASE,
 )
-_FENCE = re.compile(r"^[ \t]*(?:```|~~~)", re.MULTILINE)
 _HEADING = re.compile(r"^[ >]*#{1,6}[ \t]+(.*)|^(\S.*)\n(?:=+|-+)[ \t]*$", re.MULTILINE)
 _NAMED_ANCHOR = re.compile(r"""\b(?:id|name)=["']?([^\s"'>]+)|\{#([^\s}]+)""")
 _LINK_OR_TAG = re.compile(r"\]\([^()]*\)|\{#[^{}]*\}|</?(?:a|img|sup|span|br)\b[^<>]*>")
@@ -45,7 +45,8 @@ def is_excused(folder: Path, page: str, target: str) -> bool:
 
 
 def page_findings(skill: Skill) -> Iterator[Finding]:
-    document, main = read_main(skill), skill.main_path
+    document = read_main(skill)
+    main = skill.main_path
     if (lines := document.body.rstrip().count("\n") + 1) > MAX_LINES:
         message = (
             f"The body has {lines:,} lines, and all load whenever the skill does. "
@@ -60,18 +61,22 @@ def page_findings(skill: Skill) -> Iterator[Finding]:
 
 
 def _dated(path: str, body: str, first_line: int) -> Iterator[Finding]:
-    line, counted, fences = first_line, 0, 0
-    for year in _YEAR.finditer(body):
-        if phrase := _DATED.search(body, max(0, year.start() - 40), year.start()):
-            line += body.count("\n", counted, year.start())
-            fences += len(_FENCE.findall(body, counted, year.start()))
-            counted = year.start()
-            if fences % 2 == 0:
-                message = (
-                    f'"{phrase[0]}{year[0]}" will go stale. State what holds now, and keep the '
-                    "old way in a section of its own."
-                )
-                yield Finding("skill-dated", path, line, message)
+    # Few pages have such a phrase, and only those are parsed.
+    if not any(_dated_phrases(body)):
+        return
+    for number, line in enumerate(without_code_blocks(body).split("\n"), first_line):
+        for phrase in _dated_phrases(line):
+            message = (
+                f'"{phrase}" will go stale. State what holds now, and keep the old way in a '
+                "section of its own."
+            )
+            yield Finding("skill-dated", path, number, message)
+
+
+def _dated_phrases(text: str) -> Iterator[str]:
+    for year in _YEAR.finditer(text):
+        if lead := _DATED.search(text, max(0, year.start() - 40), year.start()):
+            yield lead[0] + year[0]
 
 
 def _broken_anchors(skill: Skill, pages: list[str]) -> Iterator[Finding]:
@@ -84,7 +89,8 @@ def _broken_anchors(skill: Skill, pages: list[str]) -> Iterator[Finding]:
         place = _page_at(skill, page, reference) if target else page
         if place is None:
             return False
-        known, anchor = anchors_of(place), unquote(anchor)
+        known = anchors_of(place)
+        anchor = unquote(anchor)
         # The second heading of a name gets -1, and so on.
         return known.isdisjoint(map(_squeezed, (anchor, re.sub(r"-\d+$", "", anchor))))
 

@@ -7,6 +7,7 @@ from functools import lru_cache
 from gskill.core.cases import CaseCheck, RubricCheck, SkillLoadedCheck, TranscriptCheck
 from gskill.core.skill import Skill
 from gskill.core.text import one_line
+from gskill.core.words import runs_of_words, words
 from gskill.skills.findings import Finding
 from gskill.skills.frontmatter import body, skill_name
 from gskill.skills.loading import manual_only
@@ -55,26 +56,31 @@ def suite_findings(skill: Skill, suite: Suite) -> Iterator[Finding]:
 
 @lru_cache(maxsize=4)
 def _steps(text: str) -> frozenset[str]:
-    return frozenset(run for step in _STEP.findall(text) for run in _runs(_QUOTED.sub("", step)))
+    runs: set[str] = set()
+    for step in _STEP.findall(text):
+        runs.update(runs_of_words(_QUOTED.sub("", step), _LEAKED_WORDS))
+    return frozenset(runs)
 
 
 def case_faults(skill: Skill, case: Case) -> Iterator[tuple[str, str]]:
     """Each as a rule's name and a message."""
     steps = _steps(body(skill))
-    prompt, label = case.task.prompt or "", f"The prompt of {one_line(case.task.id, 60)}"
+    prompt = case.task.prompt or ""
+    label = f"The prompt of {one_line(case.task.id, 60)}"
     name = skill_name(skill) or skill.folder_name
     if name and naming(name).search(prompt):
         message = f"{label} names the skill, which a user would not. Ask for the result."
         yield "eval-names-skill", message
     scripts = (path for path in skill.files if path.startswith("scripts/") and path in prompt)
-    if leak := next(scripts, None) or next((run for run in _runs(prompt) if run in steps), None):
+    copied = (run for run in runs_of_words(prompt, _LEAKED_WORDS) if run in steps)
+    if leak := next(scripts, None) or next(copied, None):
         message = (
             f'{label} gives away "{one_line(leak, 80)}", so the run without the skill is told '
             "too. Ask for the result, not the method."
         )
         yield "eval-leaks-steps", message
     for check in (check for check in case.checks if isinstance(check, RubricCheck)):
-        if _VAGUE.fullmatch(" ".join(_words(check.wording)) + " "):
+        if _VAGUE.fullmatch(" ".join(words(check.wording)) + " "):
             message = (
                 f'"{one_line(check.wording, 80)}" could be said of anything. '
                 "Name something that a judge can point to."
@@ -95,14 +101,4 @@ def _checks_method(check: CaseCheck) -> bool:
         return False
     if check.group == "instruction" or isinstance(check, TranscriptCheck):
         return True
-    return not "".join(_words(check.wording)).isascii() or bool(_ABOUT_METHOD.search(check.wording))
-
-
-def _words(text: str) -> list[str]:
-    return re.findall(r"\w+", text.lower())
-
-
-def _runs(text: str) -> Iterator[str]:
-    words = _words(text)
-    for start in range(len(words) - _LEAKED_WORDS + 1):
-        yield " ".join(words[start : start + _LEAKED_WORDS])
+    return not "".join(words(check.wording)).isascii() or bool(_ABOUT_METHOD.search(check.wording))

@@ -11,9 +11,10 @@ from urllib.error import HTTPError, URLError
 from urllib.parse import quote, urlsplit
 from urllib.request import HTTPRedirectHandler, Request, build_opener
 
+from gskill.core.markdown import inline_tokens
 from gskill.core.skill import Skill
 from gskill.core.text import one_line, text_or_nothing
-from gskill.skills.references import inline_tokens, is_markdown
+from gskill.skills.references import is_markdown
 
 TIMEOUT = 10.0
 _AT_ONCE = 8

@@ -14,6 +14,7 @@ from typing import Any, Literal, get_args, get_origin
 import dspy
 from pydantic import ConfigDict, create_model
 
+from gskill.core.markdown import unfenced
 from gskill.core.model import Reply, Request
 
 _OBJECT = re.compile(r'\{\s*"')
@@ -76,7 +77,7 @@ def outputs_of(signature: Any, reply: Reply) -> dict[str, Any] | None:
 
 def _loose_objects(signature: Any, text: str) -> Iterator[str]:
     """A closed object that is not quite JSON, or the bare choice where only one is asked for."""
-    inner = re.sub(r"\A```\w*|```\Z", "", text.strip()).strip()
+    inner = unfenced(text).strip(" \t\r\n`")
     if inner[:1] + inner[-1:] == "{}" and inner.count("{") == inner.count("}"):
         with suppress(ValueError, SyntaxError, RecursionError, MemoryError, TypeError):
             words = _OUTSIDE_STRINGS.sub(lambda m: _CONSTANTS.get(m[0], m[0]), inner)

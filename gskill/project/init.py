@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import TypeGuard
 
 from gskill.checks.baseline import NoTestPasses, TestBaseline
+from gskill.config.as_typed import config_values
 from gskill.config.file import load_config
 from gskill.config.settings import CONFIG_FORMAT, Config
 from gskill.core.errors import InputError
 from gskill.core.progress import Progress
-from gskill.core.yaml import load_yaml
 from gskill.disk.files import read_document, rewrite_document
 from gskill.repository.agent_signs import AgentChoice, agent_of
 from gskill.repository.detect import detect_settings, named_tests
@@ -174,7 +174,7 @@ def _config_text(path: Path, old: str, choices: InitOptions) -> str:
     if not path.parent.is_dir():
         raise InputError(f"There is no folder {path.parent}. Check the path.")
     known = load_config(path, {}) if old else None
-    values = load_yaml(old, str(path))
+    values = config_values(old, str(path))
     root = (path.parent / (known.repository.path if known else ".")).resolve()
     python = choices.python and _located(choices.python).replace(f"{root}/", "./", 1)
     if known and isinstance(values, dict) and "repository" in values:

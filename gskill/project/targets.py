@@ -33,6 +33,8 @@ MAX_INSTRUCTIONS_BYTES = 500_000
 _FOR_PEOPLE = re.compile(r"(^|/)(readme|contributing|change(s|log)|history)[^/]*$", re.IGNORECASE)
 _CLAUDE_ROOTS = ("CLAUDE.md", ".claude/CLAUDE.md")
 _ANY_LINE = File(b"- A rule.\n")
+# Stands in for a page past the limit, which is never read, and is refused if anything leads to it.
+_OVERSIZED = File(b"A page that is too large.\n")
 _MOST_NOTES = 5
 
 
@@ -66,9 +68,8 @@ def instructions_target(
         raise InputError(f"{roots[0]} is a link to no page of the repository. Mend the link.")
     loaded = target.reading(pages).paths
     paths[1:] = [path for path in paths[1:] if path in loaded]
+    _refuse_oversized(pages, paths)
     for path in paths:
-        if len(pages.files[path].data) > MAX_INSTRUCTIONS_BYTES:
-            raise InputError(f"{path} has over {MAX_INSTRUCTIONS_BYTES:,} bytes. Shorten it.")
         decode(pages.files[path].data, path)
     target = replace(target, paths=tuple(paths))
     files = {path: pages.files[path] for path in paths}
@@ -128,10 +129,20 @@ def _pages(root: Path, repository: RepositorySettings, named: Sequence[str] = ()
     repository = repository.model_copy(update={"include": included})
     is_named = named_by_settings(take_snapshot(root, repository, only=is_host_setting).tree)
 
-    def is_wanted(path: str) -> bool:
-        return _is_page(path) or is_host_setting(path) or is_named(path)
+    oversized = []
 
-    return take_snapshot(root, repository, only=is_wanted).tree
+    def is_wanted(path: str) -> bool:
+        if is_host_setting(path):
+            return True
+        if not (_is_page(path) or is_named(path)):
+            return False
+        if (root / path).lstat().st_size > MAX_INSTRUCTIONS_BYTES:
+            oversized.append(path)
+            return False
+        return True
+
+    pages = take_snapshot(root, repository, only=is_wanted).tree
+    return pages.changed(dict.fromkeys(oversized, _OVERSIZED))
 
 
 def _is_page(path: str) -> bool:
@@ -144,9 +155,16 @@ def _target(config: Config, pages: Tree) -> Target:
     host = host_of(config.agent)
     roots = [path for path in pages.files if is_instructions(path)]
     roots += _roots_of(read_by(host or kind, pages))
+    _refuse_oversized(pages, files_of(pages, roots, False))
     team = Tree({path: pages.files[path] for path in _own(pages, roots, False)})
     settings = Tree({path: file for path, file in pages.files.items() if is_host_setting(path)})
     return Target(team, kind, host=host, settings=settings)
+
+
+def _refuse_oversized(pages: Tree, paths: Sequence[str]) -> None:
+    for path in paths:
+        if pages.files[path] is _OVERSIZED:
+            raise InputError(f"{path} has over {MAX_INSTRUCTIONS_BYTES:,} bytes. Shorten it.")
 
 
 def _roots_of(reading: Reading) -> list[str]:

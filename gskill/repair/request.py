@@ -34,7 +34,8 @@ from gskill.runs.plan import Plan, cost_of
 from gskill.runs.session import Session
 from gskill.sandbox.select import works
 from gskill.skills.frontmatter import skill_name
-from gskill.suites.load import find_suites, load_suite
+from gskill.suites.gradable import load_gradable_suite
+from gskill.suites.load import find_suites
 from gskill.suites.suite import Suite
 from gskill.syntax.languages import is_script
 
@@ -142,7 +143,7 @@ class RepairRequest:
 
     @cached_property
     def _suites(self) -> list[Suite]:
-        return [load_suite(path, self.folder) for path in find_suites(self.folder)]
+        return [load_gradable_suite(path, self.folder) for path in find_suites(self.folder)]
 
     @cached_property
     def _scripts(self) -> list[str]:

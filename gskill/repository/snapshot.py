@@ -10,7 +10,7 @@ from pathspec import GitIgnoreSpec
 
 from gskill.core.errors import InputError
 from gskill.core.tree import File, Tree
-from gskill.disk.files import read_document
+from gskill.disk.files import read_any_text
 from gskill.disk.trees import read_tree
 from gskill.repository.git import ask_git
 from gskill.repository.settings import RepositorySettings
@@ -133,7 +133,7 @@ class _IgnoreRules:
 
     def _read_rules(self, folder: PurePosixPath) -> GitIgnoreSpec:
         path = self._root / folder / ".gitignore"
-        lines = read_document(path, 1_000_000).splitlines() if path.is_file() else []
+        lines = read_any_text(path, 1_000_000).splitlines() if path.is_file() else []
         return GitIgnoreSpec.from_lines(filter(_is_pattern, lines))
 
 

@@ -7,6 +7,7 @@ from itertools import groupby
 from typing import TypeVar
 
 from gskill.core.diff import with_line_ends_of
+from gskill.core.markdown import unfenced
 from gskill.core.proposal import Reason, Rejection
 from gskill.core.text import one_line, with_lf
 from gskill.core.tree import File, Tree
@@ -16,7 +17,6 @@ from gskill.syntax.errors import Unparsed
 
 T = TypeVar("T", bound=Tree)
 
-_FENCED = re.compile(r"\s*```[\w+-]*\n(.*?)\n?```\s*", re.DOTALL)
 _COMMENT = re.compile(r"\s*(#|//)")
 
 
@@ -105,9 +105,7 @@ def _is_public(index: ScriptIndex, path: str, name: str) -> bool:
 
 def _fitted(script: Script, node: ScriptNode, reply: str) -> bytes:
     """Code in the file's own margin, indentation, line ends and encoding."""
-    code = with_lf(reply)
-    fenced = _FENCED.fullmatch(code)
-    lines = re.sub(r"\A\s*\n", "", fenced[1] if fenced else code).rstrip().split("\n")
+    lines = re.sub(r"\A\s*\n", "", unfenced(with_lf(reply))).rstrip().split("\n")
     if "\n".join(lines) == node.text.rstrip():
         return script.data[node.start : node.end]
     # A comment above a definition lies outside it, where one may well stand already.

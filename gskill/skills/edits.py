@@ -211,8 +211,9 @@ def _edited(file: File | None, edit: Edit) -> File | None:
 
 
 def _edited_bytes(old: bytes, edit: Edit) -> bytes:
-    """In the file's own encoding."""
-    encoding = "utf-8" if old.isascii() else encoding_of(old)
+    """Apply the edit in the file's own encoding."""
+    is_plain_ascii = old.isascii() and b"\0" not in old
+    encoding = "utf-8" if is_plain_ascii else encoding_of(old)
     text = _edited_text(old.decode(encoding), edit)
     if encoding in ("utf-16", "utf-32"):
         order = "le" if old.startswith(codecs.BOM_LE) else "be"
@@ -276,7 +277,7 @@ def proposal_between(parent: Skill, child: Skill) -> Proposal:
         if is_legacy(file.data) and not (old and is_legacy(old.data)):
             raise _does_not_apply(Edit(path, "write"), _NOT_UTF_8)
         text = decode(file.data, path)
-        if not old and encoding_of(file.data) not in ("utf-16", "utf-32"):
+        if not old and not encoding_of(file.data).startswith(("utf-16", "utf-32")):
             text = file.data.decode()  # a new file is written as given, so keep its line ends
         edits.append(Edit(path, "write", text))
     return Proposal(tuple(edits))

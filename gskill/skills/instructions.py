@@ -4,15 +4,17 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-
-from markdown_it import MarkdownIt
-from markdown_it.token import Token
+from typing import TYPE_CHECKING
 
 from gskill.core.errors import InputError
+from gskill.core.markdown import block_tokens, tokens
 from gskill.core.skill import Skill
 from gskill.core.text import text_or_nothing
 from gskill.core.tree import Tree, resolve
 from gskill.skills.frontmatter import split_document
+
+if TYPE_CHECKING:
+    from markdown_it.token import Token
 
 # By the host that made each kind. `folder` is the part of the repository that a file speaks of.
 _KINDS = {
@@ -29,7 +31,6 @@ _NOT_THE_TEAMS = re.compile(r"(^|/)(node_modules|\.venv|site-packages|vendor|\.g
 _IMPORT = re.compile(r"(?:^|(?<=\s))@((?:[^\s\\]|\\ )+)")
 _ENDS_A_CLAUSE = ".,;:!?)]}"
 _COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
-_MARKDOWN = MarkdownIt("commonmark")
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +79,7 @@ def without_block_comments(text: str) -> str:
     if "<!--" not in text:
         return text
     lines = text.split("\n")
-    for block in reversed(_MARKDOWN.parse(text)):
+    for block in reversed(block_tokens(text)):
         if block.map and block.level == 0 and _is_comment(block):
             first, stop = block.map
             rest = _COMMENT.sub("", "\n".join(lines[first:stop]))
@@ -107,7 +108,7 @@ def imports_in(path: str, text: str, in_list_code: bool = False) -> Iterator[Imp
 def _prose_of(body: str, in_list_code: bool) -> Iterator[tuple[int, str]]:
     """Yield each run of text that may hold an import, with its line, counted from 0."""
     is_in_tight_list = False
-    for block in _MARKDOWN.parse(body):
+    for block in tokens(body):
         line = block.map[0] if block.map else 0
         if _is_comment(block):
             yield line, _COMMENT.sub("", block.content)
@@ -121,7 +122,7 @@ def _prose_of(body: str, in_list_code: bool) -> Iterator[tuple[int, str]]:
         is_in_tight_list = block.type == "paragraph_open" and block.hidden
 
 
-def _is_comment(block: Token) -> bool:
+def _is_comment(block: "Token") -> bool:
     opens = block.content.lstrip().startswith("<!--")
     return block.type == "html_block" and opens and "-->" in block.content
 

@@ -9,14 +9,14 @@ from math import ceil
 from gskill.core.proposal import Reason, Rejection
 from gskill.core.skill import Skill
 from gskill.core.task import Task
-from gskill.core.text import WORD, decode_leniently
+from gskill.core.text import decode_leniently
+from gskill.core.words import words
 from gskill.skills.passages import Kind, as_compared, check_texts, passages
 
 # Passages are indexed as runs of this many words, end to end, and looked for at every offset.
 _RUN = 5
 _RUNS_IN_A_COPY = 6
 _SHARE_OF_A_SHORT_PASSAGE = 0.75
-_ASCII_GAPS = {code: chr(code) if re.match(WORD, chr(code)) else " " for code in range(128)}
 _STANDARD = re.compile(r"(utf|sha|iso|rfc|pep|http|latin|python|ipv|x86)[-_.\d]*")
 
 # They name no task and quote none, as that task may be held out.
@@ -39,17 +39,17 @@ class LeakAudit:
         self._ids: dict[str, set[tuple[str, str]]] = {}  # by the word least likely in prose
         for name in {str(task.id).casefold() for task in tasks}:
             if pattern := _naming_pattern(name):
-                word = max(_words(name), key=lambda w: (not w.isalpha(), len(w)))
+                word = max(words(name), key=lambda w: (not w.isalpha(), len(w)))
                 self._ids.setdefault(word, set()).add((name, pattern))
         self._checks = set(check_texts(tasks))
         texts = passages(tasks)
         self._holders, self._enough = _index(texts, len(tasks))
         # Issues written from one template share their runs, yet a whole one is still a copy.
         self._wholes: dict[int, dict[int, set[int]]] = {}  # by first run, then by length
-        for words in (_words(text.casefold()) for kind, text in texts if kind != "code"):
-            if len(words) >= 2 * _RUN:
-                lengths = self._wholes.setdefault(hash(tuple(words[:_RUN])), {})
-                lengths.setdefault(len(words), set()).add(hash(tuple(words)))
+        for found in (words(text) for kind, text in texts if kind != "code"):
+            if len(found) >= 2 * _RUN:
+                lengths = self._wholes.setdefault(hash(tuple(found[:_RUN])), {})
+                lengths.setdefault(len(found), set()).add(hash(tuple(found)))
         self._scan = lru_cache(maxsize=512)(self._scan_file)
 
     def __call__(self, parent: Skill, candidate: Skill) -> None:
@@ -57,7 +57,8 @@ class LeakAudit:
             raise Rejection(Reason.LEAK, _QUOTES_A_CHECK)
         if not self._ids and not self._holders and not self._wholes:
             return
-        (old_ids, old_runs), (ids, runs) = self._found_in(parent), self._found_in(candidate)
+        old_ids, old_runs = self._found_in(parent)
+        ids, runs = self._found_in(candidate)
         if ids - old_ids:
             raise Rejection(Reason.LEAK, _NAMES_A_TASK)
         if runs - old_runs - self._holders.keys():
@@ -80,15 +81,15 @@ class LeakAudit:
     def _scan_file(self, path: str, data: bytes) -> tuple[set[str], set[int]]:
         """The ids that the file names, and the hashes of the runs and whole passages in it."""
         text = _text(path, data)
-        words = _words(text)
-        suspects = (entry for word in self._ids.keys() & words for entry in self._ids[word])
+        found = words(text)
+        suspects = (entry for word in self._ids.keys() & found for entry in self._ids[word])
         ids = {name for name, pattern in suspects if name in text and re.search(pattern, text)}
-        windows = list(_windows(words))
+        windows = list(_windows(found))
         wholes = {
             whole
             for at, run in enumerate(windows)
             for length, known in self._wholes.get(run, {}).items()
-            if (whole := hash(tuple(words[at : at + length]))) in known
+            if (whole := hash(tuple(found[at : at + length]))) in known
         }
         return ids, (self._holders.keys() & windows) | wholes
 
@@ -97,7 +98,7 @@ class LeakAudit:
         seen = set()
         for path, file in skill.files.items():
             free = 0
-            for at, run in enumerate(_windows(_words(_text(path, file.data)))):
+            for at, run in enumerate(_windows(words(_text(path, file.data)))):
                 if at >= free and run not in seen and passage in self._holders.get(run, ()):
                     seen.add(run)
                     free = at + _RUN
@@ -108,13 +109,8 @@ def _text(path: str, data: bytes) -> str:
     return f"{path}\n{decode_leniently(data)}".casefold()
 
 
-def _words(text: str) -> list[str]:
-    # The first way is several times faster, and every candidate comes through here.
-    return text.translate(_ASCII_GAPS).split() if text.isascii() else re.findall(WORD, text)
-
-
-def _windows(words: list[str]) -> Iterator[int]:
-    return map(hash, zip(*(words[offset:] for offset in range(_RUN)), strict=False))
+def _windows(found: list[str]) -> Iterator[int]:
+    return map(hash, zip(*(found[offset:] for offset in range(_RUN)), strict=False))
 
 
 def _naming_pattern(name: str) -> str | None:
@@ -136,9 +132,9 @@ def _index(texts: set[tuple[Kind, str]], tasks: int) -> tuple[dict[int, list[int
     holders: dict[int, list[int]] = {}
     allowed = []
     for passage, (kind, text) in enumerate(texts):
-        lines = [_words(line) for line in text.casefold().split("\n")]
-        words = iter([word for line in lines for word in line])
-        for run in set(map(hash, zip(*[words] * _RUN, strict=False))):
+        lines = [words(line) for line in text.split("\n")]
+        found = iter([word for line in lines for word in line])
+        for run in set(map(hash, zip(*[found] * _RUN, strict=False))):
             holders.setdefault(run, []).append(passage)
         # However long they are, two lines of code stay a quotation.
         two_lines = sum(sorted(map(len, lines))[-2:]) // _RUN if kind == "code" else 0

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from gskill.core.errors import InputError
+from gskill.core.markdown import SHELL_LANGUAGES, code_blocks
 from gskill.core.skill import Skill
 from gskill.core.tree import File, Tree
 from gskill.disk.files import read_bytes
@@ -16,7 +17,8 @@ from gskill.syntax.languages import is_script
 _IN_CODEX = re.compile(rb"(?m)^\s*allow_implicit_invocation:\s*['\"]?false")
 _ABOVE = re.compile(r"(?<![\w.])(?:\.\./)+([\w-][\w./-]*)|skills/([\w-]+)/")
 _NAMED = re.compile(r"[`/$]([\w-]+)(?![\w/-])|(?<![\w/-])([\w-]+)`? skill\b")
-_MOST_SIBLINGS, _LARGEST_PAGE = 20, 1_000_000
+_MOST_SIBLINGS = 20
+_LARGEST_PAGE = 1_000_000
 
 
 def manual_only(skill: Skill) -> str:
@@ -43,14 +45,16 @@ def tools_needed(skill: Skill) -> str:
 
 
 def shows_commands(skill: Skill) -> bool:
-    """They may be there to be run, or only to be told of."""
-    return bool(re.search(r"(?m)^\s*```(bash|sh|shell|zsh|console)\b", _pages(skill)))
+    """Tell whether it has a block of shell commands, be they to run or only to tell of."""
+    pages = [file.text for path, file in skill.files.items() if is_markdown(path)]
+    return any(block.language in SHELL_LANGUAGES for page in pages for block in code_blocks(page))
 
 
 def siblings_of(skill: Skill, folder: Path) -> Tree:
     """The skills and pages beside its folder that it points to, and those that they do."""
     found: dict[str, File] = {}
-    waiting, taken = [skill], {folder.name}
+    waiting = [skill]
+    taken = {folder.name}
     while waiting:
         for place in _places_named(waiting.pop(), folder.parent):
             name = place.relative_to(folder.parent).as_posix()

@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Literal
 
-from markdown_it import MarkdownIt
-
+from gskill.core.markdown import block_tokens
 from gskill.skills.frontmatter import split_document
 
 KEEP_MARK = re.compile(r"<!--\s*gskill:\s*keep\s*-->[ \t]*$", re.IGNORECASE | re.MULTILINE)
@@ -15,7 +14,6 @@ KEEP_MARK = re.compile(r"<!--\s*gskill:\s*keep\s*-->[ \t]*$", re.IGNORECASE | re
 # A lead is the sentence that introduces a list. Fixed are frontmatter, comments and link targets.
 PartKind = Literal["rule", "item", "heading", "lead", "fixed"]
 
-_MARKDOWN = MarkdownIt("commonmark").enable("table").disable("inline")
 _ILLUSTRATIONS = ("fence", "code_block", "table_open")
 _REFERS_BACK = re.compile(
     r"[\W_]*(then|otherwise|instead(?! of)|else|however|but|and|or|afterwards"
@@ -89,7 +87,7 @@ def kept_passages(text: str) -> list[str]:
 def _starts(lines: Sequence[str], body: int) -> list[tuple[int, str, int]]:
     """The first line of each block, its kind as markdown-it names it, and a heading's level."""
     starts, covered = {0: ("", 0)} if lines else {}, set[int]()
-    for token in _MARKDOWN.parse("".join(lines[body:])):
+    for token in block_tokens("".join(lines[body:]), tables=True):
         # A numbered list is a procedure, so only a bullet list is cut into its items.
         is_item = token.type == "list_item_open" and token.level == 1 and token.markup in "-*+"
         if token.map and (token.level == 0 or is_item):

@@ -5,17 +5,13 @@ import posixpath
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cache, lru_cache, partial
-from typing import TYPE_CHECKING
+from functools import lru_cache, partial
 from urllib.parse import unquote
 
+from gskill.core.markdown import inline_tokens
 from gskill.core.skill import Skill
 from gskill.core.tree import resolve
 from gskill.skills.frontmatter import read_page
-
-if TYPE_CHECKING:
-    from markdown_it import MarkdownIt
-    from markdown_it.token import Token
 
 _URL = re.compile(r"[a-z][a-z0-9+.-]*:|//", re.IGNORECASE)
 # Finds every link's target, and some that are not links, such as those in code.
@@ -86,18 +82,6 @@ def file_part(target: str) -> str:
     return "" if _URL.match(target) else target
 
 
-def inline_tokens(text: str, holding: str = "]") -> Iterator[tuple["Token", int]]:
-    """Of the paragraphs that hold a bracket or `holding`, each token with its line, from 0."""
-    blocks, inline = _parsers()
-    definitions: dict[str, object] = {}
-    for block in blocks.parse(text, definitions):
-        if block.type == "inline" and (holding in block.content or "]" in block.content):
-            line = block.map[0] if block.map else 0
-            for token in inline.parseInline(block.content, definitions)[0].children or ():
-                line += token.type in ("softbreak", "hardbreak")
-                yield token, line
-
-
 def mentioned_in(skill: Skill, path: str) -> str | None:
     """A Markdown file of the skill that names `path`, in a link or not."""
     pattern = re.compile(rb"(?<![\w./-])(?:\./)?%b(?![\w/-])" % re.escape(os.fsencode(path)))
@@ -116,9 +100,11 @@ def _scan(data: bytes) -> tuple[tuple[Reference, ...], tuple[Reference, ...]]:
     text = document.body
     named = []
     for pattern, group in ((_ROOTED, 1), (_MENTIONED, 0)):
-        line, counted = document.body_line, 0
+        line = document.body_line
+        counted = 0
         for match in pattern.finditer(text):
-            line, counted = line + text.count("\n", counted, match.start()), match.start()
+            line += text.count("\n", counted, match.start())
+            counted = match.start()
             named.append(Reference(match[group], line, from_root=True))
     targets = dict.fromkeys(_MAYBE_LINK.findall(text))
     return tuple(named), tuple(Reference(target, 0) for target in targets)
@@ -133,10 +119,3 @@ def _links(data: bytes) -> tuple[Reference, ...]:
         if (target := token.attrs.get("href") or token.attrs.get("src"))
         and not re.match(SKILL_ROOT, unquote(str(target)))
     )
-
-
-@cache
-def _parsers() -> tuple["MarkdownIt", "MarkdownIt"]:
-    from markdown_it import MarkdownIt
-
-    return MarkdownIt("commonmark").disable("inline"), MarkdownIt("commonmark")

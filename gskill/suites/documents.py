@@ -46,7 +46,7 @@ def parse_json(text: str, source: str, notes: SuiteNotes | None = None) -> Value
     for string in re.finditer(_STRING, text) if "\\" in text else ():
         if notes and (fault := misreadings.in_quotes(string[0], "JSON")):
             line, counted = line + text.count("\n", counted, string.start()), string.start()
-            notes.add("misread", line, fault)
+            notes.misread(line, fault)
     return values[0] if len(values) == 1 else values
 
 
@@ -65,7 +65,7 @@ def parse_yaml(
         raise LineError(source, error.line + first_line - 1, error.problem) from None
     if notes:
         for line, fault in misreadings.in_yaml(text):
-            notes.add("misread", line + first_line - 1, fault)
+            notes.misread(line + first_line - 1, fault)
     return None if node is None else _value(node, source, first_line)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from gskill.core.errors import InputError
 from gskill.core.matching import glob_matches
-from gskill.core.text import decode
+from gskill.core.text import decode_unicode
 from gskill.core.tree import File, Tree, is_safe_path
 from gskill.disk.files import read_document
 from gskill.disk.skill_folder import MAX_SKILL_BYTES, is_cache, is_left_out, read_skill_tree
@@ -68,7 +68,7 @@ class CaseInputs:
         if not self._place(path) and self._place(f"tests/{path}"):
             path = f"tests/{path}"
         file = self._find(path, case).get(path)
-        return decode(file.data, path) if file else None
+        return decode_unicode(file.data, path) if file else None
 
     def _judge_beside_suite(self, path: str) -> Path | None:
         """A suite that is kept outside the skill brings its judges along, in its own evals/."""

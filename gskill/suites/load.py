@@ -8,9 +8,10 @@ from itertools import count, islice
 from pathlib import Path
 
 from gskill.core.errors import InputError
-from gskill.core.skill import is_eval_path, is_testing_advice
+from gskill.core.markdown import code_blocks, only_block
+from gskill.core.skill import CASE_FIELD, is_eval_path, is_testing_advice
 from gskill.core.tree import File
-from gskill.disk.files import read_document
+from gskill.disk.files import read_any_text, read_document
 from gskill.skills.folder import skill_around
 from gskill.suites.cases import read_case
 from gskill.suites.documents import parse_json, parse_yaml
@@ -28,8 +29,6 @@ _SUITE_IN_EVALS = re.compile(
     r"(evals?|cases|(eval|test)[-_](cases|queries|set)|task_suite"
     r"|triggers?([-_](evals?|cases|tests|queries|set))?)\.(jsonl?|ya?ml)|tests?\.md"
 )
-_FENCE = re.compile(r"^(```|~~~)", re.MULTILINE)
-_WHOLLY_FENCED = re.compile(r"(\s*+)```\w*(\n.*\n)```", re.DOTALL)
 
 
 def find_suites(skill_folder: Path) -> list[Path]:
@@ -54,8 +53,11 @@ def load_suite(path: Path, skill_folder: Path | None = None) -> Suite:
     if path.exists() and not path.is_file():
         raise InputError(f"{path} is not a file. Name an eval file, such as evals/evals.json.")
     text = read_document(path, MAX_SUITE_BYTES)
-    notes = SuiteNotes()
+    notes = SuiteNotes(text)
     if _is_markdown(path, text):
+        # A case has at most three of these fields, so the page need not be parsed to refuse it.
+        if len(CASE_FIELD.findall(text)) > 3 * MAX_CASES:
+            raise _too_many_cases(path)
         cases = read_test_md(text, str(path), notes)
         if not cases:
             raise InputError(f"{path} has no cases. Add a fenced YAML block with `trigger:`.")
@@ -65,7 +67,7 @@ def load_suite(path: Path, skill_folder: Path | None = None) -> Suite:
         inputs = CaseInputs(path, folder, notes, strict=skill_folder is not None)
         suite = _read_document(path, _parse(path, text, notes), notes, inputs)
     if len(suite.cases) > MAX_CASES:
-        raise InputError(f"{path} has more than {MAX_CASES:,} cases. Split it.")
+        raise _too_many_cases(path)
     cases = list(_with_unique_ids(suite.cases, notes))
     for case in cases:
         if not case.task.checks:
@@ -75,7 +77,7 @@ def load_suite(path: Path, skill_folder: Path | None = None) -> Suite:
         if any(match and "\u00a0" in match.pattern for match in matches):
             message = "A check holds a no-break space (U+00A0), which no plain space matches."
             notes.add("misread", case.line, f"{message} Retype it, unless you mean that.")
-    return replace(suite, cases=tuple(cases), notes=notes.gathered())
+    return replace(suite, cases=tuple(cases), notes=notes.gathered(), doubts=notes.deciding())
 
 
 def _entries(folder: Path) -> list[Path]:
@@ -89,7 +91,7 @@ def _is_prose(path: Path) -> bool:
     if path.suffix.lower() != ".md":
         return False
     try:
-        return is_testing_advice(path.name, File(read_document(path, MAX_SUITE_BYTES).encode()))
+        return is_testing_advice(path.name, File(read_any_text(path, MAX_SUITE_BYTES).encode()))
     except InputError:
         return False
 
@@ -103,12 +105,12 @@ def _home_of(path: Path) -> Path:
 def _is_markdown(path: Path, text: str) -> bool:
     suffix = path.suffix.lower()
     is_data = suffix in (".json", ".jsonl", ".yaml", ".yml")
-    return suffix in (".md", ".markdown") or (not is_data and bool(_FENCE.search(text)))
+    return suffix in (".md", ".markdown") or (not is_data and bool(code_blocks(text)))
 
 
 def _parse(path: Path, text: str, notes: SuiteNotes) -> Value:
-    if fenced := _WHOLLY_FENCED.fullmatch(text.rstrip()):  # as pasted from a chat
-        text = fenced[1] + fenced[2]
+    if block := only_block(text):  # as pasted from a chat
+        text = "\n" * (block.start + 1) + block.code  # errors name the file's own lines
     suffix = path.suffix.lower()
     if suffix.startswith(".json") or (
         suffix not in (".yaml", ".yml") and text.lstrip()[:1] in "[{"
@@ -127,6 +129,8 @@ def _read_document(path: Path, document: Value, notes: SuiteNotes, inputs: CaseI
     found = list(islice(find_cases(document, notes), MAX_CASES + 1))
     if not found:
         raise _no_cases(path, document)
+    if len(found) > MAX_CASES:
+        raise _too_many_cases(path)
     cases = tuple(read_case(record, triggers, notes, inputs) for record, triggers in found)
     kind: Format = "triggers" if all(case.is_trigger for case in cases) else "evals"
     if any("judge" in record for record, _ in found):
@@ -136,6 +140,10 @@ def _read_document(path: Path, document: Value, notes: SuiteNotes, inputs: CaseI
 
 def _is_case(document: LocatedMapping) -> bool:
     return not has_case_list(document) and bool(document.first(("prompt", "query", "question")))
+
+
+def _too_many_cases(path: Path) -> InputError:
+    return InputError(f"{path} has more than {MAX_CASES:,} cases. Split it.")
 
 
 def _no_cases(path: Path, document: Value) -> InputError:

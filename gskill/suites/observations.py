@@ -107,7 +107,7 @@ class SearchAssertion:
         if mode == "regex" and isinstance(spec.fields[key], list):
             for text in filter(_CHARACTER_RANGES.fullmatch, patterns):
                 message = f"[{text}] is read as a list, and not as a regex. Put it in quotes."
-                self.notes.add("misread", spec.line, message)
+                self.notes.add("misread", spec.line, message, may_decide=True)
         flags = spec.text("flags")
         inline = "".join(flag for flag in "ms" if flag in flags) if mode == "regex" else ""
         ignore_case = self._ignores_case(spec) or kind.ignore_case or "i" in flags.lower()

@@ -48,6 +48,7 @@ class Suite:
     cases: tuple[Case, ...]
     notes: tuple[SuiteNote, ...] = ()
     trigger_threshold: float | None = None  # the share of runs that must load the skill
+    doubts: tuple[SuiteNote, ...] = ()  # the notes on which grades would rest
 
     @property
     def tasks(self) -> tuple[Task, ...]:

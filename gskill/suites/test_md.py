@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from gskill.core.cases import CaseCheck, CommandCheck, Mode, RubricCheck, TextPattern
 from gskill.core.errors import LineError
+from gskill.core.markdown import block_tokens
 from gskill.core.skill import CASE_FIELD
 from gskill.core.task import Task
 from gskill.suites.cases import with_origin
@@ -35,10 +36,8 @@ def read_test_md(text: str, source: str, notes: SuiteNotes) -> list[Case]:
 
 
 def _blocks(text: str, notes: SuiteNotes) -> Iterator[tuple[str, int]]:
-    from markdown_it import MarkdownIt
-
-    # Without its HTML rule, a fence right after <details> is still a fence.
-    for token in MarkdownIt("commonmark").disable(["inline", "html_block"]).parse(text):
+    """Yield the YAML of each block that is a case or the header, with its first line."""
+    for token in block_tokens(text, html=False):
         line = token.map[0] + 1 if token.map else 1
         is_yaml = token.info.strip().lower().startswith(("yaml", "yml"))
         is_case = CASE_FIELD.search(token.content)
@@ -56,7 +55,7 @@ def _case(record: LocatedMapping, notes: SuiteNotes) -> Case:
             "`expected_output` has no value, so any output passes. Put text such as null, ~ or "
             "a # heading in quotes, or remove the field."
         )
-        notes.add("misread", record.line, message)
+        notes.add("misread", record.line, message, may_decide=True)
     trigger = record.text("trigger")
     expected = as_text(record.take("expected_agent_response")).strip()
     runs_agent = not record.flag("skip_agent") and bool(trigger.strip())

@@ -6,7 +6,8 @@ from gskill.suites.suite import Suite
 
 def describe(suite: Suite) -> str:
     count = len(suite.cases)
-    lines = [f"{suite.path}: {count} case{'s' * (count != 1)} ({suite.format})"]
+    noun = "case" if count == 1 else "cases"
+    lines = [f"{suite.path}: {count} {noun} ({suite.format})"]
     for case in suite.cases:
         task = case.task
         prompt = "(runs no agent)" if task.prompt is None else task.prompt

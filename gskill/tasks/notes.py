@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from gskill.checks.expected import is_changelog
 from gskill.core.tree import File
+from gskill.core.words import words
 
 # A list item or a paragraph. Entries move between files and get rewrapped, and keep their words.
 _BLOCK = re.compile(rb"(?m)^[ \t]*\S.*\n?(?:(?![ \t]*(?:[-*+] |#|\d+\. |\r?$)).+\n?)*")
@@ -26,15 +27,15 @@ def without_passages(
     if in_changelog := is_changelog(path, file):
         references = {number for text in (*blocks, message) for number in _cited(text)}
         blocks.append(re.sub(rb"^\w+(\(.*?\))?!?: ", b"", message.partition(b"\n")[0]))
-    written = [words for words in map(_words, blocks) if len(words) >= _FEWEST_WORDS]
+    written = [own for own in map(_vocabulary, blocks) if len(own) >= _FEWEST_WORDS]
 
     def tells(block: bytes) -> bool:
-        words = _words(block)
+        own = _vocabulary(block)
         if not in_changelog:
-            return any(len(words & w) >= 0.75 * max(len(w), len(words) / 2) for w in written)
+            return any(len(own & w) >= 0.75 * max(len(w), len(own) / 2) for w in written)
         # Nobody misses an entry too many, so less will do.
         named = commit[:7].encode() in block or references & _cited(block)
-        return bool(named) or any(len(words & w) >= 0.6 * len(w) for w in written)
+        return bool(named) or any(len(own & w) >= 0.6 * len(w) for w in written)
 
     def kept(block: re.Match[bytes]) -> bytes:
         return b"" if not _HEADING.match(block[0]) and tells(block[0]) else block[0]
@@ -46,13 +47,13 @@ def new_passages(old: File, new: File) -> list[str]:
     """The whole list items and paragraphs that `new` adds. One that it only edits is not new."""
     before = _BLOCK.findall(old.data)
     after = _BLOCK.findall(new.data)
-    gone = [_words(block) for block in set(before) - set(after)]
-    known = set(map(_words, before))
+    gone = [_vocabulary(block) for block in set(before) - set(after)]
+    known = set(map(_vocabulary, before))
     passages = []
     for block in after:
-        words = _words(block)
-        is_edited = any(2 * len(words & other) > max(len(other), _FEWEST_WORDS) for other in gone)
-        if words not in known and not is_edited:
+        own = _vocabulary(block)
+        is_edited = any(2 * len(own & other) > max(len(other), _FEWEST_WORDS) for other in gone)
+        if own not in known and not is_edited:
             passages.append(File(block).text.strip())
     return passages
 
@@ -63,5 +64,7 @@ def _cited(text: bytes) -> set[bytes]:
 
 
 @lru_cache(maxsize=50_000)
-def _words(text: bytes) -> frozenset[bytes]:
-    return frozenset(re.findall(rb"[a-z_\x80-\xff]\w*", re.sub(rb"https?:\S+", b"", text.lower())))
+def _vocabulary(text: bytes) -> frozenset[str]:
+    """Return a passage's words, but for those of addresses and for numbers."""
+    prose = re.sub(r"https?:\S+", "", text.decode(errors="replace"))
+    return frozenset(word for word in words(prose) if not word[0].isdigit())

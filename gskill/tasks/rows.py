@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TextIO, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
@@ -18,6 +18,8 @@ MAX_BYTES = 200_000_000
 MAX_ROWS = 10_000
 
 _SPACE = re.compile(r"\s*")
+_BETWEEN_ROWS = re.compile(r"[\s,\[\ufeff]*")
+_PIECE = 4_000_000  # characters that are held at a time while rows are counted
 _DECODER = json.JSONDecoder(strict=False)  # a tab or a line break typed inside a string is harmless
 _Model = TypeVar("_Model", bound=BaseModel)
 
@@ -81,6 +83,9 @@ def _parquet_rows(path: Path) -> Iterator[ImportedRow]:
         table = pyarrow.parquet.ParquetFile(path)
         if table.metadata.num_rows > MAX_ROWS:
             raise _too_many(path)
+        groups = map(table.metadata.row_group, range(table.num_row_groups))
+        if sum(group.total_byte_size for group in groups) > MAX_BYTES:
+            raise InputError(f"{path} holds over {MAX_BYTES:,} bytes. Keep only the rows you need.")
         values = (value for batch in table.iter_batches(64) for value in batch.to_pylist())
         yield from (ImportedRow(f"row {number}", value) for number, value in enumerate(values, 1))
     except (pyarrow.ArrowException, OSError) as error:
@@ -90,6 +95,8 @@ def _parquet_rows(path: Path) -> Iterator[ImportedRow]:
 
 def _json_rows(path: Path) -> Iterator[ImportedRow]:
     """The items of a list, or one object after another. Reading goes on past a broken one."""
+    if _starts_with_too_many_rows(path):
+        raise _too_many(path)
     text = read_document(path, MAX_BYTES)
     position = skip_space(text, 0)
     in_list = text.startswith("[", position)
@@ -110,6 +117,29 @@ def _json_rows(path: Path) -> Iterator[ImportedRow]:
     if in_list and text[position:].strip() != "]":
         place = f"line {line + text.count(chr(10), counted, position)}"
         yield ImportedRow(place, None, "The list does not end here as it should.")
+
+
+def _starts_with_too_many_rows(path: Path) -> bool:
+    """Count a large file's rows up to any broken one, without holding the file or its rows."""
+    with suppress(OSError):
+        if not path.is_file() or not _PIECE < path.stat().st_size <= MAX_BYTES:
+            return False
+        with path.open(encoding="utf-8", errors="replace") as file:
+            return len(list(islice(_row_ends(file), MAX_ROWS + 1))) > MAX_ROWS
+    return False
+
+
+def _row_ends(file: TextIO) -> Iterator[int]:
+    rest = ""
+    while len(rest) < _PIECE and (piece := file.read(_PIECE)):
+        text = rest + piece
+        position = 0
+        # The piece ends in the middle of a row, which is tried again with the next piece.
+        with suppress(ValueError, RecursionError):
+            while between := _BETWEEN_ROWS.match(text, position):
+                _, position = _DECODER.raw_decode(text, between.end())
+                yield position
+        rest = text[position:]
 
 
 def _next_row(text: str, broken: int) -> int:

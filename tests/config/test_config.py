@@ -3,7 +3,7 @@ from unittest import mock
 
 import pytest
 
-from gskill.config.file import load_config
+from gskill.config.file import load_config, overridden
 from gskill.config.flags import overrides_from
 from gskill.core.errors import InputError
 from gskill.disk.files import bundled
@@ -35,6 +35,9 @@ def load(tmp_path):
         ("version: 2\nnovelty: 1", "Upgrade gskill"),
         ("- a", "one `key: value` a line"),
         ("seed: 1\nseed: 2", "seed"),
+        ("seed: 012", "012 in base 8"),
+        ("budget: {max_time: 2:30}", "2:30 in base 60"),
+        ("workers: yes", "yes as a truth value"),
         ("model: {name: x, api_base: 'https://me:secret@host'}", "must not hold a password"),
     ],
 )
@@ -45,7 +48,7 @@ def test_a_bad_config_is_named_in_one_line(load, text, message):
     assert "\n" not in str(raised.value) and "secret" not in str(raised.value)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_file_as_people_save_it(load, encoding):
     text = "skill:\r\n  description: café\r\nbudget:\r\n"
     text += "  max_time: 1h 30m\r\n  max_cost: $5\r\nmodel:\r\n"
@@ -55,6 +58,34 @@ def test_a_file_as_people_save_it(load, encoding):
         5400,
         5,
     )
+
+
+def test_a_config_that_is_not_unicode_is_refused_but_a_projects_dotenv_is_not(load, tmp_path):
+    with pytest.raises(InputError, match="Save it as UTF-8"):
+        load("skill: {description: café}", "cp1252")
+    (tmp_path / ".env").write_bytes("# café\nGSKILL_WORKERS=2\n".encode("cp1252"))
+    assert load("seed: 1").workers == 2
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        *("3.10", "010", "True", "no", "1e3", "1.0e+3", "null", "~", "", "0x1F", "1_000", "1:30"),
+        *("2024-01-02", "2024-13-45", ".inf", "+1", "=", "<<"),
+    ],
+)
+def test_variables_are_kept_as_typed(load, typed):
+    config = load(f"repository:\n  env:\n    VALUE: {typed}\n    ON: {typed}\n")
+    assert config.repository.env == {"VALUE": typed, "ON": typed}
+    assert config.notes == ()
+    stored = overridden(config.model_dump(mode="json"), {}, config.folder)
+    assert stored.repository.env == config.repository.env
+
+
+def test_an_alias_is_text_among_the_variables_alone(load):
+    config = load("repository: {timeout: &t 1.50, env: {<<: {A: 3.10}, T: *t}}")
+    assert config.repository.env == {"A": "3.10", "T": "1.50"}
+    assert config.repository.timeout == 1.5
 
 
 def test_flags_beat_the_environment_which_beats_dotenv_which_beats_the_file(load, tmp_path):

@@ -21,9 +21,6 @@ def loaded(tmp_path, text):
 @pytest.mark.parametrize(
     ("text", "said"),
     [
-        ("budget: {max_time: 2:30}", "2:30 as 150"),
-        ("seed: 012", "012 as 10"),
-        ("workers: yes", "yes as 1"),
         ("repository: {test: make check #fast\n}", "'#fast'"),
         (r'repository: {python: "env\bin"}', "backspace"),
     ],
@@ -42,9 +39,7 @@ def test_plain_values_get_no_note_and_a_changed_version_gets_advice(tmp_path):
 @pytest.mark.parametrize(
     ("settings", "advice"),
     [
-        ({"frozen": "SKILL.md, docs/law.md"}, "['SKILL.md', 'docs/law.md']"),
-        ({"frozen": "./SKILL.md"}, "no ./"),
-        ({"frozen": "Law.md"}, "docs/law.md?"),
+        ({"frozen": "later.md"}, "remove it"),
         ({"editable": "*.md,*.py"}, "write a list"),
         ({"frozen": ["docs/", "!law.md"], "editable": ["*.md", "scripts/**"]}, None),
         ({}, None),
@@ -56,11 +51,25 @@ def test_a_pattern_that_matches_no_file_of_the_skill(settings, advice):
     assert [advice in warning for warning in found] == [True] * bool(advice)
 
 
+@pytest.mark.parametrize(
+    ("pattern", "advice"),
+    [
+        ("SKILL.md, docs/law.md", "['SKILL.md', 'docs/law.md']"),
+        ("./SKILL.md", "no ./"),
+        ("Law.md", "docs/law.md?"),
+    ],
+)
+def test_a_mistyped_frozen_pattern_is_refused(pattern, advice):
+    skill = Skill.from_files({"SKILL.md": "", "docs/law.md": ""})
+    with pytest.raises(InputError, match=re.escape(advice)):
+        list(unmatched_in(SkillSettings(frozen=pattern), skill))
+
+
 def test_a_search_is_warned_before_it_starts(tmp_path):
-    loaded(tmp_path, "seed: 010\nskill: {frozen: rules.md}")
+    loaded(tmp_path, "seed: 1 #one\nskill: {frozen: rules.md}")
     folder = radio(tmp_path / "radio", [case("a")])
     done = gskill("evolve", "--skill", folder, "--model", "scripted", "--dry-run")
-    assert "010 as 8" in done.out and "'rules.md', which matches no file" in done.out
+    assert "'#one'" in done.out and "'rules.md', which matches no file" in done.out
 
 
 def test_the_doctor_names_the_repositorys_patterns_that_match_nothing(tmp_path):

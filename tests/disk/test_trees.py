@@ -1,4 +1,5 @@
 import os
+import tracemalloc
 
 import pytest
 
@@ -45,3 +46,23 @@ def test_a_missing_folder_is_named_once(tmp_path):
     with pytest.raises(InputError) as caught:
         read_tree(tmp_path / "gone")
     assert str(caught.value).count("gone") == 1
+
+
+def test_a_tree_past_the_limit_is_refused_before_it_is_in_memory(tmp_path):
+    for number in range(20):
+        with (tmp_path / f"{number}.bin").open("wb") as file:
+            file.truncate(10_000_000)
+    tracemalloc.start()
+    try:
+        with pytest.raises(InputError, match="more than the limit"):
+            read_tree(tmp_path, max_bytes=195_000_000)
+        assert tracemalloc.get_traced_memory()[1] < 30_000_000
+    finally:
+        tracemalloc.stop()
+
+
+def test_each_path_of_a_large_tree_is_asked_about_once(tmp_path):
+    write_changes(tmp_path, {"a": File(bytes(25_000_000)), "b": File(b"")})
+    asked = []
+    assert len(read_tree(tmp_path, skip=asked.append).files) == 2
+    assert sorted(asked) == ["a", "b"]

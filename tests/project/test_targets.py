@@ -1,5 +1,6 @@
 """Which of a project's instructions go on trial, and what may be exported."""
 
+import os
 import subprocess
 from dataclasses import replace
 from pathlib import Path
@@ -132,3 +133,14 @@ def test_an_import_does_not_show_a_hidden_test():
     assert definition in task.workspace.tree.files[path].text
     prompt = given(target, Tree(), task).instructions
     assert f'path="{path}"' in prompt and definition not in prompt
+
+
+@pytest.mark.parametrize("large", ["AGENTS.md", "docs/rules.md"])
+def test_an_oversized_page_is_refused_unread(large):
+    files = {"AGENTS.md": "@docs/rules.md\n", "docs/rules.md": "- A rule.\n", "HISTORY.md": ""}
+    write(Path.cwd(), files)
+    os.truncate("HISTORY.md", 10**10)  # sparse, and past the limit for a whole repository
+    assert on_trial({}, {"name": "shell"})[1].files.keys() == {"AGENTS.md", "docs/rules.md"}
+    os.truncate(large, 10**10)
+    with pytest.raises(InputError, match=f"{large} has over 500,000 bytes"):
+        on_trial({}, {"name": "shell"})

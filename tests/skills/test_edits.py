@@ -136,7 +136,7 @@ def test_untouched_lines_keep_mixed_line_ends():
         ("shift_jis", "テストが失敗したときに使います。バグを直してください。"),
         ("gbk", "测试失败时使用。请先运行测试。然后修复错误。"),
         ("cp1251", "Используйте, когда тесты падают."),
-        ("cp1250", "Použijte, když testy selžou. Spusťte je znovu."),  # which is misread
+        ("cp1250", "Použijte, když testy selžou. Spusťte je znovu."),
     ],
 )
 def test_a_legacy_file_keeps_its_bytes_and_takes_only_ascii(encoding, line):
@@ -147,6 +147,12 @@ def test_a_legacy_file_keeps_its_bytes_and_takes_only_ascii(encoding, line):
     for addition in ("→", "è", "я", "語"):
         with pytest.raises(Rejection, match="Save it as UTF-8"):
             edited(skill, {"append": addition})
+
+
+def test_utf16_with_no_mark_stays_so():
+    skill = Skill.from_files({"SKILL.md": "Round up, always.\n".encode("utf-16-le")})
+    result = edited(skill, {"append": "é"})
+    assert result.files["SKILL.md"].data == "Round up, always.\né\n".encode("utf-16-le")
 
 
 def test_an_ascii_file_takes_utf8_whatever_charset_it_speaks_of():

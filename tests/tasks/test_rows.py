@@ -62,3 +62,10 @@ def test_parquet(tmp_path):
 def test_a_file_that_cannot_be_used_is_refused(tmp_path, data, message):
     with pytest.raises(InputError, match=message):
         read(tmp_path, data)
+
+
+@pytest.mark.parametrize(("opening", "between"), [("", "\n"), ("[", ",")])
+def test_too_many_rows_are_refused_before_the_file_is_decoded(tmp_path, opening, between):
+    rows = between.join([json.dumps({"text": "x" * 500})] * (MAX_ROWS + 1))
+    with pytest.raises(InputError, match="over 10,000 rows"):
+        read(tmp_path, opening + rows + "\0")  # decoding would refuse the last byte

@@ -5,19 +5,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from markdown_it import MarkdownIt
-
+from gskill.core.markdown import block_tokens
 from gskill.scripts.commands.passages import SHELLS, SPAN, warns_off
 from gskill.skills.frontmatter import split_document
 from gskill.skills.references import file_part, references_where
 
 Form = Literal["span", "link", "prose", "block"]  # a command in a span counts as a block
 
-_MARKDOWN = MarkdownIt("commonmark").disable("inline")
 _MAX_LINE = 4_000
 _LINK = re.compile(r"\[[^\[\]]*\]\([^()]*\)|\w+://\S+")
 _REMOVAL = re.compile(r"\b(rm|rmdir|rimraf|mv) [^;&|]*")  # what these name is meant to go
-_WORD = re.compile(r"[^\s`'\"(),;|=│├└─\u3000-\u303f\uff00-\uffef]+")
+_MAYBE_PATH = re.compile(r"[^\s`'\"(),;|=│├└─\u3000-\u303f\uff00-\uffef]+")
 _PATH = re.compile(r"[\w.@+-]+(/[\w.@+\[\]-]+)*/?")
 _PLACE_IN_FILE = re.compile(r"(::.*|:[\w.-]*|#.*|(?<=[\w/])[.!?]+)$")
 _SYMBOL = re.compile(
@@ -64,18 +62,23 @@ class PageLine:
 
 def lines_of(page: str) -> dict[int, PageLine]:
     """Without frontmatter, comments and samples of code."""
-    document, lines = split_document(page), {}
-    source, heading, lead = document.body.split("\n"), "", ""
-    for token in _MARKDOWN.parse(document.body):
+    document = split_document(page)
+    source = document.body.split("\n")
+    lines = {}
+    heading = ""
+    lead = ""
+    for token in block_tokens(document.body):
         language = "".join(token.info.lower().split()[:1])
         is_block = token.type in ("fence", "code_block") and language in (*SHELLS, "plaintext")
         if token.type == "heading_open" and token.map:
-            heading, lead = source[token.map[0]], ""
+            heading = source[token.map[0]]
+            lead = ""
         if not token.map or not (is_block or token.type == "inline"):
             continue
         remark = ""
         for index in range(*token.map):
-            text, number = source[index][:_MAX_LINE], document.body_line + index
+            text = source[index][:_MAX_LINE]
+            number = document.body_line + index
             remark = text if is_block and text.lstrip().startswith("#") else remark
             lines[number] = PageLine(number, text, is_block, f"{heading}\n{lead}\n{remark}")
         introduces = token.content.rstrip("*_ ").endswith((":", "\uff1a"))
@@ -91,7 +94,7 @@ def paths_in(line: PageLine) -> Iterator[Mention]:
         pieces = [(SPAN.sub(" ", text).replace("**", " "), "prose")]
         pieces += [(span[2], "block" if " " in span[2] else "span") for span in SPAN.finditer(text)]
     for piece, form in pieces:
-        for word in _WORD.findall(_REMOVAL.sub("", piece)):
+        for word in _MAYBE_PATH.findall(_REMOVAL.sub("", piece)):
             path = _PLACE_IN_FILE.sub("", word)
             if _PATH.fullmatch(path) and ("/" in path or (form != "prose" and "." in path)):
                 yield line.mention(path, form)

@@ -22,7 +22,7 @@ from gskill.repair.revising.page_edits import (
     old_text,
 )
 from gskill.repair.revising.requirements import ABOUT_PAGES, Requirement, stated_in
-from gskill.repair.revising.wording import quotes, ranked, words
+from gskill.repair.revising.wording import quotes, ranked, telling_words
 from gskill.scripts.commands.documented import documented_commands
 from gskill.scripts.commands.mismatches import CommandMismatch, mismatches
 from gskill.scripts.options.interface import HELP, CommandInterface
@@ -164,7 +164,7 @@ class PageAligner:
                 yield from self._fix_sentence(page, number, prose.pop(number), self.request)
         for requirement in stated_in(self.request):
             for number in ranked(requirement, prose)[:1]:
-                if len(words(requirement) & words(prose[number])) > 2:
+                if len(telling_words(requirement) & telling_words(prose[number])) > 2:
                     yield from self._fix_sentence(page, number, prose.pop(number), requirement)
 
     def _fix_command(self, mismatch: CommandMismatch) -> Iterator[PageEdit]:
@@ -239,7 +239,7 @@ class PageAligner:
         if answer := self.asker.ask("FixSentence", line=text, requirement=requirement[:600]):
             new = line.removesuffix(text) + _MARKER.sub("", one_line(answer["right_line"]), count=1)
             # A small model's own words are no evidence, so it may use only those that it was shown.
-            if words(new) <= words(f"{line} {requirement}"):
+            if telling_words(new) <= telling_words(f"{line} {requirement}"):
                 yield PageEdit(page, number, number, new, "request")
 
 

@@ -7,16 +7,18 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Literal
 
+from gskill.core.markdown import code_blocks
 from gskill.core.proposal import Edit, Proposal
 from gskill.core.skill import Skill
 from gskill.repair.revising.requirements import Requirement
-from gskill.repair.revising.wording import quotes, words
+from gskill.repair.revising.wording import quotes, telling_words
 from gskill.scripts.commands.documented import documented_commands
 from gskill.scripts.commands.mismatches import CommandMismatch, mismatches
 from gskill.skills.edits import apply_edits
 from gskill.skills.frontmatter import split_document
 
-_MOST_NEW_LINES, _MOST_GROWTH = 40, 3000  # of one edit; the growth in characters
+_MOST_NEW_LINES = 40  # of one edit
+_MOST_GROWTH = 3000  # characters that one edit may add
 
 _BINDING = re.compile(
     r"\b(must|never|always|only|required?s?|shall|not|no|cannot|don't|exactly)\b", re.IGNORECASE
@@ -28,7 +30,6 @@ _HEDGE = re.compile(
 )
 _FLAG = re.compile(r"(?<![\w-])--?[A-Za-z][\w-]*")
 _COMMENT = re.compile(r"<!--|-->")
-_FENCE = re.compile(r"[ \t>]*(?:(?:[-*+]|\d+[.)]) +)?(`{3,}(?=[^`]*$)|~{3,})(.*)")
 _REMOVAL = re.compile(r"\b(remov|delet|drop|take .{1,60} out|get rid|no longer|obsolete)", re.I)
 
 
@@ -78,13 +79,11 @@ def _leaves_a_block_open(lines: Sequence[str], edit: PageEdit) -> bool:
 
 
 def _open_fence(lines: Sequence[str]) -> str:
-    opened = ""
-    for fence in filter(None, map(_FENCE.fullmatch, lines)):
-        if not opened:
-            opened = fence[1]
-        elif fence[1].startswith(opened) and not fence[2].strip():
-            opened = ""
-    return opened
+    """Return the fence of a block that is still open after these lines, if one is."""
+    blocks = code_blocks("\n".join(lines))
+    if blocks and not blocks[-1].is_closed:
+        return blocks[-1].fence
+    return ""
 
 
 def old_text(skill: Skill, edit: PageEdit) -> str:
@@ -177,7 +176,7 @@ def weakening(
     """What can be told from the words alone. Only the request can overrule a "must" or a "not"."""
     if old.strip() in new:
         return None  # it only adds
-    if not new.strip() or 2 * len(words(new)) < len(words(old)):
+    if not new.strip() or 2 * len(telling_words(new)) < len(telling_words(old)):
         return "it drops most of the text"
     allowed = {hedge.lower() for hedge in _HEDGE.findall(f"{old}\n{request}")}
     if hedge := next((h for h in _HEDGE.findall(new) if h.lower() not in allowed), None):

@@ -10,7 +10,7 @@ from gskill.core.evidence import Evidence
 from gskill.core.text import clip, one_line
 from gskill.repair.revising.asking import RepairQuestions
 from gskill.repair.revising.package import RepairableSkill, failures_text
-from gskill.repair.revising.wording import quotes, ranked, sentences, words
+from gskill.repair.revising.wording import quotes, ranked, statements, telling_words
 from gskill.scripts.index import ScriptNode
 from gskill.skills.frontmatter import split_document
 
@@ -84,7 +84,7 @@ def discover(
 
 
 def stated_in(request: str) -> list[str]:
-    return (sentences(request) or [one_line(request, 600)])[:_MOST_FROM_THE_REQUEST]
+    return (statements(request) or [one_line(request, 600)])[:_MOST_FROM_THE_REQUEST]
 
 
 def named_in(failure: Evidence, package: RepairableSkill) -> list[ScriptNode]:
@@ -108,8 +108,8 @@ def _sentence_by_sentence(
     promised = {
         sentence: path
         for path, text in package.pages.items()
-        for sentence in sentences(split_document(text).body)
-        if len(words(sentence) & words(request)) > 2 and sentence not in stated
+        for sentence in statements(split_document(text).body)
+        if len(telling_words(sentence) & telling_words(request)) > 2 and sentence not in stated
     }
     likeliest = ranked(request, {sentence: sentence for sentence in promised})
     stated |= {sentence: promised[sentence] for sentence in likeliest[:_MOST_FROM_PAGES]}
@@ -121,7 +121,7 @@ def _sentence_by_sentence(
         if nodes := named_in(failure, package):
             text = f"This must work: {one_line(str(failure.task), 200)}"
             found.append(Requirement(text, CHECK, str(failure.task), nodes[0].id))
-    rest = sentences(package.owners_request)[_MOST_FROM_THE_REQUEST:]
+    rest = statements(package.owners_request)[_MOST_FROM_THE_REQUEST:]
     why = f"A small model reads only the first {_MOST_FROM_THE_REQUEST} sentences of a request."
     return found + [
         Requirement(one_line(x, 600), REQUEST, x, reason=why, unread=True) for x in rest

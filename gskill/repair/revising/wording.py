@@ -6,39 +6,41 @@ from collections.abc import Mapping
 from math import log
 from typing import TypeVar
 
+from gskill.core.markdown import without_code_blocks
+from gskill.core.words import sentences, stems, words
+
 T = TypeVar("T")
 
 _FILLER = frozenset(
-    re.findall(
-        r"\w+",
+    words(
         "the and for that this with must should not are when from each any all its into than then "
-        "script scripts python self def return const let function import use does has have",
+        "script scripts python self def return const let function import use does has have"
     )
 )
+_HEADING = re.compile(r"^#.*", re.MULTILINE)
+_BLOCK_END = re.compile(r"\n\s*\n|\n(?=\s*(?:[-*+>|]|\d+[.)])\s)")
 _MARKER = re.compile(r"^\s*(?:[-*+>]|\d+[.)])\s+")
-_SENTENCE_END = re.compile(r"(?<=\w[.!?]|[`)\"][.!?])(?<!\b[a-z]\.[a-z]\.)(?<!\betc\.)(?<!\bvs\.) ")
 _SHORTEST_QUOTE = 2  # words
 
 
-def sentences(text: str) -> list[str]:
-    """Of prose and lists. Headings and code blocks state no requirement by themselves."""
-    prose = re.sub(r"(?ms)^\s*(```|~~~).*?^\s*\1|^#[^\n]*", "\n", text)
-    blocks = re.split(r"\n\s*\n|\n(?=\s*(?:[-*+>|]|\d+[.)])\s)", prose)
-    flat = (" ".join(_MARKER.sub("", block).split()) for block in blocks)
-    found = (s for block in flat for s in _SENTENCE_END.split(block))
-    return list(dict.fromkeys(s for s in found if " " in s))
+def statements(page: str) -> list[str]:
+    """Return the sentences of prose and lists. Headings and code state no requirement."""
+    prose = _HEADING.sub("", without_code_blocks(page))
+    found = []
+    for block in _BLOCK_END.split(prose):
+        found += sentences(_MARKER.sub("", block))
+    return list(dict.fromkeys(sentence for sentence in found if len(words(sentence)) > 1))
 
 
-def words(text: str) -> set[str]:
-    """Names are split at _ and at capitals, and cut to a stem, so that prose can match code."""
-    parts = (part.lower() for part in re.findall(r"[A-Z]?[a-z]{2,}|[A-Z]{3,}|\d+", text))
-    return {part.removesuffix("s")[:5] for part in parts if len(part) > 2 and part not in _FILLER}
+def telling_words(text: str) -> set[str]:
+    """Return the stems of all but the commonest words, so that prose can match code."""
+    return stems(text, _FILLER)
 
 
 def ranked(query: str, texts: Mapping[T, str]) -> list[T]:
     """Those that share a word with `query`, the likeliest first. Rare words count most."""
-    wanted = words(query)
-    own = {key: words(text) for key, text in texts.items()}
+    wanted = telling_words(query)
+    own = {key: telling_words(text) for key, text in texts.items()}
     spread = Counter(word for found in own.values() for word in found)
     scores = {
         key: sum(log(1 + len(own) / spread[word]) for word in sorted(found & wanted))
@@ -50,10 +52,11 @@ def ranked(query: str, texts: Mapping[T, str]) -> list[T]:
 
 def quotes(quote: str, text: str) -> bool:
     """Whether `text` holds it, apart from case, punctuation and words left out with an ellipsis."""
-    parts, whole = [_plain(part) for part in re.split(r"\.\.\.|…", quote)], _plain(text)
+    parts = [_plain(part) for part in re.split(r"\.\.\.|…", quote)]
+    whole = _plain(text)
     enough = sum(len(part.split()) for part in parts) >= min(_SHORTEST_QUOTE, len(whole.split()))
     return enough and any(map(str.strip, parts)) and all(part.strip() in whole for part in parts)
 
 
 def _plain(text: str) -> str:
-    return " ".join(re.findall(r"\w+", text.lower()))
+    return " ".join(words(text))

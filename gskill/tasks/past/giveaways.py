@@ -12,13 +12,14 @@ from gskill.core.errors import InputError
 from gskill.core.task import Task
 from gskill.core.text import text_or_nothing
 from gskill.core.tree import File, Tree
+from gskill.core.words import words_within_names
 from gskill.skills.answers import telling_lines
 from gskill.skills.instructions import is_instructions
 from gskill.skills.passages import fixed_lines
 from gskill.skills.references import is_markdown
 from gskill.tasks.git import files_at, read_files
 from gskill.tasks.past.declarations import declarations, is_defined
-from gskill.tasks.past.words import SourceWords, plain_words
+from gskill.tasks.past.words import SourceWords
 from gskill.tasks.sites import sites_of
 
 _FROM_HISTORY = re.compile(r"past-(?:work|fix|change)-(?P<commit>[0-9a-f]{10})")
@@ -195,5 +196,5 @@ def _code_names(line: str) -> set[str]:
 
 
 def _words(text: str) -> set[str]:
-    words = {word.lower().removesuffix("s") for word in plain_words(text)}
+    words = {word.lower().removesuffix("s") for word in words_within_names(text)}
     return {word for word in words if len(word) > 3 and not _EVERYDAY_WORDS.fullmatch(word)}

@@ -5,11 +5,12 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from gskill.core.errors import BudgetExhausted
 from gskill.core.tree import unified_diff
+from gskill.core.words import words_within_names
 from gskill.tasks.author import BugWriter
 from gskill.tasks.past.interface import Interface
 from gskill.tasks.past.sentences import as_sentence, opening, paragraphs
 from gskill.tasks.past.sides import ChangeSides, is_asking
-from gskill.tasks.past.words import SourceWords, plain_words
+from gskill.tasks.past.words import SourceWords
 
 _FEWEST_WORDS = 4
 _FEWEST_WORDS_OF_A_TITLE = 3
@@ -129,7 +130,7 @@ def _in_words(name: str) -> str:
     if " " in name:
         return name
     bare = re.sub(r"^[tT]est_?|Tests?$", "", name)
-    return " ".join(word if word.isupper() else word.lower() for word in plain_words(bare))
+    return " ".join(word if word.isupper() else word.lower() for word in words_within_names(bare))
 
 
 def _remark(source: str) -> str:

@@ -3,6 +3,9 @@
 import re
 from collections.abc import Callable, Iterator
 
+from gskill.core.markdown import code_blocks
+from gskill.core.words import sentences
+
 _REFERENCE = re.compile(
     r"[:{](?:issue|pr|gh\w*)[:}]`#?(\d+)[^`]*`|\[[^\]\n]*#(\d+)[^\]\n]*\]\([^)]*\)"
     r"|`#(\d+) <[^>]*>`_+|https?://\S+/(?:issues|pull|discussions)/(\d+)\S*"
@@ -28,7 +31,6 @@ _LAST_REFERENCES = re.compile(
 _ROLE = re.compile(r"[:{](?:py:)?(?:class|func|meth|attr|exc|data|mod|obj|ref|doc)[:}]`~?")
 _PARAGRAPH = re.compile(r"\n\s*\n|\n(?=\s*(?:[-*+]|\d+[.)]) )")
 _BULLET = re.compile(r"^(?:[-*+]|\d+[.)]) +")
-_SENTENCE_END = re.compile(r"(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<=[.!?])\s+(?=[A-Z`@#_])")
 _HOUSEKEEPING = re.compile(
     r"(?i)\W*((add|updat|fix|more|address|apply|run|includ)\w* )?"
     r"(the |a |some |unit |new |regression |all |full |focused |\d+ )*"
@@ -52,8 +54,9 @@ def paragraphs(text: str, is_unwanted: Callable[[str], bool]) -> Iterator[str]:
     text = _ROLE.sub("`", _NOISE.sub("", text))
     for paragraph in _PARAGRAPH.split(text):
         is_indented = paragraph.startswith("  ") and not _BULLET.match(paragraph.lstrip())
-        if "```" in paragraph or is_indented:
-            is_whole = paragraph.count("```") % 2 == 0
+        blocks = code_blocks(paragraph)
+        if blocks or is_indented:
+            is_whole = all(block.is_closed for block in blocks)
             if is_whole and not is_unwanted(paragraph) and not _ABOUT_TESTS.search(paragraph):
                 yield paragraph.strip("\n")
             continue
@@ -74,7 +77,7 @@ def as_sentence(words: str) -> str:
 def opening(text: str, limit: int) -> str:
     """As many of a text's first sentences as fit into `limit` characters, on one line."""
     kept = ""
-    for sentence in _SENTENCE_END.split(" ".join(text.split())):
+    for sentence in sentences(text):
         if len(kept) + len(sentence) > limit:
             break
         kept = f"{kept} {sentence}".strip()
@@ -95,7 +98,7 @@ def _without_kind(words: str) -> str:
 def _wanted_sentences(words: str, is_unwanted: Callable[[str], bool]) -> list[str]:
     kept = []
     follows_a_gap = False
-    for whole in _SENTENCE_END.split(_ASIDE.sub("", words)):
+    for whole in sentences(_ASIDE.sub("", words)):
         sentence = _LAST_REFERENCES.sub("", whole).strip()
         if not re.search(r"\w", sentence):
             continue

@@ -13,7 +13,6 @@ STRING_OR_COMMENT = re.compile(
 )
 PLACEHOLDER = re.compile(r"\$?\{[^{}]*\}|%[-+#.\d]*[a-zA-Z]|%\(\w+\)\w|\\[ntr]")
 DOCSTRING = re.compile(r'^(?P<lead>[^\n"#]*)"""(?P<text>.*?)"""', re.DOTALL | re.MULTILINE)
-_PLAIN_WORD = re.compile(r"[A-Z]{2,}\d*(?![a-z])|[A-Za-z][a-z]*\d*|\d+")
 
 
 @dataclass(frozen=True)
@@ -32,11 +31,6 @@ class SourceWords:
     @cached_property
     def names(self) -> set[str]:
         return set(NAME.findall(self.code))
-
-
-def plain_words(text: str) -> list[str]:
-    """The words of a text, with names such as `parse_row` and `parseRow` taken apart."""
-    return _PLAIN_WORD.findall(text)
 
 
 def _unless_documenting(found: re.Match[str]) -> str:

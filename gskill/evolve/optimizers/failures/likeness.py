@@ -10,11 +10,12 @@ from collections import Counter
 from collections.abc import Iterable
 
 from gskill.core.evidence import Evidence
+from gskill.core.words import words
 
 _LEAST_OVERLAP = 0.3
 _COMMON_SHARE = 0.6  # A word that occurs in a larger share of the failures tells nothing.
 _MOST_CHARACTERS = 2000
-_WORD = re.compile(r"[^\W\d]\w+|[<>=!+\-*/%&|]{1,2}")  # An operator counts as a word.
+_OPERATOR = re.compile(r"[<>=!+\-*/%&|]{1,2}")
 _CHANGED_LINE = re.compile(r"^[+-](?![+-]{2} )(.*)$", re.MULTILINE)
 
 
@@ -30,11 +31,11 @@ class FailureSimilarity:
 
     def add(self, task: int, failure: Evidence) -> None:
         changed_lines = _CHANGED_LINE.findall(failure.fix[:_MOST_CHARACTERS])
-        words: set[str] = set()
+        terms: set[str] = set()
         for text in [failure.feedback, *changed_lines]:
-            words.update(_WORD.findall(text[:_MOST_CHARACTERS]))
-        self._words[task] = frozenset(words)
-        self._failures_with.update(words)
+            terms.update(_terms(text[:_MOST_CHARACTERS]))
+        self._words[task] = frozenset(terms)
+        self._failures_with.update(terms)
 
     def alike(self, task: int, others: Iterable[int]) -> list[int]:
         """Return those of the other tasks that failed as this one did, the most alike first."""
@@ -55,6 +56,12 @@ class FailureSimilarity:
                 overlaps[other] = round(overlap, 6)
         return sorted(overlaps, key=lambda other: -overlaps[other])
 
-    def _weight(self, words: set[str]) -> float:
+    def _weight(self, terms: set[str]) -> float:
         # Sorted, since a sum of floats depends on their order.
-        return sum(1 / self._failures_with[word] ** 0.5 for word in sorted(words))
+        return sum(1 / self._failures_with[word] ** 0.5 for word in sorted(terms))
+
+
+def _terms(text: str) -> list[str]:
+    """Return a text's names and operators. Numbers and single letters are alike by chance."""
+    names = [word for word in words(text) if len(word) > 1 and not word[0].isdigit()]
+    return names + _OPERATOR.findall(text)
