@@ -133,7 +133,8 @@ class Experiment:
         """The environment of the tasks, or None if no sandbox is needed."""
         if self.suite and not self.suite.runs_scripts and not self.setup.uses_sandboxes():
             return None
-        return self.splits.train[0].workspace.environment
+        _, first = next(iter(self.splits))  # a run may have left out every training task
+        return first.workspace.environment
 
     @property
     def runs_commands(self) -> bool:
@@ -181,7 +182,7 @@ class Experiment:
         """Leave out a repository's files, which each worker fetches with its first rollout."""
         if self.suite:
             return self
-        task: Task = self.splits.train[0]
+        task: Task = next(task for _, task in self.splits)
         bare = replace(task, workspace=Workspace(environment=task.workspace.environment), fix={})
         return replace(self, splits=Splits((bare,), ()))
 
