@@ -1,6 +1,7 @@
 """The rows of a JSON, JSON Lines or Parquet file, each with its place in the file."""
 
 import json
+import math
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -86,11 +87,39 @@ def _parquet_rows(path: Path) -> Iterator[ImportedRow]:
         groups = map(table.metadata.row_group, range(table.num_row_groups))
         if sum(group.total_byte_size for group in groups) > MAX_BYTES:
             raise InputError(f"{path} holds over {MAX_BYTES:,} bytes. Keep only the rows you need.")
-        values = (value for batch in table.iter_batches(64) for value in batch.to_pylist())
-        yield from (ImportedRow(f"row {number}", value) for number, value in enumerate(values, 1))
+        # No task needs a time, and Python cannot hold every time that Parquet can.
+        columns = [f.name for f in table.schema_arrow if not pyarrow.types.is_temporal(f.type)]
+        number = 0
+        for batch in table.iter_batches(64, columns=columns):
+            for index in range(batch.num_rows):
+                number += 1
+                yield _parquet_row(f"row {number}", batch.slice(index, 1))
     except (pyarrow.ArrowException, OSError) as error:
         cause = one_line(str(error), 120)
         raise InputError(f"{path} is not a whole Parquet file ({cause}). Copy it again.") from None
+
+
+def _parquet_row(place: str, batch: Any) -> ImportedRow:
+    """Return the one row of `batch`, with its values as JSON would give them."""
+    try:
+        [row] = batch.to_pylist()
+        return ImportedRow(place, {name: _as_in_json(value) for name, value in row.items()})
+    except UnicodeDecodeError:
+        return ImportedRow(place, None, "It holds text that is not UTF-8.")
+    except (ValueError, OverflowError) as error:
+        return ImportedRow(place, None, f"A value cannot be read ({one_line(str(error), 120)}).")
+
+
+def _as_in_json(value: Any) -> Any:
+    """Some writers store text as bytes. pandas stores a gap as NaN, and 7 beside a gap as 7.0."""
+    if isinstance(value, bytes):
+        with suppress(UnicodeDecodeError):  # a column that no task needs may hold a picture
+            return value.decode()
+    if isinstance(value, float) and math.isnan(value):
+        return None
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
+    return value
 
 
 def _json_rows(path: Path) -> Iterator[ImportedRow]:

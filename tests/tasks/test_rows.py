@@ -54,6 +54,26 @@ def test_parquet(tmp_path):
         read(tmp_path, path.read_bytes()[:-20])
 
 
+def test_parquet_as_other_writers_store_it(tmp_path, monkeypatch):
+    columns = {
+        "id": [7.0, 8.0],
+        "text": ["é".encode(), b"x"],
+        "note": pyarrow.array([b"a", b"\xff"]).view(pyarrow.string()),
+        "picture": [b"\xff"] * 2,
+        "issue": [float("nan")] * 2,
+        "made": pyarrow.array([1, 2], pyarrow.timestamp("ns")),
+    }
+    path = tmp_path / "rows.parquet"
+    pyarrow.parquet.write_table(pyarrow.table(columns), path)
+    first, second = read_rows(path)
+    assert first.name == "7"
+    assert first.value == {"id": 7, "text": "é", "note": "a", "picture": b"\xff", "issue": None}
+    assert (second.place, second.fault) == ("row 2", "It holds text that is not UTF-8.")
+    monkeypatch.setattr("gskill.tasks.rows.MAX_BYTES", 10)
+    with pytest.raises(InputError, match="holds over 10 bytes"):
+        read_rows(path)
+
+
 @pytest.mark.parametrize(
     ("data", "message"),
     [("", "no rows"), ("[]", "no rows"), (b"\0\1", "not text"), ("{}\n" * (MAX_ROWS + 1), "over")],
