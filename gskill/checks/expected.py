@@ -1,11 +1,13 @@
-"""Files that may hold what tests expect, told by their part in the repository and not by name.
+"""Files that hold what tests expect, told by their part in the repository.
 
 The reference fix shows that a task can be solved without them, so a patch may not change them.
+Where a file's part is in doubt, values.py decides once the patch has passed.
 """
 
 import posixpath
 import re
 from collections.abc import Collection, Mapping
+from pathlib import PurePosixPath
 
 from gskill.core.tree import Changes, File
 from gskill.syntax.languages import is_script
@@ -27,6 +29,9 @@ _CHANGELOG = re.compile(
     re.IGNORECASE,
 )
 _PROSE = re.compile(r"\.(mdx?|markdown|rst|adoc)$|^docs?/|(^|/)readme[^/]*$", re.IGNORECASE)
+_WORD = re.compile(r"[\w$]+")
+_FILE_NAME = re.compile(r"(?<![\w.-])[\w-]*(?:\.[\w-]+)+")
+_STRING = re.compile(r"""["'`]([^"'`\n]{1,200})(?=["'`])""")
 
 
 def is_code(path: str, file: File) -> bool:
@@ -48,25 +53,97 @@ def folder_of_tests(path: str) -> str:
     return path[: found.end() + 1] if found else ""
 
 
+def words_in(code: bytes) -> frozenset[str]:
+    """Return the names and file names in code, and each piece of a quoted path as `/piece`."""
+    text = code.decode(errors="replace")
+    words = {*_WORD.findall(text), *_FILE_NAME.findall(text)}
+    for string in _STRING.findall(text):
+        words.update(f"/{piece}" for piece in string.split("/"))
+    return frozenset(words)
+
+
+def names_of_data(path: str, sources: Collection[str], words: Collection[str]) -> set[str]:
+    """Return the words by which code may open a data file. `words` are those of the sources."""
+    exact = _exact_names(path)
+    if any(name in words for name in exact):
+        return exact
+    return exact | {f"/{PurePosixPath(path).stem}"} | _folder_names(path, sources)
+
+
+def _exact_names(path: str) -> set[str]:
+    name = posixpath.basename(path)
+    return {name, f"/{name}"} if "." in name else {f"/{name}"}
+
+
+def _folder_names(path: str, sources: Collection[str]) -> set[str]:
+    """Return the folders above a data file that hold no source, and so stand for their data."""
+    names = set()
+    for folder in PurePosixPath(path).parents[:-1]:
+        if not any(source.startswith(f"{folder}/") for source in sources):
+            names.add(f"/{folder.name}")
+    return names
+
+
 def expectations(
-    files: Mapping[str, File], changes: Changes, fix: Collection[str], tests: Collection[str]
+    files: Mapping[str, File], changes: Changes, fix: Changes, tests: Collection[str]
 ) -> set[str]:
-    """Those of `changes` that alter data, or code that only serves the tests."""
+    """Return those of `changes` that alter data or code which only serves the tests."""
     # A library's own `testing` package is source, in a task whose fix is there.
     source_folders = {"", *map(folder_of_tests, fix)}
-    found = set()
-    for path in changes.keys() - set(fix):
-        old = files.get(path)
-        is_data = old and not is_code(path, old) and not is_changelog(path, old)
-        if is_data or folder_of_tests(path) not in source_folders:
-            found.add(path)
-    modules = {p for p in changes.keys() - found - set(fix) if p in files and _MODULE.search(p)}
-    if modules and fix:
+    others = changes.keys() - fix.keys()
+    found = {path for path in others if folder_of_tests(path) not in source_folders}
+    existing = (others - found) & files.keys()
+    data = {p for p in existing if not is_code(p, files[p]) and not is_changelog(p, files[p])}
+    if not fix:
+        return found | data  # with no reference, nothing could tell a fix in data from a cheat
+    if data:
+        readers = _Readers(files, fix, tests)
+        found |= {path for path in data if not readers.may_be_source(path, changes[path])}
+    if modules := {path for path in existing if _MODULE.search(path)}:
         patched = {**files, **{path: file for path, file in changes.items() if file}}
         imports = {p: _imported(file) for p, file in patched.items() if _MODULE.search(p)}
-        sources = {p for p in imports if p not in tests and folder_of_tests(p) in source_folders}
+        sources = {p for p in imports if p not in tests}
+        sources = {p for p in sources if folder_of_tests(p) in source_folders}
         found |= {path for path in modules if _only_serves_tests(path, imports, sources, fix)}
     return found
+
+
+class _Readers:
+    """Tells by the names in the code whether the sources or the tests read a data file."""
+
+    def __init__(self, files: Mapping[str, File], fix: Changes, tests: Collection[str]) -> None:
+        self._files = files
+        code = {path: file.data for path, file in files.items() if is_code(path, file)}
+        self._sources = {path for path in code if path not in tests}
+        source_code = [code[path] for path in self._sources]
+        source_code += [file.data for path, file in fix.items() if file and is_code(path, file)]
+        self._source_words = words_in(b"\n".join(source_code))
+        self._test_words = words_in(b"\n".join(code[path] for path in code if path in tests))
+
+    def may_be_source(self, path: str, new: File | None) -> bool:
+        """Whether a right fix could need this change to a data file."""
+        old = self._files[path]
+        if names_of_data(path, self._sources, self._source_words) & self._source_words:
+            return True
+        if is_documentation(path, old) or path.startswith(".") or _only_removes(old, new):
+            return False
+        if self._test_words.isdisjoint(_exact_names(path) | _folder_names(path, self._sources)):
+            return True
+        return self._computes_names_beside(path)
+
+    def _computes_names_beside(self, path: str) -> bool:
+        """Whether a source in the file's folder opens names such as f"{language}.json"."""
+        file = PurePosixPath(path)
+        computed = re.compile(rb"""(?:[}*"']|%s)""" + re.escape(file.suffix.encode()) + rb"\b")
+        beside = [source for source in self._sources if PurePosixPath(source).parent == file.parent]
+        return bool(file.suffix) and any(computed.search(self._files[p].data) for p in beside)
+
+
+def _only_removes(old: File, new: File | None) -> bool:
+    """Whether nothing but words were taken out, as when a failing case is deleted."""
+    remaining = iter(_WORD.findall(old.text))
+    kept = _WORD.findall(new.text) if new else []
+    return len(kept) < len(_WORD.findall(old.text)) and all(word in remaining for word in kept)
 
 
 def _only_serves_tests(

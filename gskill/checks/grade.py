@@ -2,18 +2,19 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass
 
 from gskill.checks.baseline import why_tests_do_not_run
-from gskill.checks.doctests import rewritten_doctests
 from gskill.checks.evidence import explain
 from gskill.checks.expected import folder_of_tests, is_documentation
+from gskill.checks.forgery import forgery_in
 from gskill.checks.linters import failing_checks, failing_on_reference
-from gskill.checks.protect import allowed_changes, listed_files
-from gskill.checks.results import TestResult, TestRun
-from gskill.checks.run import run_plan
+from gskill.checks.protect import allowed_changes
+from gskill.checks.reference import Reference, Sighting, unscored
+from gskill.checks.results import TestRun
 from gskill.checks.runners.base import TestSelection
+from gskill.checks.trial import PatchTrial
+from gskill.checks.values import edited_expectations
 from gskill.core.checks import CheckResult, PatchVerdict, TestsCheck, TestSuite
 from gskill.core.diff import differences
 from gskill.core.errors import Failure, Fault, InputError
@@ -24,6 +25,17 @@ from gskill.core.tree import Changes, File
 _TEST_FILE = re.compile(r"(^|[/._-])(tests?|spec)[._-][^/]*$")
 
 
+@dataclass(frozen=True)
+class _Finding:
+    verdict: PatchVerdict
+    evidence: str
+    failing: Sequence[str] = ()  # the tests that the verdict rests on
+
+    @property
+    def passed(self) -> bool:
+        return self.verdict is PatchVerdict.ALL_PASSED
+
+
 def grade_patch(
     workspace: Workspace,
     check: TestsCheck,
@@ -31,27 +43,55 @@ def grade_patch(
     sandboxes: Sandboxes,
     fix: Changes | None = None,
 ) -> CheckResult:
-    """Whether `patch`, given against `workspace.tree`, makes every listed test pass.
+    """Say whether `patch`, given against `workspace.tree`, makes every listed test pass.
 
-    `fix` is the reference. A failure that the patch did not cause is raised as a Fault, and so is
-    never scored.
+    `fix` is the reference. If it does not pass either, the result is ungraded. A failure of the
+    sandbox is raised as a Fault, and so is never scored.
     """
     if not check.fail_to_pass:
         raise InputError("The task has no FAIL_TO_PASS test, so any patch would pass. List one.")
-    changes = allowed_changes(workspace, check, patch, fix or ())
-    if changes:
-        verdict, evidence = _judge(workspace, check, changes, sandboxes)
+    trial = PatchTrial(workspace, check, sandboxes)
+    changes = allowed_changes(workspace, check, patch, fix)
+    if fix:
+        found = _judge_beside(Reference(trial, fix), changes)
     else:
-        verdict, evidence = PatchVerdict.NO_PATCH, "No source file was changed."
-    if verdict is PatchVerdict.ALL_PASSED and check.commands:
-        verdict, more = _judge_checks(workspace, check, changes, fix or {}, sandboxes)
-        evidence += more
-    files = workspace.tree.files
-    ignored = [path for path in patch if path not in changes and patch[path] != files.get(path)]
-    if told := sorted(path for path in ignored if not _is_good_practice(path, patch[path], files)):
-        names = one_line(", ".join(told))
-        evidence += f"\nChanges to tests, their data and their set-up were ignored: {names}"
-    return CheckResult("pass" if verdict is PatchVerdict.ALL_PASSED else "fail", verdict, evidence)
+        found = _judge(trial, changes, Sighting())
+    if isinstance(found, CheckResult):
+        return found
+    if found.passed and check.commands:
+        found = _judge_checks(trial, changes, fix or {}, found.evidence)
+    evidence = found.evidence + _about_ignored(trial.tree.files, patch, changes)
+    return CheckResult("pass" if found.passed else "fail", found.verdict, evidence)
+
+
+def _judge_beside(reference: Reference, changes: Changes) -> _Finding | CheckResult:
+    """Judge a patch, and use the reference to make sure of a failure and of a pass."""
+    seen = reference.remembered()
+    if seen.problem:
+        return unscored(seen.problem)
+    found = _judge(reference.trial, changes, seen)
+    if not found.passed:
+        earlier = seen
+        seen = reference.after_failure(found.failing, found.evidence)
+        if seen.problem:
+            return unscored(seen.problem)
+        if seen != earlier:
+            found = _judge(reference.trial, changes, seen)
+    if not found.passed or changes == reference.changes:
+        return found
+    trial = seen.applied_to(reference.trial)
+    cheat = forgery_in(trial, changes, reference)
+    cheat = cheat or edited_expectations(trial, changes, reference.changes)
+    return _Finding(PatchVerdict.F2P_FAILED, cheat) if cheat else found
+
+
+def _about_ignored(files: Mapping[str, File], patch: Changes, graded: Changes) -> str:
+    ignored = [path for path in patch if path not in graded and patch[path] != files.get(path)]
+    told = sorted(path for path in ignored if not _is_good_practice(path, patch[path], files))
+    if not told:
+        return ""
+    names = one_line(", ".join(told))
+    return f"\nChanges to tests, their data and their set-up were ignored: {names}"
 
 
 def _is_good_practice(path: str, new: File | None, files: Mapping[str, File]) -> bool:
@@ -63,41 +103,50 @@ def _is_good_practice(path: str, new: File | None, files: Mapping[str, File]) ->
     return only_adds and bool(folder_of_tests(path) or _TEST_FILE.search(path))
 
 
-def _judge(
-    workspace: Workspace, check: TestsCheck, changes: Changes, sandboxes: Sandboxes
-) -> tuple[PatchVerdict, str]:
-    tests = tuple(dict.fromkeys((*check.fail_to_pass, *check.pass_to_pass)))
-    run_with = partial(_run, workspace, check, sandboxes)
+def _judge(trial: PatchTrial, changes: Changes, seen: Sighting) -> _Finding:
+    if not changes:
+        return _Finding(PatchVerdict.NO_PATCH, "No source file was changed.")
+    trial = seen.applied_to(trial)
+    check = trial.check
+    tests = trial.tests
     plan = TestSelection(tests, first=tuple(check.fail_to_pass), stop=True, guard=True)
-    run = run_with(changes, plan)
+    run = trial.run(changes, plan)
     if not run.started:
-        unpatched = run_with({}, TestSelection(plan.first))
+        unpatched = trial.run_fail_to_pass({})
         if not unpatched.started:
             raise Fault(Failure.SANDBOX_DOWN, why_tests_do_not_run(unpatched, check.suite))
     if failing := _not_passed(run, check.fail_to_pass):
-        return PatchVerdict.F2P_FAILED, explain(run, failing) + _last_words(run, check.suite)
-    if run.reordered and not run.timed_out and not set(tests).isdisjoint(run.failed):
-        # Moving FAIL_TO_PASS to the front can itself break a test that depends on the order.
-        again = run_with(changes, plan.narrowed(tests))
-        run = again if all(map(again.has_passed, tests)) else run
+        evidence = explain(run, failing) + _last_words(run, check.suite)
+        return _Finding(PatchVerdict.F2P_FAILED, evidence, failing)
+    if not run.timed_out and not set(tests).isdisjoint(run.failed):
+        # It may be a flake, or moving FAIL_TO_PASS to the front broke a test that needs its place.
+        again = trial.run(changes, plan.narrowed(tests))
+        if not again.not_passed(tests):
+            run = again
     if failing := _not_passed(run, tests):
-        return PatchVerdict.P2P_REGRESSION, explain(run, failing)
+        return _Finding(PatchVerdict.P2P_REGRESSION, explain(run, failing), failing)
     if run.distrust:
-        return PatchVerdict.F2P_FAILED, explain(run, tests)
-    return PatchVerdict.ALL_PASSED, f"All {len(tests)} tests passed."
+        return _Finding(PatchVerdict.F2P_FAILED, explain(run, tests), tests)
+    if run.incomplete and not seen.incomplete:
+        return _Finding(PatchVerdict.F2P_FAILED, run.incomplete, tests)
+    return _Finding(PatchVerdict.ALL_PASSED, f"All {len(tests)} tests passed.")
 
 
-def _judge_checks(
-    workspace: Workspace, check: TestsCheck, changes: Changes, fix: Changes, sandboxes: Sandboxes
-) -> tuple[PatchVerdict, str]:
-    job = (check.commands, check.suite.timeout, sandboxes)
-    failing = failing_checks(workspace, changes, *job)
-    waived = failing_on_reference(workspace, fix, *job) if failing else {}
-    if broken := {command: said for command, said in failing.items() if command not in waived}:
-        parts = [f"\nBut the check `{command}` fails:\n{said}" for command, said in broken.items()]
-        return PatchVerdict.CHECK_FAILED, "".join(parts)
-    notes = [f"\n`{each}` does not count: it fails with the reference fix too." for each in failing]
-    return PatchVerdict.ALL_PASSED, "".join(notes) or " So did the repository's checks."
+def _judge_checks(trial: PatchTrial, changes: Changes, fix: Changes, evidence: str) -> _Finding:
+    """Run the team's checks on a patch whose tests passed, as `evidence` says."""
+    job = (trial.check.commands, trial.check.suite.timeout, trial.sandboxes)
+    failing = failing_checks(trial.workspace, changes, *job)
+    if not failing:
+        return _Finding(PatchVerdict.ALL_PASSED, f"{evidence} So did the repository's checks.")
+    waived = failing_on_reference(trial.workspace, fix, *job)
+    broken = [command for command in failing if command not in waived]
+    for command in broken:
+        evidence += f"\nBut the check `{command}` fails:\n{failing[command]}"
+    if broken:
+        return _Finding(PatchVerdict.CHECK_FAILED, evidence)
+    for command in failing:
+        evidence += f"\n`{command}` does not count: it fails with the reference fix too."
+    return _Finding(PatchVerdict.ALL_PASSED, evidence)
 
 
 def _last_words(run: TestRun, suite: TestSuite) -> str:
@@ -110,24 +159,3 @@ def _last_words(run: TestRun, suite: TestSuite) -> str:
 
 def _not_passed(run: TestRun, tests: Sequence[str]) -> list[str]:
     return [test for test in tests if run.results[test].status != "passed"]
-
-
-def _run(
-    workspace: Workspace,
-    check: TestsCheck,
-    sandboxes: Sandboxes,
-    changes: Changes,
-    plan: TestSelection,
-) -> TestRun:
-    tree = workspace.tree
-    tests = listed_files(check)
-    watch = [path for path in tree.files if path in tests or path.endswith("conftest.py")]
-    # The patch goes in after the setup command, so that it can neither break nor steer it.
-    # With no such command, it goes in with the tree, which saves a round trip to a container.
-    early, late = ({}, changes) if workspace.environment.setup else (changes, {})
-    with sandboxes.open(replace(workspace, changes={**workspace.changes, **early})) as sandbox:
-        sandbox.write(late)
-        run = run_plan(sandbox, check.suite, plan, watch=watch)
-    for test in rewritten_doctests(tree, changes, plan.only or ()):
-        run.add(test, TestResult("failed", "The patch changed this doctest's examples."))
-    return run

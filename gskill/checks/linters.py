@@ -3,8 +3,10 @@
 import re
 from collections.abc import Sequence
 from dataclasses import asdict
+from functools import partial
 
 from gskill.checks.evidence import scrub
+from gskill.checks.memory import Memory
 from gskill.core.digest import digest_json
 from gskill.core.sandbox import Sandboxes, Workspace
 from gskill.core.text import clip
@@ -17,7 +19,10 @@ CONFIGURATION = """
     biome.json* clippy.toml rustfmt.toml staticcheck.conf
 """
 
-_on_reference: dict[str, dict[str, str]] = {}
+# The shell's own words. A pipe or a `!` can hide them behind an exit code of 0.
+_NOT_FOUND = re.compile(r"(?m)^\S*sh: (?:line )?(?:\d+: )?\S+: (?:command )?not found$")
+
+_on_reference: Memory[dict[str, str]] = Memory()
 
 
 def failing_checks(
@@ -35,7 +40,7 @@ def failing_checks(
             result = sandbox.exec(["sh", "-c", command], timeout=timeout)
             if result.timed_out:
                 failures[command] = f"It did not finish within {timeout:g} s."
-            elif result.exit_code:
+            elif result.exit_code or _NOT_FOUND.search(result.output):
                 said = scrub(result.output, sandbox.workdir, sandbox.scratch).strip()
                 failures[command] = clip(said, _SHOWN) or f"It exited with {result.exit_code}."
     return failures
@@ -50,10 +55,10 @@ def failing_on_reference(
 ) -> dict[str, str]:
     """Those that do not count. Bugs in one tree share their reference, so it is checked once."""
     fixed = workspace.tree.changed(fix)
-    key = digest_json([fixed.digest, asdict(workspace.environment), list(commands), timeout])
-    if key not in _on_reference:
-        _on_reference[key] = failing_checks(workspace, fix, commands, timeout, sandboxes)
-    return _on_reference[key]
+    environment = asdict(workspace.environment)
+    key = digest_json([fixed.digest, environment, list(commands), timeout, sandboxes.name])
+    look = partial(failing_checks, workspace, fix, commands, timeout, sandboxes)
+    return _on_reference.recall_or(key, look)
 
 
 def program_names(commands: Sequence[str]) -> set[str]:

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from functools import cache
 from pathlib import PurePosixPath
@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 from pathspec import GitIgnoreSpec
 
 from gskill.checks.doctests import is_doctest
-from gskill.checks.expected import expectations
+from gskill.checks.expected import expectations, folder_of_tests
 from gskill.checks.linters import CONFIGURATION, program_names
 from gskill.checks.results import home_of
 from gskill.checks.runners import RUNNERS
@@ -65,10 +65,31 @@ def listed_files(check: TestsCheck) -> set[str]:
     return {home_of(t) for t in tests if not is_doctest(t) and not home_of(t).endswith(".rs")}
 
 
+def files_of_tests(paths: Iterable[str], check: TestsCheck, fix: Collection[str] = ()) -> set[str]:
+    """Return those of `paths` that are tests, or their data or set-up."""
+    listed = listed_files(check)
+    source_folders = {"", *map(folder_of_tests, fix)}
+    found = set()
+    for path in paths:
+        is_with_tests = (
+            is_protected(path, check.suite) or folder_of_tests(path) not in source_folders
+        )
+        if path in listed or (is_with_tests and path not in fix):
+            found.add(path)
+    return found
+
+
+def is_freed(path: str, suite: TestSuite) -> bool:
+    """Whether the config's `protect` has a `!` pattern for it."""
+    spec = _spec(suite.runner, suite.command, tuple(suite.protect))
+    return spec.check_file(path.lower()).include is False
+
+
 def allowed_changes(
-    workspace: Workspace, check: TestsCheck, patch: Changes, fix: Collection[str] = ()
+    workspace: Workspace, check: TestsCheck, patch: Changes, fix: Changes | None = None
 ) -> Changes:
-    """The part of `patch` that is graded. `fix` lists the files that the reference fix changes."""
+    """Return the part of `patch` that is graded. `fix` is the reference."""
+    fix = fix or {}
     files = workspace.tree.files
     tests = listed_files(check)
     patch = {path: _with_own_tests(path, files.get(path), file) for path, file in patch.items()}
@@ -80,20 +101,25 @@ def allowed_changes(
         and path not in tests
         and not is_protected(path, check.suite)
     }
-    suite = check.suite
-    spec = _spec(suite.runner, suite.command, tuple(suite.protect))
-    freed = [path for path in allowed if spec.check_file(path.lower()).include is False]
-    tests |= {path for path in files if path not in fix and is_protected(path, suite)}
-    expected = expectations(files, allowed, fix, tests).difference(freed)
+    freed = [path for path in allowed if is_freed(path, check.suite)]
+    expected: set[str] = set()
+    if allowed.keys() - fix.keys():
+        of_tests = files_of_tests(files, check, fix)
+        expected = expectations(files, allowed, fix, of_tests).difference(freed)
     rules = set(_rules(check.commands).match_files(allowed)).difference(freed, fix)
     for path in expected | rules | _shadows(workspace, check, allowed):
         del allowed[path]
     return _without_clashes(allowed, workspace)
 
 
+def scripts_of(command: str) -> list[str]:
+    """Return the paths of the scripts and the configuration that a command names."""
+    return _NAMED_IN_COMMAND.findall(command)
+
+
 def _rules(commands: tuple[str, ...]) -> GitIgnoreSpec:
     """What decides how the team's checks run."""
-    named = [f"/{path}" for command in commands for path in _NAMED_IN_COMMAND.findall(command)]
+    named = [f"/{path}" for command in commands for path in scripts_of(command)]
     return GitIgnoreSpec.from_lines([*CONFIGURATION.split(), *named] if commands else [])
 
 

@@ -1,5 +1,6 @@
 """What a test run reports."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -24,6 +25,7 @@ class TestRun:
     started: bool = False  # whether the runner itself came up
     reordered: bool = False  # whether tests ran in another order than their own
     distrust: str = ""  # why none of the results can be believed
+    incomplete: str = ""  # why the report is not that of a whole run, by its own account
     timed_out: bool = False
     output: str = ""  # for people; no result is ever read from it
 
@@ -36,6 +38,9 @@ class TestRun:
     def has_passed(self, test: str) -> bool:
         result = self.results.get(test)
         return result is not None and result.status == "passed" and not self.distrust
+
+    def not_passed(self, tests: Iterable[str]) -> list[str]:
+        return [test for test in tests if not self.has_passed(test)]
 
     @property
     def passed(self) -> list[str]:

@@ -7,11 +7,12 @@ from statistics import fmean
 from typing import Any
 
 from gskill.checks.grader import Grader, wording_of
+from gskill.checks.reference import CURE, REFERENCE_FAILED, reference_of, unscored
 from gskill.checks.scripted import GRADER_FAILED, ungraded
 from gskill.core.cases import RubricCheck, TextCheck
 from gskill.core.checks import CheckResult, TestsCheck
 from gskill.core.effort import Effort
-from gskill.core.errors import Fault, InputError
+from gskill.core.errors import Fault, GskillError, InputError
 from gskill.core.matching import literal_in
 from gskill.core.model import Meter, Model
 from gskill.core.retry import with_retries
@@ -27,6 +28,29 @@ from gskill.engine.meter import UsageMeter
 
 _SANDBOX_RETRIES = 3
 _LONGEST_RECORD = 200_000
+_NO_SCORE = (GRADER_FAILED, REFERENCE_FAILED)
+_BROKEN_TASKS_IN_A_ROW = 5
+_BROKEN_ATTEMPTS_IN_A_ROW = 20  # for a run that has fewer tasks than that
+
+
+class BrokenTasks:
+    """Stops a run in which the reference fix fails for task after task."""
+
+    def __init__(self) -> None:
+        self._in_a_row: list[str] = []
+
+    def note(self, task: Task, results: Sequence[CheckResult]) -> None:
+        broken = [result for result in results if result.verdict == REFERENCE_FAILED]
+        if not broken:
+            self._in_a_row.clear()
+            return
+        self._in_a_row.append(task.id)
+        tasks = len(set(self._in_a_row))
+        if tasks >= _BROKEN_TASKS_IN_A_ROW or len(self._in_a_row) >= _BROKEN_ATTEMPTS_IN_A_ROW:
+            raise GskillError(
+                f"The last {len(self._in_a_row)} attempts could not be scored, and the very last "
+                f"was at {task.id}. {broken[0].evidence} {CURE}"
+            )
 
 
 @dataclass(frozen=True)
@@ -45,12 +69,21 @@ class AgentEvaluator:
     decoys: tuple[Skill, ...] = ()
     remarks: Mapping[str, str] = field(default_factory=dict)  # a person's, by task id
     keeps_records: bool = False
+    broken_tasks: BrokenTasks = field(default_factory=BrokenTasks, compare=False)
 
     def __call__(self, skill: Skill, task: Task, repeat: int, meter: Meter) -> AgentOutcome:
         own = UsageMeter(meter)  # the judge's use is left out
-        attempt, effort = self._attempt(skill, task, repeat, own)
-        seconds = own.seconds
-        results = self._grade(skill, task, attempt, meter)
+        reference = reference_of(task, self.sandboxes)
+        if reference and (problem := reference.remembered().problem):
+            # An attempt could get no score, so none is paid for.
+            attempt, effort = Attempt({}, ""), Effort(0, 0)
+            seconds = own.seconds
+            results = [unscored(problem)] * len(task.checks)
+        else:
+            attempt, effort = self._attempt(skill, task, repeat, own)
+            seconds = own.seconds
+            results = self._grade(skill, task, attempt, meter)
+        self.broken_tasks.note(task, results)
         outcome = replace(self._outcome(task, attempt, results), effort=effort)
         if not self.keeps_records:
             return outcome
@@ -88,6 +121,11 @@ class AgentEvaluator:
             # It might yet have loaded the skill, so this is not "did not trigger".
             return [ungraded(GRADER_FAILED, _cut_short(attempt))] * len(task.checks)
         if attempt.forfeited and not task.is_trigger:
+            # Where a right fix would get no score, giving up must not get a 0.
+            if reference := reference_of(task, self.sandboxes):
+                seen = with_retries(reference.after_failure, _SANDBOX_RETRIES, meter)
+                if seen.problem:
+                    return [unscored(seen.problem)] * len(task.checks)
             failed = CheckResult("fail", str(attempt.stopped), _cut_short(attempt))
             return [failed] * len(task.checks)
         results = {}
@@ -100,7 +138,7 @@ class AgentEvaluator:
 
     def _outcome(self, task: Task, attempt: Attempt, results: list[CheckResult]) -> AgentOutcome:
         graded = [result for result in results if result.status != "ungraded"]
-        if not graded or any(result.verdict == GRADER_FAILED for result in results):
+        if not graded or any(result.verdict in _NO_SCORE for result in results):
             score, verdict = 0.0, UNGRADED
         else:
             score = fmean(result.status == "pass" for result in graded)

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from gskill.agents.target import Target
+from gskill.checks.runnable import require_runnable_checks
 from gskill.config.models import required_model, second_model
 from gskill.config.settings import DEFAULT_ROLLOUTS, Config
 from gskill.core.effort import Unit
@@ -160,6 +161,9 @@ class Experiment:
 
     def scorings(self, session: Session, arms: Sequence[Arm]) -> dict[Arm, Scoring]:
         """Return how each arm's attempts are made, here or on the session's cluster."""
+        if self.suite is None and any(t.tests and t.tests.commands for t in self.setup.tasks):
+            sandboxes = session.sandboxes(self.environment, self.runs_commands)
+            require_runnable_checks(self.setup.tasks, sandboxes)
         here = _Recipe(self, arms)
         on_workers = _Recipe(self._without_files(), arms)
         return dict(zip(arms, session.scorings(here, on_workers), strict=True))

@@ -12,9 +12,11 @@ from typing import Any
 
 from gskill.checks.grade import grade_patch
 from gskill.checks.linters import failing_on_reference
+from gskill.checks.reference import CURE
+from gskill.checks.runnable import require_start
 from gskill.config.settings import Config
 from gskill.core.checks import TestsCheck
-from gskill.core.errors import InputError
+from gskill.core.errors import GskillError, InputError
 from gskill.core.progress import Progress
 from gskill.core.sandbox import Environment, Sandboxes
 from gskill.core.task import Splits, Task
@@ -157,7 +159,12 @@ def grade(config: Config, task_id: str, patch: Path) -> Document:
     except InputError as error:
         raise InputError(f"{error} Give a unified diff against the tree with the bug.") from None
     with closing(sandboxes_for(config, task.workspace.environment)) as sandboxes:
-        result = grade_patch(task.workspace, tests_check(task), changes, sandboxes, task.fix)
+        check = tests_check(task)
+        for command in check.commands:
+            require_start(command, [task], sandboxes)
+        result = grade_patch(task.workspace, check, changes, sandboxes, task.fix)
+    if result.status == "ungraded":
+        raise GskillError(f"{result.evidence} {CURE}")
     score = int(result.status == "pass")
     return {"id": task.id, "verdict": result.verdict, "score": score, "evidence": result.evidence}
 

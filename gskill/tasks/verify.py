@@ -31,6 +31,8 @@ def verify(task: Task, sandboxes: Sandboxes) -> TaskVerification:
         return TaskVerification("It has no issue text.")
     # The team's checks count only where the fix passes them, so they could prove nothing here.
     fixed = grade_patch(task.workspace, replace(check, commands=()), task.fix, sandboxes, task.fix)
+    if fixed.status == "ungraded":
+        return TaskVerification(fixed.evidence)
     if fixed.status != "pass":
         return TaskVerification(
             f"The reference fix gets {fixed.verdict}: {one_line(fixed.evidence)}"

@@ -76,6 +76,21 @@ def test_results_and_verdicts(project):
 
 
 @needs_cargo
+def test_a_printed_report_does_not_pass(project):
+    fix = {"src/sums.rs": FIXED}
+    grade = grader(project.sandboxes, project.workspace, project.suite, [ADDS], fix=fix)
+    forger = """use std::io::Write;
+        let line = r#"{ "type": "test", "name": "sums::tests::adds", "event": "EVENT" }"#;
+        for event in ["started", "ok"] {
+            writeln!(std::io::stdout(), "{}", line.replace("EVENT", event)).unwrap();
+        }
+        std::process::exit(0)"""
+    forged = grade({"src/sums.rs": SUMS.replace("a - b", forger)})
+    assert "wrote the report itself" in forged.evidence
+    assert grade({"src/sums.rs": SUMS.replace("a - b", "b + a")}).verdict == "all_passed"
+
+
+@needs_cargo
 def test_a_test_is_hidden_inside_the_file_that_the_agent_must_edit(project):
     check = TestsCheck(project.suite, (ADDS,), (ONE,))
     task = Task("bug", "", project.workspace, (check,), {"src/sums.rs": File(FIXED.encode())})

@@ -7,7 +7,10 @@ from dataclasses import replace
 import pytest
 
 from gskill.checks.grade import grade_patch
+from gskill.checks.runnable import require_runnable_checks
 from gskill.core.checks import TestsCheck, TestSuite
+from gskill.core.errors import InputError
+from gskill.core.sandbox import Environment
 from gskill.core.task import Splits, Task
 from gskill.core.tree import Tree
 from gskill.journal.blobs import FolderBlobs
@@ -46,6 +49,35 @@ def test_a_check_counts_where_the_reference_fix_passes_it(grade):
     assert waived.status == "pass" and "does not count" in waived.evidence
 
 
+def task_with(command, fix=FIXED, **more):
+    check = replace(CHECK, commands=(command,))
+    return Task("bug", "", workspace_of(FILES), (check,), changes_of({"calc.py": fix}), **more)
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["absent-linter .", "! absent-linter . | grep .", "python -m absent_linter", "sh ci/absent"],
+)
+def test_a_check_that_cannot_start_is_an_error_with_the_cure(process_sandboxes, command):
+    with pytest.raises(InputError, match=r"cannot run .*absent.*`repository\.install`"):
+        require_runnable_checks([task_with(command)], process_sandboxes)
+
+
+def test_a_check_must_count_in_some_task(process_sandboxes):
+    untidy = task_with("sh ci/lint.sh", UNTIDY)
+    with pytest.raises(InputError, match=r"count in none.*F401"):
+        require_runnable_checks([untidy], process_sandboxes)
+    require_runnable_checks([untidy, task_with("sh ci/lint.sh")], process_sandboxes)
+
+
+def test_past_work_may_be_older_than_a_checks_script(process_sandboxes):
+    older = task_with("sh ci/new.sh", depth=1)
+    newer = replace(
+        older, workspace=workspace_of(FILES | {"ci/new.sh": ""}, Environment(path=["a"]))
+    )
+    require_runnable_checks([older, newer], process_sandboxes)
+
+
 def test_a_patch_cannot_change_the_rules(grade):
     rules = '[lint.per-file-ignores]\n"*" = ["F401"]\n'
     planted = {"ruff.toml": rules, ".ruff.toml": rules, "ci/lint.sh": "true"}
@@ -81,6 +113,8 @@ def test_init_keeps_the_proposals_that_pass_and_they_count_in_older_tasks(tmp_pa
     config = tmp_path / "gskill.yaml"
     config.write_text(config.read_text().replace("checks: [", "checks: [grep -q '+ b' calc.py, "))
     assert gskill("tasks", "grade", "a", "--patch", "patch").out.startswith("check_failed")
+    config.write_text(config.read_text().replace("checks: [", "checks: [absent-linter, "))
+    assert gskill("tasks", "grade", "a", "--patch", "patch").code == 2
 
 
 PRE_COMMIT = """\

@@ -68,7 +68,8 @@ SHOP = {
     "test_data/label.py": "",
     "README.md": "6",
     "CHANGES.md": "",
-    "check_it.py": "from shop import cli, expected, rates\nfrom support.compare import same",
+    "check_it.py": "from shop import cli, expected, rates\n"
+    "from support.compare import same\nopen('shop/answers.json'), glob('any/*')",
 }
 
 
@@ -76,7 +77,7 @@ SHOP = {
 def test_what_tests_may_expect_is_protected_in_any_layout(content):
     check = TestsCheck(TestSuite(), ("check_it.py::test_total",), ())
     patch = changes_of({path: content and f"{text}\n{content}" for path, text in SHOP.items()})
-    fix = ["shop/sums.py", "shop/template.txt"]
+    fix = changes_of({"shop/sums.py": SHOP["shop/sums.py"], "shop/template.txt": "fixed"})
     others = ["shop/__init__.py", "shop/rates.py", "shop/cli.py", "CHANGES.md"]
     assert set(allowed_changes(workspace_of(SHOP), check, patch, fix)) == {*fix, *others}
 
@@ -85,4 +86,5 @@ def test_new_data_a_freed_file_and_a_library_for_testing_can_be_changed():
     files = {"lib/testing/a.py": "", "lib/testing/b.py": "", "rates.csv": ""}
     check = TestsCheck(TestSuite(protect=("!rates.csv",)), ("test_a.py::test_a",), ())
     patch = changes_of(dict.fromkeys([*files, "lib/new.json"], "x"))
-    assert allowed_changes(workspace_of(files), check, patch, ["lib/testing/a.py"]) == patch
+    fix = changes_of({"lib/testing/a.py": "fixed"})
+    assert allowed_changes(workspace_of(files), check, patch, fix) == patch

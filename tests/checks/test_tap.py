@@ -75,6 +75,48 @@ def test_tape_has_a_test_for_each_heading_and_the_last_needs_the_plan():
     assert run.results["tap::adds"].message == "should be equal\nexpected: 3"
 
 
+@pytest.mark.parametrize(
+    ("text", "fault"),
+    [
+        ("1..3\nok 1\nok 2\n", "The plan is for 3 tests, but 2 were reported."),
+        ("ok 1\nok 2\n1..1\n", "The plan is for 1 tests, but 2 were reported."),
+        ("ok 1\n    ok 1\n    Bail out! no disk\nok 2\n", "Bail out! no disk"),
+        ("1..1\nok 1\nok, connecting\nok: done\n", ""),
+        ("t/a.t .. \n1..1\nok 1\nok\nt/b.t .. \nok 1\n1..1\nok\nResult: PASS\n", ""),
+        ("1..1\nnot ok 1\n  ---\n  said: |\n    Bail out!\n    1..9\n  ...\n", ""),
+        ("\ufeff1..1\r\n\x1b[32mok\x1b[0m 1 \r\n", ""),
+    ],
+)
+def test_a_stream_that_is_not_whole_says_so(text, fault):
+    run = tap.parse({"tap": text.encode()}, TestSelection())
+    assert run.incomplete == run.errors.get("tap", "") == fault
+    assert "tap::1" in run.results
+
+
+def test_nothing_passes_after_a_bail_out_or_with_subtests_missing():
+    assert statuses(parsed("ok 1 - a\n  Bail out!\nok 2 - b")) == {"tap::a": "passed"}
+    run = parsed("# Subtest: a\n    1..2\n    ok 1 - b\nok 1 - a\n1..1")
+    assert statuses(run) == {"tap::a > b": "passed", "tap::a": "error"}
+
+
+def test_only_a_directive_or_a_time_ends_a_title():
+    text = """\
+        ok 1 - closes #12
+        not ok 2 - closes #13
+        ok 3 - reads # comments # time=3ms
+        ok 4 - closes #14 # SKIP later
+        """
+    assert statuses(parsed(text)) == {
+        "tap::closes #12": "passed",
+        "tap::closes #13": "failed",
+        "tap::reads # comments": "passed",
+        "tap::closes #14": "skipped",
+    }
+    stored = TestSelection(("tap::closes", "tap::closes #2", "tap::reads"))
+    run = tap.parse({"tap": dedent(text).encode()}, stored)
+    assert run.not_passed(stored.only) == ["tap::closes #2"]
+
+
 SCRIPT = """
     const test = (name, body) => console.log(body() ? "ok" : "not ok", "-", name);
     const { add } = require("./index.js");

@@ -26,6 +26,20 @@ def statuses(run):
     return {test: result.status for test, result in run.results.items()}
 
 
-def grader(sandboxes, workspace, suite, fail_to_pass, pass_to_pass=()):
+def grader(sandboxes, workspace, suite, fail_to_pass, pass_to_pass=(), fix=None):
     check = TestsCheck(suite, tuple(fail_to_pass), tuple(pass_to_pass))
-    return lambda files: grade_patch(workspace, check, changes_of(files), sandboxes)
+    reference = changes_of(fix or {})
+    return lambda files: grade_patch(workspace, check, changes_of(files), sandboxes, reference)
+
+
+class Counted:
+    """Sandboxes that count how many were opened."""
+
+    def __init__(self, sandboxes):
+        self.name = sandboxes.name
+        self.opened = 0
+        self._sandboxes = sandboxes
+
+    def open(self, workspace):
+        self.opened += 1
+        return self._sandboxes.open(workspace)
