@@ -169,8 +169,8 @@ def _of_rust(path: str, source: bytes) -> Iterator[_Binding]:
         elif node.type == "use_declaration":
             listed = field(field(node, "argument"), "list")
             parts = listed.named_children if listed else []
-            for part in parts or [field(node, "argument")]:
+            for part in parts or node.named_children[-1:]:
                 name = re.search(r"\w*$", text_of(part))
-                if part and name and name[0] and not _RUST_TRAITS.fullmatch(name[0]):
+                if name and name[0] and not _RUST_TRAITS.fullmatch(name[0]):
                     own_span = with_comma(source, _span(part)) if len(parts) > 1 else span
                     yield _Binding(name[0], own_span)

@@ -71,7 +71,7 @@ for pattern in ("*.pth", "*.egg-link", "_*editable*.py", "*.dist-info/direct_url
 def tool_variables(tree: Tree, venv: str) -> dict[str, str]:
     """Return the variables that make the team's package manager use the environment as it is."""
     typed = typed_commands(tree)
-    variables = {}
+    variables: dict[str, str] = {}
     if _uses(tree, typed, "uv"):
         variables |= {"UV_PROJECT_ENVIRONMENT": venv, "UV_PYTHON": f"{venv}/bin/python"}
         variables |= {"UV_NO_SYNC": "1", "UV_OFFLINE": "1"}
