@@ -20,7 +20,7 @@ _PARTS = ("bin", "lib", "lib64", "libexec", "include", "conf", "boot", "jmods", 
 _MANAGERS = ("rustup", "mise", "asdf", "rbenv", "nodenv", "goenv", "jenv", "plenv")
 # Tools that build and check code. Others that a page names, such as a cloud's client, stay out.
 _TOOLS = """
-    make just task uv uvx node npm npx bun deno go cargo cmake ninja shellcheck shfmt typos rg jq
+    make just uv uvx node npm npx bun deno go cargo cmake ninja shellcheck shfmt typos rg jq
     golangci-lint staticcheck goimports gofumpt gotestsum poetry pdm pnpm yarn tox nox
 """
 
@@ -28,7 +28,11 @@ _TOOLS = """
 def typed_tools(tree: Tree) -> tuple[str, ...]:
     """Return the development tools that the team's own commands name."""
     typed = typed_commands(tree)
-    return tuple(name for name in _TOOLS.split() if typed.names(name))
+    named = [name for name in _TOOLS.split() if typed.names(name)]
+    # The word is too common to go by.
+    if any(path.lower().startswith("taskfile.") for path in tree.files):
+        named.append("task")
+    return tuple(named)
 
 
 def with_toolchains(
