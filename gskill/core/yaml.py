@@ -39,9 +39,12 @@ def load_yaml(text: str, source: str) -> object:
         return yaml.load(text, _Loader)
 
 
-def compose_yaml(text: str, source: str) -> yaml.Node | None:
-    """As `load_yaml`, but nodes, which keep their lines and their scalars as written."""
-    with _explained(text, source):
+def compose_yaml(text: str, source: str, max_items: int | None = None) -> yaml.Node | None:
+    """Read the document as nodes, which keep their lines and their scalars as written.
+
+    A list of more than `max_items` is refused before any node is built.
+    """
+    with _explained(text, source, max_items):
         node: yaml.Node | None = yaml.compose(text, _SafeLoader)
         if node is not None:
             _refuse_duplicate_keys(node, set())
@@ -57,14 +60,14 @@ def construct_yaml(node: yaml.Node, text: str, source: str) -> object:
 
 
 def events_in(text: str) -> Iterator[Any]:
-    """Of a text that has been loaded already."""
+    """Yield the parser's events, and let its own errors through."""
     yield from yaml.parse(text, _SafeLoader)
 
 
 @contextmanager
-def _explained(text: str, source: str) -> Iterator[None]:
+def _explained(text: str, source: str, max_items: int | None = None) -> Iterator[None]:
     try:
-        _check_bounds(text)
+        _check_bounds(_short_lists(events_in(text), source, max_items))
         yield
     except yaml.MarkedYAMLError as error:
         raise _explain(error, text, source) from None
@@ -74,12 +77,32 @@ def _explained(text: str, source: str) -> Iterator[None]:
         raise LineError(source, line, "YAML allows no control characters. Remove it.") from None
 
 
-def _check_bounds(text: str) -> None:
+def _short_lists(events: Iterator[Any], source: str, max_items: int | None) -> Iterator[Any]:
+    """Pass the events on, until some list has more than `max_items`."""
+    counts: list[int | None] = []  # the items of each open list, and None for a mapping
+    for event in events:
+        if isinstance(event, yaml.CollectionEndEvent):
+            counts.pop()
+        elif counts and counts[-1] is not None:
+            counts[-1] += 1
+            if max_items is not None and counts[-1] > max_items:
+                raise too_many_items(source, event.start_mark.line + 1, max_items)
+        if isinstance(event, yaml.CollectionStartEvent):
+            counts.append(0 if isinstance(event, yaml.SequenceStartEvent) else None)
+        yield event
+
+
+def too_many_items(source: str, line: int, most: int) -> LineError:
+    return LineError(source, line, f"a list has more than {most:,} cases or items. Split the file.")
+
+
+def _check_bounds(events: Iterator[Any]) -> None:
     """Measure the event stream, as building a deep document would overflow libyaml's stack."""
     sizes: dict[str, int] = {}
     opened: list[tuple[str | None, int]] = []
-    written = aliased = 0
-    for event in yaml.parse(text, _SafeLoader):
+    written = 0
+    aliased = 0
+    for event in events:
         if isinstance(event, yaml.ScalarEvent):
             written += len(event.value) + 1
             sizes[event.anchor or ""] = len(event.value) + 1

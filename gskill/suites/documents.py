@@ -3,16 +3,18 @@
 import json
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import yaml
 
 from gskill.core import misreadings
 from gskill.core.errors import LineError
 from gskill.core.text import skip_space
-from gskill.core.yaml import MAX_DEPTH, compose_yaml
+from gskill.core.yaml import MAX_DEPTH, compose_yaml, too_many_items
 from gskill.suites.notes import SuiteNotes
 from gskill.suites.records import LocatedMapping, Value
 
+MAX_CASES = 5_000
 MAX_OBJECTS = 100_000
 
 _STRING = r'"(?:[^"\\]++|\\.?)*+"?'
@@ -23,7 +25,7 @@ _HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 
 def parse_json(text: str, source: str, notes: SuiteNotes | None = None) -> Value:
     """Comments and trailing commas are allowed. Several values, as in JSON Lines, are a list."""
-    text, lines = _scan(text, source)
+    text, lines = _scan(text, source, MAX_CASES)
 
     def record(pairs: list[tuple[str, Value]]) -> LocatedMapping:
         whole = ((str(_whole(key)), _whole(value)) for key, value in pairs)
@@ -42,17 +44,24 @@ def parse_json(text: str, source: str, notes: SuiteNotes | None = None) -> Value
         cause = f"{error.msg.removesuffix(' at')} at column {error.colno}"
         remedy = "For a backslash, write two." if "escape" in error.msg else "Correct it."
         raise LineError(source, error.lineno, f"not valid JSON ({cause}). {remedy}") from None
-    line, counted = 1, 0
-    for string in re.finditer(_STRING, text) if "\\" in text else ():
-        if notes and (fault := misreadings.in_quotes(string[0], "JSON")):
-            line, counted = line + text.count("\n", counted, string.start()), string.start()
-            notes.misread(line, fault)
+    if notes and "\\" in text:
+        _note_escapes(text, notes)
     return values[0] if len(values) == 1 else values
+
+
+def _note_escapes(text: str, notes: SuiteNotes) -> None:
+    line = 1
+    counted = 0
+    for string in re.finditer(_STRING, text):
+        if fault := misreadings.in_quotes(string[0], "JSON"):
+            line += text.count("\n", counted, string.start())
+            counted = string.start()
+            notes.misread(line, fault)
 
 
 def without_comments(text: str, source: str) -> str:
     """Strict JSON with the same lines: trailing commas go too."""
-    return _scan(text, source)[0]
+    return _scan(text, source, MAX_OBJECTS)[0]
 
 
 def parse_yaml(
@@ -60,7 +69,7 @@ def parse_yaml(
 ) -> Value:
     """Scalars stay as they were written, so `no`, `007` and `1.10` are found in an answer."""
     try:
-        node = compose_yaml(text, source)
+        node = compose_yaml(text, source, MAX_CASES)
     except LineError as error:
         raise LineError(source, error.line + first_line - 1, error.problem) from None
     if notes:
@@ -76,33 +85,50 @@ def _whole(value: Value) -> Value:
     return _HALF_CHARACTER.sub("\ufffd", value) if isinstance(value, str) else value
 
 
-def _scan(text: str, source: str) -> tuple[str, Iterator[int]]:
-    """Strict JSON with the same lines, and each object's first line in the order that they end."""
+@dataclass
+class _OpenBracket:
+    mark: str
+    line: int
+    items: int = 0
+
+
+def _scan(text: str, source: str, max_items: int) -> tuple[str, Iterator[int]]:
+    """Return strict JSON with the same lines, and each object's line in the order that they end."""
     strict = list(text)
-    opened: list[int] = []
+    opened = [_OpenBracket("[", 1)]  # several values at the top are a list too
     lines: list[int] = []
-    line, counted = 1, 0
+    line = 1
+    counted = 0
     comma = None
     for token in _JSON_TOKEN.finditer(text):
         mark = text[token.start()]
         if mark == "/":
             strict[token.start() : token.end()] = re.sub(".", " ", token[0])
             continue
+        if mark not in ",]}":
+            opened[-1].items += 1
         if mark in "[{":
-            line, counted = line + text.count("\n", counted, token.start()), token.start()
-            opened.append(line)
-            if len(opened) > MAX_DEPTH:
-                problem = f"nesting is deeper than {MAX_DEPTH} levels. Flatten it."
-                raise LineError(source, line, problem)
-        elif mark in "]}" and opened:
-            start = opened.pop()
-            lines += [start] if mark == "}" else []
+            line += text.count("\n", counted, token.start())
+            counted = token.start()
+            opened.append(_OpenBracket(mark, line))
+        elif mark in "]}" and len(opened) > 1:
+            closed = opened.pop()
+            if mark == "}":
+                lines.append(closed.line)
             if comma is not None:
                 strict[comma] = " "
-            if len(lines) > MAX_OBJECTS:
-                raise LineError(source, line, f"more than {MAX_OBJECTS:,} objects. Split the file.")
+        _check_limits(opened, len(lines), source, line)
+        if opened[-1].mark == "[" and opened[-1].items > max_items:
+            raise too_many_items(source, line, max_items)
         comma = token.start() if mark == "," else None
     return "".join(strict), iter(lines)
+
+
+def _check_limits(opened: list[_OpenBracket], objects: int, source: str, line: int) -> None:
+    if len(opened) - 1 > MAX_DEPTH:
+        raise LineError(source, line, f"nesting is deeper than {MAX_DEPTH} levels. Flatten it.")
+    if objects > MAX_OBJECTS:
+        raise LineError(source, line, f"more than {MAX_OBJECTS:,} objects. Split the file.")
 
 
 def _value(node: yaml.Node, source: str, first_line: int) -> Value:

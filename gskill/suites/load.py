@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import count, islice
@@ -14,7 +15,7 @@ from gskill.core.tree import File
 from gskill.disk.files import read_any_text, read_document
 from gskill.skills.folder import skill_around
 from gskill.suites.cases import read_case
-from gskill.suites.documents import parse_json, parse_yaml
+from gskill.suites.documents import MAX_CASES, parse_json, parse_yaml
 from gskill.suites.inputs import CaseInputs
 from gskill.suites.layouts import find_cases, has_case_list
 from gskill.suites.notes import SuiteNotes
@@ -23,7 +24,6 @@ from gskill.suites.suite import Case, Format, Suite
 from gskill.suites.test_md import read_test_md
 
 MAX_SUITE_BYTES = 2_000_000
-MAX_CASES = 5_000
 
 _SUITE_IN_EVALS = re.compile(
     r"(evals?|cases|(eval|test)[-_](cases|queries|set)|task_suite"
@@ -55,8 +55,9 @@ def load_suite(path: Path, skill_folder: Path | None = None) -> Suite:
     text = read_document(path, MAX_SUITE_BYTES)
     notes = SuiteNotes(text)
     if _is_markdown(path, text):
-        # A case has at most three of these fields, so the page need not be parsed to refuse it.
-        if len(CASE_FIELD.findall(text)) > 3 * MAX_CASES:
+        # A case has each field once, so a page with too many is refused without being parsed.
+        fields = Counter(field.strip(" \t>-\"':") for field in CASE_FIELD.findall(text))
+        if max(fields.values(), default=0) > MAX_CASES:
             raise _too_many_cases(path)
         cases = read_test_md(text, str(path), notes)
         if not cases:

@@ -185,6 +185,8 @@ BOMB = "a: &a [x, x]\n" + "".join(
         ("a.json", "[" * 100_000, "deeper than 64"),
         ("a.json", " " * (MAX_SUITE_BYTES + 1), "larger than the limit"),
         ("a.json", {"should_trigger": ["A"] * (MAX_CASES + 1)}, "more than 5,000 cases"),
+        pytest.param("a.yaml", "- a\n" * (MAX_CASES + 1) + "[", "more than 5,000", id="yaml"),
+        pytest.param("a.jsonl", "{}\n" * (MAX_CASES + 1) + "]", "more than 5,000", id="lines"),
         ("a.json", b"\x89PNG\0", "not text"),
         ("a.yaml", BOMB, "aliases expand"),
         ("a.yaml", "name: x\npurpose: y\n", "spec"),
