@@ -18,7 +18,6 @@ from gskill.report import parts
 from gskill.report.page import (
     AttemptGrid,
     Block,
-    Code,
     Figure,
     GridCell,
     Headline,
@@ -27,6 +26,7 @@ from gskill.report.page import (
     MarkedPassage,
     NextCommand,
     Page,
+    Patch,
     Section,
     Tone,
 )
@@ -49,6 +49,8 @@ class AuditReport(RunReport):
         self._results, self._measure = results, measure_of(results.about["unit"])
         self._finished = is_a(results.journal.events[-1], events.EndEvent) and not self.running
         self._patch = folder / TRIMMED_PATCH if results.patch and self._finished else None
+        inside = results.target.paths or results.target.folder
+        self._where = "in the repository" if inside else "in the skill's folder"
 
     def as_json(self) -> dict[str, Any]:
         results, journal = self._results, self._results.journal
@@ -85,7 +87,9 @@ class AuditReport(RunReport):
             Figure(label, str(sum(f.verdict == verdict for f in results.parts)))
             for verdict, label in _TALLIES.items()
         ]
-        diff = Code(results.patch.decode(errors="replace"), diff=True)
+        diff = Patch(
+            results.patch.decode(errors="replace"), results.patch, TRIMMED_PATCH, self._where
+        )
         tasks = {"Tasks": list(results.about["prompts"])}
         grid = AttemptGrid(list(self._cells()), _ROWS, tasks, results.about["prompts"])
         reason = f"The whole, against having none: {self._told(whole)}"
@@ -100,6 +104,7 @@ class AuditReport(RunReport):
                 list(self._lifts()),
                 list(self._notes()),
                 self._command(),
+                diff if self._patch else None,
             ),
             figures=[*tally, *parts.spent_figures(results.journal)],
             sections=[
@@ -161,9 +166,7 @@ class AuditReport(RunReport):
             return NextCommand("To go on", command_line(word, self.folder))
         if self._patch:
             line = shlex.join(["git", "apply", str(self._patch.absolute())])
-            inside = self._results.target.paths or self._results.target.folder
-            where = "in the repository" if inside else "in the skill's folder"
-            return NextCommand(f"To take out the parts that hurt, {where}", line)
+            return NextCommand(f"To take out the parts that hurt, {self._where}", line)
         return None
 
     def _lifts(self) -> Iterator[Lift]:

@@ -1,6 +1,5 @@
 """`gskill eval`."""
 
-import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -149,7 +148,7 @@ def _run(request: "EvalRequest", variables: "SetupVariables", flags: RunFlags) -
     from gskill.evaluate.estimate import make_estimate
     from gskill.evaluate.plan import folder_in_space, make_plan
     from gskill.evaluate.report.document import as_json
-    from gskill.evaluate.report.text import describe
+    from gskill.evaluate.report.page import EvaluationReport
     from gskill.evaluate.report.verdict import exit_code
     from gskill.evaluate.run import run_plan
     from gskill.evaluate.several import for_one
@@ -159,7 +158,8 @@ def _run(request: "EvalRequest", variables: "SetupVariables", flags: RunFlags) -
     with spending(make_estimate(plan), flags, folder_in_space(plan.request, plan.name)) as session:
         results, folder = run_plan(plan, session), session.run_folder
         url = publish.upload(hook, folder, plan.name, variables, session.progress) if hook else None
-    _end(as_json(results), describe(results), exit_code(results), folder, url, flags)
+    text = EvaluationReport(folder, results, ended=True).text()
+    _end(as_json(results), text, exit_code(results), folder, url, flags)
 
 
 def _run_several(
@@ -186,7 +186,5 @@ def _end(
     report = folder / REPORT
     places = {"run_dir": str(folder.absolute()), "report": str(report.absolute()), "url": url}
     lines = [text, f"Report: {report}", *([f"Uploaded: {url}"] if url else [])]
-    if code == 3:
-        lines.append(f"To finish it, use `gskill resume {shlex.quote(str(folder))}`.")
     show(places | document, "\n".join(lines), flags.as_json)
     raise Exit(code)

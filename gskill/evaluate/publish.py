@@ -13,7 +13,7 @@ from gskill.core.text import one_line
 from gskill.disk.files import write_atomically
 from gskill.disk.trees import remove_folder, write_changes
 from gskill.evaluate.report.junit import junit
-from gskill.evaluate.report.markdown import markdown
+from gskill.evaluate.report.page import EvaluationReport
 from gskill.evaluate.report.results import EvalResults
 from gskill.evaluate.report.several import SkillsReport
 from gskill.evaluate.report.workspace import workspace_files
@@ -23,8 +23,9 @@ REPORT = "report.md"
 _HOOK_SECONDS = 120
 
 
-def write_reports(results: EvalResults, folder: Path, detail: bool) -> None:
-    write_atomically(folder / REPORT, markdown(results, detail).encode())
+def write_reports(results: EvalResults, folder: Path) -> None:
+    report = EvaluationReport(folder, results, ended=True)
+    write_atomically(folder / REPORT, report.markdown().encode())
     write_atomically(folder / "junit.xml", junit(results).encode())
     # An earlier sitting's files would be read as this one's.
     (folder / "benchmark.json").unlink(missing_ok=True)

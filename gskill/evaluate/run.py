@@ -66,7 +66,7 @@ def run_plan(plan: EvalPlan, session: Session, folder: Path | None = None) -> Ev
                 evaluation.advise([inputs, adviser.identity], ask)
         results = EvalResults(journal)
         home = folder or session.run_folder
-        write_reports(results, home, plan.request.detail)
+        write_reports(results, home)
         if not plan.transfer:
             start_feedback(home, [case["id"] for case in results.cases], remarks)
     return results

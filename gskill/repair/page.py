@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from gskill.core.text import one_line
+from gskill.core.tree import load_tree
 from gskill.journal import events
 from gskill.journal.events import Event
 from gskill.journal.journal import Journal
@@ -20,6 +21,7 @@ from gskill.report.page import (
     Headline,
     Items,
     Page,
+    Patch,
     Section,
     Table,
     Tone,
@@ -57,7 +59,7 @@ class RepairReport(RunReport):
     def page(self) -> Page:
         journal, result, header = self._journal, self._result, self._journal.events[0]
         figures = parts.spent_figures(journal)
-        sections = list(_sections(result)) if result else []
+        sections = list(_sections(result, self._patch())) if result else []
         if result:
             figures.append(Figure("Files changed", f"{len(result['changed'])}"))
             figures += _tally(result["checks"])
@@ -90,7 +92,16 @@ class RepairReport(RunReport):
                 notes.append(f"Read with care, since a host may run it unasked: {some(review)}.")
             notes.append(f"To apply it, if that was not done, repeat the command with {again}")
         tone = _TONES.get(status, "plain")
-        return Headline(status.capitalize(), tone, self._result["reason"], notes=notes)
+        reason = self._result["reason"]
+        return Headline(status.capitalize(), tone, reason, notes=notes, patch=self._patch())
+
+    def _patch(self) -> Patch | None:
+        """Return the repair's change, from the stored files, so that it keeps their bytes."""
+        if not (self._result and self._result["changed"]):
+            return None
+        before = load_tree(self._result["start"], self._journal.blobs)
+        after = load_tree(self._result["skill"], self._journal.blobs)
+        return parts.patch_between(before, after, "repair.patch")
 
 
 def _tally(checks: list[dict[str, Any]]) -> Iterator[Figure]:
@@ -104,9 +115,9 @@ def _tally(checks: list[dict[str, Any]]) -> Iterator[Figure]:
         yield Figure("Checks passed", f"{sum(after)} of {len(after)}", note)
 
 
-def _sections(result: Event) -> Iterator[Section]:
+def _sections(result: Event, patch: Patch | None) -> Iterator[Section]:
     yield Section("The request", [Code(result["request"])] if result["request"] else [])
-    yield Section("The change", [Code(result["diff"], diff=True)] if result["diff"] else [])
+    yield Section("The change", [patch] if patch else [])
     yield Section("Requirements", [_requirement(each) for each in result["requirements"]])
     rows = [
         [c["name"], c["kind"], c["before"] or "-", c["after"] or "-", one_line(c["evidence"], 400)]
@@ -136,7 +147,9 @@ def _requirement(requirement: dict[str, Any]) -> Fold:
 
 def _revisions(attempts: list[dict[str, Any]]) -> Iterator[Block]:
     for number, attempt in enumerate(attempts, 1):
-        diff = Code(attempt["diff"], diff=True) if attempt["diff"] else "It changed nothing."
+        diff: Block = "It changed nothing."
+        if text := attempt["diff"]:
+            diff = Patch(text, text.encode(errors="replace"), f"revision-{number}.patch")
         kept = attempt["kept"]
         badge = "kept" if kept else "not kept"
         yield Fold(attempt["reason"], [diff], f"#{number}", badge, "good" if kept else "bad")

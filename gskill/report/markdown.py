@@ -1,4 +1,4 @@
-"""Markdown in which whatever a model, a skill or a test wrote stays text."""
+"""Show a Page as Markdown, in which whatever a model, a skill or a test wrote stays text."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -6,7 +6,20 @@ from html import escape
 
 from gskill.core import text
 from gskill.core.text import clip, one_line, printable
-from gskill.report.page import STAND_IN, Block, Code, Fold, Items, Listing, MarkedFile, Page, Table
+from gskill.report.page import (
+    STAND_IN,
+    Block,
+    Code,
+    Fold,
+    Items,
+    Listing,
+    MarkedFile,
+    Page,
+    Patch,
+    Section,
+    SideBySide,
+    Table,
+)
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>|~&$#]|^[-+=]|:(?=//)|(?<=\bwww)\.")
 _LIST_NUMBER = re.compile(r"^(\d+)([.)])(?= |$)")
@@ -17,83 +30,138 @@ _LONGEST_PAGE = 60_000  # GitHub takes 65,536 characters in a pull request or a 
 _MOST_RULES = 40
 
 
-def markdown(page: Page) -> str:
+def markdown(page: Page, whole: bool = False) -> str:
+    """Return the page as Markdown. Unless it must be `whole`, it fits in a pull request."""
+    parts: Iterable[str] = [*_opening(page), *_blocks(page.sections, level=2)]
+    if not whole:
+        parts = _that_fit(parts)
+    return printable("\n\n".join(parts)) + "\n"
+
+
+def _opening(page: Page) -> Iterator[str]:
     verdict = page.verdict
-    lifts = [[lift.label, lift.note, lift.size, lift.bounds] for lift in verdict.lifts]
-    figures = (f"{f.label}: {f.value}" + (f" ({f.note})" if f.note else "") for f in page.figures)
-    parts = [
-        f"# {inline(page.title)}: {inline(verdict.word.lower())}",
-        f"> **{STAND_IN}**" if page.stand_in else "",
-        inline(verdict.reason),
-        table([["Measure", "Before and after", "Difference", "90% interval"], *lifts])
-        if lifts
-        else "",
-        bullets([*verdict.notes, *figures]),
-    ]
+    yield f"# {_inline(page.title)}: {_inline(verdict.word.lower())}"
+    if page.stand_in:
+        yield f"> **{STAND_IN}**"
+    if verdict.reason:
+        yield _inline(verdict.reason)
+    if verdict.lifts:
+        rows = [[lift.label, lift.note, lift.size, lift.bounds] for lift in verdict.lifts]
+        yield _table([["Measure", "Before and after", "Difference", "90% interval"], *rows])
+    figures = [figure.phrase for figure in page.figures]
+    if verdict.notes or figures:
+        yield _bullets([*verdict.notes, *figures])
     if verdict.command:
-        parts += [f"{inline(verdict.command.purpose)}:", fenced(verdict.command.line, "sh")]
-    for section in page.sections:
-        if section.brief and (blocks := list(_blocks(section.blocks))):
-            parts += [f"## {inline(section.title)}", *blocks]
-    return printable("\n\n".join(_that_fit(filter(None, parts)))) + "\n"
+        yield f"{_inline(verdict.command.purpose)}:"
+        yield _fenced(verdict.command.line, "sh")
 
 
 def _that_fit(parts: Iterable[str]) -> Iterator[str]:
-    room, whole = _LONGEST_PAGE, True
+    room = _LONGEST_PAGE
+    some_left_out = False
     for part in parts:
-        if len(part) + 2 <= room:
-            room -= len(part) + 2
+        size = len(part) + len("\n\n")
+        if size <= room:
+            room -= size
             yield part
         else:
-            whole = False
-    if not whole:
+            some_left_out = True
+    if some_left_out:
         yield "Some of this report is left out for its length. The HTML form has all of it."
 
 
-def _blocks(blocks: Sequence[Block]) -> Iterator[str]:
+def _blocks(blocks: Sequence[Block], level: int) -> Iterator[str]:
+    """Yield the paragraphs of the blocks. `level` is that of any heading among them."""
     for block in blocks:
         match block:
-            case str():
-                yield inline(block)
-            case Items():
-                yield bullets(block.items)
-            case Table():
-                yield table(block.rows)
-            case Code():
-                yield fenced(block.text, "diff" if block.diff else "text")
-            case Listing():
-                yield from _rules(block)
-            case MarkedFile():
-                marked = (each for each in block.passages if each.badge)
-                rows = [[str(p.line), one_line(p.text, 200), p.badge, p.note] for p in marked]
-                yield table([["Line", block.path, "Verdict", "Effect"], *rows]) if rows else ""
-            case Fold() if inner := "\n\n".join(_blocks(block.blocks)):
-                title = f"{block.label} {block.title}" + (f": {block.badge}" * bool(block.badge))
-                title = _MENTION.sub("@&#8203;", escape(one_line(title)))
-                yield f"<details><summary>{title}</summary>\n\n{inner}\n\n</details>"
+            case Fold() if block.brief:
+                yield from _fold(block, level)
+            case SideBySide():
+                for column in block.columns:
+                    yield from _headed(_badged(column.title, column.badge), column.blocks, level)
+            case Section() if block.brief:
+                yield from _headed(block.title, block.blocks, level)
+            case _:
+                yield from _simple_block(block)
 
 
-def _rules(listing: Listing) -> Iterator[str]:
-    rules = [[one_line(text, 400), evidence] for text, evidence in listing.passages if evidence]
+def _simple_block(block: Block) -> Iterator[str]:
+    """Yield the paragraphs of a block that holds no others. Charts and grids have none."""
+    match block:
+        case str():
+            yield _inline(block)
+        case Items() if block.items:
+            yield _bullets(block.items)
+        case Table() if block.rows:
+            yield _table(block.rows)
+        case Code():
+            yield _fenced(block.text, "text")
+        case Patch():
+            yield _fenced(block.text, "diff")
+        case Listing():
+            yield from _new_rules(block)
+        case MarkedFile():
+            yield from _marked_lines(block)
+
+
+def _headed(title: str, blocks: Sequence[Block], level: int) -> Iterator[str]:
+    paragraphs = list(_blocks(blocks, level + 1))
+    if paragraphs:
+        yield f"{'#' * level} {_inline(title)}"
+        yield from paragraphs
+
+
+def _fold(fold: Fold, level: int) -> Iterator[str]:
+    inside = "\n\n".join(_blocks(fold.blocks, level))
+    if not inside:
+        return
+    title = _badged(f"{fold.label} {fold.title}".strip(), fold.badge)
+    title = _without_mentions(escape(one_line(title)))
+    tag = "<details open>" if fold.open else "<details>"
+    yield f"{tag}<summary>{title}</summary>\n\n{inside}\n\n</details>"
+
+
+def _badged(title: str, badge: str) -> str:
+    return f"{title}: {badge}" if badge else title
+
+
+def _marked_lines(file: MarkedFile) -> Iterator[str]:
+    rows = []
+    for passage in file.passages:
+        if passage.badge:
+            words = one_line(passage.text, 200)
+            rows.append([str(passage.line), words, passage.badge, passage.note])
+    if rows:
+        yield _table([["Line", file.path, "Verdict", "Effect"], *rows])
+
+
+def _new_rules(listing: Listing) -> Iterator[str]:
+    rules = [[one_line(words, 400), evidence] for words, evidence in listing.passages if evidence]
     if rules:
-        yield table([[f"New in {listing.path}", "Evidence"], *rules[:_MOST_RULES]])
-    if rules[_MOST_RULES:]:
+        yield _table([[f"New in {listing.path}", "Evidence"], *rules[:_MOST_RULES]])
+    if len(rules) > _MOST_RULES:
         yield f"The HTML form has {len(rules) - _MOST_RULES} more."
 
 
-def inline(content: str) -> str:
+def _inline(content: str) -> str:
     escaped = _MARKUP.sub(r"\\\g<0>", " ".join(content.split()))
-    return _MENTION.sub("@&#8203;", _LIST_NUMBER.sub(r"\1\\\2", escaped))
+    escaped = _LIST_NUMBER.sub(r"\1\\\2", escaped)
+    return _without_mentions(escaped)
 
 
-def fenced(content: str, language: str = "text") -> str:
+def _without_mentions(content: str) -> str:
+    return _MENTION.sub("@&#8203;", content)
+
+
+def _fenced(content: str, language: str) -> str:
     return text.fenced(clip(content, _LONGEST_BLOCK), language)
 
 
-def bullets(items: Sequence[str]) -> str:
-    return "\n".join(f"- {inline(item)}" for item in items)
+def _bullets(items: Sequence[str]) -> str:
+    return "\n".join(f"- {_inline(item)}" for item in items)
 
 
-def table(rows: Sequence[Sequence[str]]) -> str:
-    lines = [f"| {' | '.join(map(inline, row))} |" for row in rows]
-    return "\n".join([lines[0], "|" + "---|" * len(rows[0]), *lines[1:]]) if rows else ""
+def _table(rows: Sequence[Sequence[str]]) -> str:
+    heading, *body = [f"| {' | '.join(map(_inline, row))} |" for row in rows]
+    rule = "|" + "---|" * len(rows[0])
+    return "\n".join([heading, rule, *body])

@@ -1,4 +1,7 @@
-"""What a report says, apart from how HTML or Markdown shows it. Every string is plain text."""
+"""A Page holds what a report says. HTML, Markdown and the terminal each show it in their own way.
+
+Every string is plain text, which whoever shows it must escape.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,6 +12,8 @@ from gskill.core.tree import Blobs
 from gskill.report.words import count, percent, points
 
 Tone = Literal["good", "unsure", "bad", "plain"]
+
+STAND_IN = "A stand-in took the model's place. These numbers check the loop, and are not results."
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,10 @@ class Lift:
     def bounds(self) -> str:
         return " to ".join(map(points, self.interval))
 
+    @property
+    def sentence(self) -> str:
+        return f"{self.label}: {self.size} (90% interval {self.bounds}), {self.note}."
+
 
 @dataclass(frozen=True)
 class Figure:
@@ -42,11 +51,27 @@ class Figure:
     value: str
     note: str = ""
 
+    @property
+    def phrase(self) -> str:
+        if self.note:
+            return f"{self.label}: {self.value} ({self.note})"
+        return f"{self.label}: {self.value}"
+
 
 @dataclass(frozen=True)
 class NextCommand:
     purpose: str
     line: str
+
+
+@dataclass(frozen=True)
+class Patch:
+    """A change to files. Whoever has only the HTML can copy or save it."""
+
+    text: str  # for reading, so it may be shortened
+    data: bytes  # whole and exact, for `git apply`
+    name: str  # of the file that it is saved as
+    where: str = "in the skill's folder"  # it is applied
 
 
 @dataclass(frozen=True)
@@ -57,6 +82,12 @@ class Headline:
     lifts: Sequence[Lift] = ()
     notes: Sequence[str] = ()
     command: NextCommand | None = None
+    patch: Patch | None = None  # the run's result, which HTML offers on its first screen
+
+    @property
+    def sentence(self) -> str:
+        word = "none" if self.word == "No verdict" else self.word.lower()
+        return f"Verdict: {word}. {self.reason}"
 
 
 @dataclass(frozen=True)
@@ -73,17 +104,36 @@ class Table:
 @dataclass(frozen=True)
 class Code:
     text: str
-    diff: bool = False
 
 
 @dataclass(frozen=True)
 class Fold:
+    """Blocks that stay hidden until the reader opens their title."""
+
     title: str
     blocks: Sequence["Block"]
     label: str = ""  # what stands before the title, such as a number
     badge: str = ""
     tone: Tone = "plain"
     open: bool = False
+    brief: bool = True  # whether Markdown shows it
+
+
+@dataclass(frozen=True)
+class Column:
+    title: str
+    blocks: Sequence["Block"]
+    badge: str = ""
+    tone: Tone = "plain"
+
+
+@dataclass(frozen=True)
+class SideBySide:
+    """Columns that are read against each other, such as two answers to one prompt."""
+
+    columns: Sequence[Column]
+    # The places of the columns' attempts in the page's AttemptGrid. HTML opens them side by side.
+    attempts: Sequence[int] = ()
 
 
 @dataclass(frozen=True)
@@ -101,9 +151,8 @@ class MarkedPassage:
     badge: str = ""
     tone: Tone = "plain"
     note: str = ""
-    links: Mapping[str, Sequence[int]] = field(
-        default_factory=dict
-    )  # to the AttemptGrid's attempts
+    # For each button's label, the places of its attempts in the page's AttemptGrid.
+    links: Mapping[str, Sequence[int]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -147,7 +196,10 @@ class GridCell:
 
 @dataclass(frozen=True)
 class AttemptGrid:
-    """The grid of skills by task, and every rollout behind it. Only HTML shows it."""
+    """The grid of skills by task, and every rollout behind it.
+
+    A page has at most one, and only HTML shows it.
+    """
 
     attempts: Sequence[GridCell]
     leading: Sequence[str]  # the rows that come first
@@ -155,14 +207,29 @@ class AttemptGrid:
     prompts: Mapping[str, str] = field(default_factory=dict)
 
 
-Block = str | Items | Table | Code | Fold | Listing | MarkedFile | Curve | AttemptGrid
-
-
 @dataclass(frozen=True)
 class Section:
+    """Blocks under a heading. A section can be a block of another one."""
+
     title: str
-    blocks: Sequence[Block]
-    brief: bool = True  # whether it belongs in a pull request too
+    blocks: Sequence["Block"]
+    brief: bool = True  # whether Markdown and the terminal show it
+
+
+Block = (
+    str
+    | Items
+    | Table
+    | Code
+    | Patch
+    | Fold
+    | SideBySide
+    | Listing
+    | MarkedFile
+    | Curve
+    | AttemptGrid
+    | Section
+)
 
 
 @dataclass(frozen=True)
@@ -174,6 +241,3 @@ class Page:
     figures: Sequence[Figure]
     sections: Sequence[Section]
     stand_in: bool = False
-
-
-STAND_IN = "A stand-in took the model's place. These numbers check the loop, and are not results."

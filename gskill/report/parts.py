@@ -5,6 +5,7 @@ import shlex
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -13,11 +14,11 @@ from gskill.core.errors import InputError
 from gskill.core.model import Usage
 from gskill.core.skill import Skill
 from gskill.core.text import clip
-from gskill.core.tree import Tree, unified_diff
+from gskill.core.tree import Tree, as_patch, unified_diff
 from gskill.journal import events
 from gskill.journal.journal import EVENTS_FILE, Journal, is_being_written
 from gskill.report.markdown import markdown
-from gskill.report.page import Code, Figure, GridCell, Page
+from gskill.report.page import Figure, GridCell, Page, Patch
 from gskill.report.words import count, dollars, duration
 from gskill.skills.frontmatter import skill_name
 from gskill.skills.instructions import Instructions
@@ -49,7 +50,7 @@ class RunReport(ABC):
         return markdown(self.page())
 
     def state(self) -> str:
-        """Of a run that has not finished."""
+        """Say where a run that has not finished stands."""
         if not self.running:
             return "It stopped before the end."
         quiet = max(0.0, time.time() - (self.folder / EVENTS_FILE).stat().st_mtime)
@@ -67,13 +68,20 @@ def name_of(skill: Skill) -> str:
     return skill_name(skill) or skill.folder_name or "A skill"
 
 
-def diff_between(before: Tree, after: Tree, longest: int = _LONGEST_DIFF) -> Code:
-    return Code(clip(unified_diff(before, before.changes_to(after), 2), longest), diff=True)
+def patch_between(before: Tree, after: Tree, name: str, longest: int = _LONGEST_DIFF) -> Patch:
+    """Return the change from one skill to another, of which `longest` characters are shown."""
+    changes = before.changes_to(after)
+    shown = clip(unified_diff(before, changes, context=2), longest)
+    patch = Patch(shown, as_patch(before, changes), name)
+    if isinstance(before, Instructions):
+        return replace(patch, where="in the repository")
+    return patch
 
 
-def cost_figure(usage: Usage) -> Figure:
+def cost_figure(usage: Usage, label: str = "Cost") -> Figure:
+    cost = "unknown" if usage.cost is None else dollars(usage.cost)
     tokens = count(usage.tokens, "token") if usage.tokens else ""
-    return Figure("Cost", "unknown" if usage.cost is None else dollars(usage.cost), tokens)
+    return Figure(label, cost, tokens)
 
 
 def spent_figures(journal: Journal) -> list[Figure]:
@@ -104,7 +112,7 @@ def groups_in(journal: Journal) -> dict[str, list[str]]:
 
 
 def prompts_in(journal: Journal) -> dict[str, str]:
-    """Only a run that `resume` can take up holds its tasks."""
+    """Return each task's prompt. Only a run that `resume` can take up holds its tasks."""
     try:
         tasks = json.loads(journal.blobs.get(journal.events[0]["tasks"]))["tasks"]
     except (KeyError, InputError):

@@ -14,7 +14,8 @@ from gskill.report.words import count, dollars
 class SpendingReport(RunReport):
     def __init__(self, folder: Path, journal: Journal, kind: str) -> None:
         super().__init__(folder)
-        self._journal, self._kind = journal, kind
+        self._journal = journal
+        self._kind = kind
         # A run that records no command records no end either.
         commands = journal.of_kind(events.CommandEvent)
         ended = is_a(journal.events[-1], events.EndEvent) or not commands
@@ -26,12 +27,18 @@ class SpendingReport(RunReport):
         return {**super().as_json(), "kind": self._kind, "finished": self._ended, **spent}
 
     def text(self) -> str:
-        journal, state = self._journal, "It has ended." if self._ended else self.state()
+        journal = self._journal
+        state = "It has ended." if self._ended else self.state()
         spent = f"{count(journal.calls, 'model call')}, for {dollars(journal.usage.cost)}"
         return f"This run of `gskill {self._kind}` made {spent}. {state}"
 
     def page(self) -> Page:
-        word = "Ended" if self._ended else "Running" if self.running else "Stopped"
+        if self._ended:
+            word = "Ended"
+        elif self.running:
+            word = "Running"
+        else:
+            word = "Stopped"
         figures = spent_figures(self._journal)
         headline = Headline(word, "plain", self.text())
         return Page(self._kind.capitalize(), self.folder.absolute().name, "", headline, figures, [])

@@ -78,7 +78,7 @@ def evaluate(files, answer=reading, *more, folder="pins"):
 
 def test_a_cost_that_the_server_does_not_report_is_called_unknown():
     files = {"pins/SKILL.md": page(""), "pins/evals/evals.json": asking(HAS_PIN)}
-    assert "Spent: an unknown cost" in evaluate(files, [completion("Hi.", tokens=None)]).out
+    assert "Spent: unknown" in evaluate(files, [completion("Hi.", tokens=None)]).out
 
 
 def test_the_first_request_keeps_to_the_attempts_time_limit():

@@ -30,7 +30,7 @@ def page_of(run):
 def test_the_verdict_comes_first_and_its_command_deploys(tmp_path):
     toy.optimize(run_dir="my run")
     page = page_of("my run")
-    order = ["Improved", "+100 points", "95% interval", "gskill export", "Cost", "Mind alpha."]
+    order = ["Improved", "+100 points", "90% interval", "gskill export", "Cost", "Mind alpha."]
     places = [page.index(words) for words in order]
     assert places == sorted(places)
     assert page.count("still needed when taken out") == 4

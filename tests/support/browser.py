@@ -27,3 +27,26 @@ def chromium():
             yield browser
         finally:
             browser.close()
+
+
+@contextmanager
+def opened(browser, path, **options):
+    """Yield a tab that shows the file. Nothing may be fetched, and nothing may go wrong."""
+    context = browser.new_context(offline=True, **options)
+    context.set_default_timeout(60_000)
+    page = context.new_page()
+    troubles = []
+
+    def check(request):
+        if not request.url.startswith((path.as_uri(), "blob:", "data:")):
+            troubles.append(request.url)
+
+    page.on("request", check)
+    page.on("console", lambda message: troubles.append(message.text))
+    page.on("pageerror", troubles.append)
+    try:
+        page.goto(path.as_uri())
+        yield page
+    finally:
+        context.close()
+    assert troubles == []

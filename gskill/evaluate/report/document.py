@@ -11,7 +11,8 @@ from gskill.evaluate.report.verdict import model_suggestions, suggestions, verdi
 
 
 def as_json(results: EvalResults) -> dict[str, Any]:
-    plan, usage = results.plan, results.journal.usage
+    plan = results.plan
+    usage = results.journal.usage
     return {
         "skill": plan["skill"]["name"],
         "digest": plan["skill"]["digest"],
@@ -24,6 +25,7 @@ def as_json(results: EvalResults) -> dict[str, Any]:
         "models": [_model(results, model) for model in results.models],
         "verdict": verdict_of(results),
         "dropped": figures.dropped(results),
+        "fixed": figures.fixed(results),
         "suggestions": suggestions(results),
         "model_suggestions": model_suggestions(results),
         "warnings": plan["warnings"],
@@ -36,19 +38,24 @@ def as_json(results: EvalResults) -> dict[str, Any]:
 
 
 def _case(results: EvalResults, case: dict[str, Any]) -> dict[str, Any]:
-    parts, seen = results.parts_of(case), Counter[str]()
+    parts = results.parts_of(case)
+    seen = Counter[str]()  # a check's index counts only those of its own layer
     checks = []
     for check in case["checks"]:
-        own = [part for part in parts if part.layer == check["layer"]]
-        outcomes = [_outcome(part, seen[check["layer"]], results.baseline) for part in own]
+        layer = check["layer"]
+        own = [part for part in parts if part.layer == layer]
+        outcomes = [_outcome(part, seen[layer], results.baseline) for part in own]
         status = worst(outcome["status"] for outcome in outcomes)
         evidence = next(outcome["evidence"] for outcome in outcomes if outcome["status"] == status)
         checks.append({**check, "status": status, "evidence": evidence, "results": outcomes})
-        seen[check["layer"]] += 1
+        seen[layer] += 1
+    run_parts = [part for part in parts if part.trials]
     return {
-        **{key: case[key] for key in ("id", "name", "prompt")},
+        "id": case["id"],
+        "name": case["name"],
+        "prompt": case["prompt"],
         "status": results.status(case),
-        "carried_over": {part.carried for part in parts if part.trials} == {True},
+        "carried_over": bool(run_parts) and all(part.carried for part in run_parts),
         "checks": checks,
     }
 
@@ -66,20 +73,13 @@ def _outcome(part: LayerResult, index: int, baseline: str | None) -> dict[str, A
 
 def _model(results: EvalResults, model: str) -> dict[str, Any]:
     scores = figures.EvalScores(results.parts("prompt", model), results.baseline)
-    triggers = figures.triggers_of(results.parts("trigger", model))
     verdict = verdict_for(results, model)
     return {
         "model": model,
         **{name: asdict(arm) for name, arm in scores.arms.items()},
         "comparison": scores.comparison and asdict(scores.comparison),
         "saving": _saving(scores),
-        "triggers": triggers
-        and {
-            "chosen_by": results.plan["chooser"],
-            "precision": triggers.precision,
-            "recall": triggers.recall,
-            **asdict(triggers),
-        },
+        "triggers": _triggers(results, model),
         "blind": figures.preferences(results, model),
         "unread_references": figures.unread_references(results, model),
         "verdict": verdict.word,
@@ -94,3 +94,15 @@ def _saving(scores: figures.EvalScores) -> dict[str, Any] | None:
         return None
     about = {"interval": saving.interval, "p_value": saving.p_value, "unit": scores.unit}
     return {"share": saving.share, **about}
+
+
+def _triggers(results: EvalResults, model: str) -> dict[str, Any] | None:
+    triggers = figures.triggers_of(results.parts("trigger", model))
+    if triggers is None:
+        return None
+    return {
+        "chosen_by": results.plan["chooser"],
+        "precision": triggers.precision,
+        "recall": triggers.recall,
+        **asdict(triggers),
+    }

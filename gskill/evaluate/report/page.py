@@ -1,167 +1,190 @@
-"""The report of `gskill eval`."""
+"""The report of `gskill eval`. One Page is behind its HTML, its Markdown and its terminal text."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
-from gskill.core.text import one_line
-from gskill.evaluate.evaluation import NO_MODEL, OLD_SKILL, WITHOUT_SKILL
+from gskill.evaluate.evaluation import NO_MODEL
 from gskill.evaluate.report import document, text
-from gskill.evaluate.report.markdown import check_rows, markdown
-from gskill.evaluate.report.results import CaseRun, EvalResults, LayerResult
-from gskill.evaluate.report.scores import EvalScores
-from gskill.evaluate.report.verdict import overall, price, verdict_for
-from gskill.report import parts
+from gskill.evaluate.report.cases import CaseBlocks
+from gskill.evaluate.report.results import EvalResults
+from gskill.evaluate.report.scores import fixed
+from gskill.evaluate.report.troubles import (
+    Trouble,
+    may_run_next_time,
+    not_passed,
+    to_mend,
+    troubles_in,
+)
+from gskill.evaluate.report.verdict import (
+    model_suggestions,
+    price,
+    suggestions,
+    unmet_requirement,
+    verdict_for,
+    verdict_of,
+)
+from gskill.journal import events
+from gskill.report.markdown import markdown
 from gskill.report.page import (
-    AttemptGrid,
     Block,
-    Code,
     Figure,
-    Fold,
-    GridCell,
     Headline,
     Items,
-    Lift,
     NextCommand,
     Page,
     Section,
     Table,
     Tone,
 )
-from gskill.report.parts import RunReport, command_line
+from gskill.report.parts import RunReport, command_line, cost_figure
+from gskill.report.terminal import terminal
+from gskill.report.words import duration, some
 
-_TONES: dict[str | None, Tone] = {
-    "ship": "good",
-    "pass": "good",
-    "iterate": "unsure",
-    "ungraded": "unsure",
-    "delete": "bad",
-    "fail": "bad",
-}
-_BASELINES = {WITHOUT_SKILL: "no skill", OLD_SKILL: "the earlier skill"}
-_LAYERS = {"prompt": "Prompts", "script": "Scripts", "trigger": "Triggers"}
+_TONES: dict[str, Tone] = {"ship": "good", "iterate": "unsure", "delete": "bad"}
 
 
 class EvaluationReport(RunReport):
-    def __init__(self, folder: Path, results: EvalResults) -> None:
+    def __init__(self, folder: Path, results: EvalResults, ended: bool = False) -> None:
+        """The run itself says that it has `ended`, since its own open journal says otherwise."""
         super().__init__(folder)
-        self._results = results
+        self.results = results
         self._models = results.models or [NO_MODEL]
+        if ended:
+            self.running = False
 
     @property
     def _finished(self) -> bool:
-        lacking = any(part.missing_runs for part in self._results.parts())
+        lacking = any(part.missing_runs for part in self.results.parts())
         return not self.running and not lacking
 
+    @cached_property
+    def _troubles(self) -> list[Trouble]:
+        return troubles_in(self.results)
+
     def as_json(self) -> dict[str, Any]:
-        return {**super().as_json(), "finished": self._finished, **document.as_json(self._results)}
+        return {**super().as_json(), "finished": self._finished, **document.as_json(self.results)}
 
     def text(self) -> str:
-        return ("" if self._finished else f"{self.state()}\n\n") + text.describe(self._results)
+        return terminal(self.page())
 
     def markdown(self) -> str:
-        whole = markdown(self._results, self._results.plan["request"].get("detail", False))
-        return whole if self._finished else whole.replace("\n\n", f"\n\n{self.state()}\n\n", 1)
+        return markdown(self.page(), whole=True)
 
     def page(self) -> Page:
-        results = self._results
-        cases = sorted(results.cases, key=lambda case: results.status(case) != "fail")
-        attempts = self._attempts()
-        advice = [Section(title, [Items(items)]) for title, items in text.advice(results).items()]
+        results = self.results
+        cases = CaseBlocks(results)
+        grid = cases.grid()
+        passed, left_out = text.cases_passed(results)
         return Page(
             kind="Evaluation",
             title=results.plan["skill"]["name"],
             subtitle=", ".join(results.models),
-            verdict=self._verdict(),
+            verdict=self.headline(),
             figures=[
-                *parts.spent_figures(results.journal),
-                Figure("Rollouts", f"{len(attempts.attempts):,}"),
-                Figure("Cases passed", f"{results.counts['pass']:,}", f"of {len(cases):,}"),
+                Figure("Cases passed", passed, left_out),
+                cost_figure(results.journal.usage, "Spent"),
+                Figure("Time", duration(results.journal.seconds)),
+                Figure("Rollouts", f"{len(grid.attempts):,}"),
             ],
             sections=[
-                Section("Scores", list(self._scores())),
-                *advice,
-                Section("Cases", [self._case(case) for case in cases]),
-                Section("Arms by case", [attempts] if attempts.attempts else []),
-                Section("About this run", [Items(text.footnotes(results))]),
+                *self.sections(cases),
+                Section("Arms by case", [grid] if grid.attempts else []),
             ],
             stand_in=results.plan["stand_in"],
         )
 
-    def _verdict(self) -> Headline:
-        results = self._results
-        verdicts = {model: verdict_for(results, model) for model in self._models}
-        lifts, notes = [], [text.headline(results)]
-        for model in results.models:
-            scores = EvalScores(results.parts("prompt", model), results.baseline)
-            if scores.comparison and scores.baseline:
-                label = model if results.models[1:] else f"Against {_BASELINES[scores.baseline]}"
-                lifts.append(Lift.of(label, scores.comparison, "case"))
-                notes.append(self._naming(model, price(scores)))
-        skill = results.plan["skill"]["path"]
-        if not self._finished:
-            word = "Running" if self.running else "Stopped"
-            again = ["To go on, repeat the command with this folder as --run-dir."]
-            return Headline(word, "plain", self.state(), lifts, notes + again * (not self.running))
-        word = overall(list(verdicts.values())) or "no verdict"
-        reason = " ".join(self._naming(model, v.reason) for model, v in verdicts.items())
-        command = NextCommand(
-            "To check a later version", command_line("eval", skill, "--against", self.folder)
-        )
-        if results.counts["fail"] or results.counts["ungraded"]:
-            line = command_line("eval", skill, "--rerun", self.folder)
-            command = NextCommand("To run again what did not pass", line)
-        return Headline(word.capitalize(), _TONES.get(word, "plain"), reason, lifts, notes, command)
+    def sections(self, cases: CaseBlocks) -> list[Section]:
+        """Return all that stands between the verdict and the grid."""
+        results = self.results
+        return [
+            Section("What did not pass", not_passed(self._troubles)),
+            Section("Checks to mend", to_mend(self._troubles)),
+            Section("Scores", list(self._scores())),
+            _listing("Suggestions", suggestions(results)),
+            _listing("The judge model suggests (not tested)", model_suggestions(results)),
+            Section("Cases", cases.folds()),
+            _listing("About this run", text.footnotes(results)),
+        ]
 
-    def _naming(self, model: str, words: str) -> str:
-        return f"{model}: {words}" if model and self._results.models[1:] else words
+    def headline(self) -> Headline:
+        results = self.results
+        lifts = []
+        reasons = []
+        for model in self._models:
+            if lift := text.lift(results, model):
+                lifts.append(lift)
+            reasons.append(text.naming(results, model, verdict_for(results, model).reason))
+        if self._finished:
+            word = verdict_of(results) or "no verdict"
+            reason = " ".join(reasons)
+        else:
+            word = "running" if self.running else "stopped"
+            reason = self.state()
+        tone = _TONES.get(word, "plain")
+        notes = list(self._notes())
+        return Headline(word.capitalize(), tone, reason, lifts, notes, self._command())
+
+    def _notes(self) -> Iterator[str]:
+        results = self.results
+        yield text.tally(results)
+        if ids := fixed(results):
+            yield f"Fixed since the earlier skill: {some(ids)}."
+        for model in results.models:
+            if extra_cost := price(text.prompt_scores(results, model)):
+                yield text.naming(results, model, extra_cost)
+        if unmet := unmet_requirement(results):
+            yield unmet
+        if results.cut_short:
+            yield f"Cut short: {results.cut_short}"
+        if not (self._finished or self.running or self._records_its_command):
+            yield "To go on, repeat the command with this folder as --run-dir."
+
+    @property
+    def _records_its_command(self) -> bool:
+        return bool(self.results.journal.of_kind(events.CommandEvent))
+
+    @property
+    def lacks_results(self) -> bool:
+        """Whether running the same suite again could supply a result that is missing."""
+        results = self.results
+        if results.cut_short or not self._finished:
+            return True
+        trials = [trial for part in results.parts() for trial in part.trials]
+        if any(may_run_next_time(trial) for trial in trials):
+            return True
+        return any(each.status == "ungraded" and not each.cure for each in self._troubles)
+
+    def _command(self) -> NextCommand | None:
+        """Return the step that helps most. It is never a paid run that could change nothing."""
+        skill = self.results.plan["skill"]["path"]
+        if self.running:
+            return NextCommand("To follow it", command_line("status", self.folder))
+        if self.lacks_results and self._records_its_command:
+            return NextCommand("To finish it", command_line("resume", self.folder))
+        if not self._finished:
+            return None
+        if self.lacks_results:
+            rerun = command_line("eval", skill, "--rerun", self.folder)
+            return NextCommand("To run again what has no result", rerun)
+        if any(trouble.cure for trouble in self._troubles):
+            lint = command_line("lint", skill, "--evals")
+            return NextCommand("Once the checks are mended, to look the suite over for free", lint)
+        if self._troubles and not self.results.plan["transfer"]:
+            rerun = command_line("eval", skill, "--rerun", self.folder)
+            return NextCommand("Once the skill is changed, to run again what failed", rerun)
+        against = command_line("eval", skill, "--against", self.folder)
+        return NextCommand("To check a later version", against)
 
     def _scores(self) -> Iterator[Block]:
+        results = self.results
         for model in self._models:
-            if rows := text.score_rows(self._results, model):
-                yield Table([[self._naming(model, rows[0][0]), *rows[0][1:]], *rows[1:]])
-            if findings := text.findings(self._results, model)[:-1]:  # the last is the verdict
-                yield Items(findings)
-
-    def _case(self, case: Mapping[str, Any]) -> Fold:
-        results = self._results
-        blocks: list[Block] = [Code(case["prompt"])] if case["prompt"] else []
-        for part in results.parts_of(case):
-            blocks += [part.model] if part.model and results.models[1:] else []
-            blocks += ["Carried over from the earlier run."] * part.carried
-            rows = check_rows(part, results.baseline)
-            blocks.append(Table(rows, figures=False) if part.checks else "The case has no check.")
-        status = results.status(case)
-        named = case["name"] not in ("", case["id"])
-        title = one_line(case["name"] if named else case["prompt"] or "", 140)
-        return Fold(title, blocks, case["id"], status, _TONES.get(status, "plain"))
-
-    def _attempts(self) -> AttemptGrid:
-        results = self._results
-        attempts = [self._attempt(p, trial) for p in results.parts() for trial in p.trials]
-        groups = {
-            name: [_column(part) for part in results.parts(layer)]
-            for layer, name in _LAYERS.items()
-        }
-        rows = [self._naming(m, arm) for m in self._models for arm in text.ARM_NAMES.values()]
-        prompts = {_column(part): part.case["prompt"] or "" for part in results.parts()}
-        return AttemptGrid(attempts, rows, groups, prompts)
-
-    def _attempt(self, part: LayerResult, trial: CaseRun) -> GridCell:
-        graded = [check.status == "pass" for check in trial.checks if check.status != "ungraded"]
-        return GridCell(
-            row=self._naming(part.model, text.ARM_NAMES[trial.arm]),
-            task=_column(part),
-            score=fmean(graded) if graded and trial.status != "ungraded" else None,
-            verdict=f"run {trial.run}",
-            seconds=trial.seconds,
-            tokens=trial.usage.tokens,
-            error=trial.event["failure"],
-            details=trial.event["details"],
-            blobs=self._results.journal.blobs,
-        )
+            if rows := text.score_rows(results, model):
+                yield Table(rows)
+            if lines := text.observations(results, model):
+                yield Items([text.naming(results, model, line) for line in lines])
 
 
-def _column(part: LayerResult) -> str:
-    return f"{part.id} ({part.layer})" if len(part.case["layers"]) > 1 else part.id
+def _listing(title: str, items: list[str]) -> Section:
+    return Section(title, [Items(items)] if items else [])

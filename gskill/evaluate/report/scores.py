@@ -215,6 +215,20 @@ def dropped(results: EvalResults, model: str | None = None) -> list[str]:
     return list(dict.fromkeys(ids))
 
 
+def fixed(results: EvalResults) -> list[str]:
+    """Return the ids of the cases that pass now, and had a check that the older skill failed."""
+    ids = []
+    for part in results.parts():
+        if results.status(part.case) != "pass":
+            continue
+        for index in range(len(part.checks)):
+            before = part.rate(OLD_SKILL, index)
+            after = part.rate(WITH_SKILL, index)
+            if before is not None and after is not None and after - before >= _DROP - TIE:
+                ids.append(part.id)
+    return list(dict.fromkeys(ids))
+
+
 def unread_references(results: EvalResults, model: str) -> list[str] | None:
     """None where the agent opens no files: it was handed them all."""
     trials = [t for part in results.parts("prompt", model) for t in part.arm(WITH_SKILL) if t.ran]

@@ -1,37 +1,57 @@
 """The report of `gskill eval` on several skills. Each has its own run below the folder."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from gskill.core.model import Usage
 from gskill.core.text import one_line
-from gskill.evaluate.evaluation import NO_MODEL, WITH_SKILL, current_sitting
+from gskill.evaluate.evaluation import WITH_SKILL, current_sitting
 from gskill.evaluate.report import document, junit, text
-from gskill.evaluate.report.markdown import markdown
+from gskill.evaluate.report.cases import CaseBlocks
+from gskill.evaluate.report.page import EvaluationReport
 from gskill.evaluate.report.results import EvalResults
 from gskill.evaluate.report.scores import EvalScores
 from gskill.evaluate.report.verdict import exit_code, verdict_of
 from gskill.journal import events
 from gskill.journal.events import Event
 from gskill.journal.journal import is_run_folder, read_journal
-from gskill.report import markdown as md
-from gskill.report.page import Block, Headline, Items, Page, Section, Table
-from gskill.report.parts import RunReport
-from gskill.report.words import count, percent, some, table
+from gskill.report.markdown import markdown
+from gskill.report.page import (
+    AttemptGrid,
+    Block,
+    GridCell,
+    Headline,
+    Items,
+    NextCommand,
+    Page,
+    Section,
+    Table,
+)
+from gskill.report.parts import RunReport, command_line, cost_figure
+from gskill.report.terminal import terminal
+from gskill.report.words import count, percent, some
 
 SKILLS = "skills"
 NO_CASE_CHOSEN = "None of its cases matches --case."
+_FAILURES = {1: "failed", 2: "could not be graded", 3: "did not finish"}  # by exit code
 
 
 def listed_in(folder: Path) -> Event | None:
-    """What a run of several skills says of them. None for any other folder."""
-    found = read_journal(folder).of_kind(events.SkillsEvent) if is_run_folder(folder) else []
+    """Return what a run of several skills says of them, or None for any other folder."""
+    if not is_run_folder(folder):
+        return None
+    found = read_journal(folder).of_kind(events.SkillsEvent)
     return found[-1] if found else None
 
 
 @dataclass(frozen=True)
 class _Outcome:
+    """What became of one of the skills."""
+
     listing: Event
+    folder: Path
     results: EvalResults | None
     is_required: bool  # to ship
 
@@ -44,10 +64,6 @@ class _Outcome:
         return str(self.listing["problem"] or self.listing["skipped"] or "It was not reached.")
 
     @property
-    def verdict(self) -> str | None:
-        return verdict_of(self.results) if self.results else None
-
-    @property
     def code(self) -> int:
         if self.results:
             return exit_code(self.results)
@@ -55,18 +71,60 @@ class _Outcome:
             return int(self.is_required and skipped != NO_CASE_CHOSEN)
         return 2 if self.listing["problem"] else 3
 
+    @property
+    def word(self) -> str:
+        if self.code:
+            return _FAILURES[self.code]
+        if self.results and self.results.counts["skipped"] < len(self.results.cases):
+            return "passed"
+        return "skipped"
+
+    @property
+    def lacks_results(self) -> bool:
+        """Whether running the same command again could supply a result that is missing."""
+        if self.results:
+            return EvaluationReport(self.folder, self.results).lacks_results
+        return self.code == 3
+
+    def as_json(self) -> dict[str, Any]:
+        found = {
+            "name": self.name,
+            "path": self.listing["path"],
+            "run_dir": None,
+            "exit_code": self.code,
+            "skipped": self.listing["skipped"] or None,
+            "problem": self.listing["problem"] or None,
+            "verdict": None,
+        }
+        if self.results:
+            found["run_dir"] = str(self.folder.absolute())
+            found |= document.as_json(self.results)
+        return found
+
+    def row(self) -> list[str]:
+        """Return its line in the table of all skills."""
+        name = one_line(self.name, 60)
+        results = self.results
+        if results is None:
+            return [name, "-", "-", "-", "not run"]
+        passed, left_out = text.cases_passed(results)
+        if left_out:
+            passed += f", {left_out}"
+        scores = EvalScores(results.parts("prompt"), results.baseline)
+        ours = _pass_rate(scores, WITH_SKILL)
+        theirs = _pass_rate(scores, results.baseline)
+        return [name, passed, ours, theirs, verdict_of(results) or "none"]
+
 
 class SkillsReport(RunReport):
     def __init__(self, folder: Path, listed: Event) -> None:
         super().__init__(folder)
-        required = bool(listed["request"].get("require"))
-        self._skills = [_Outcome(each, self._results(each), required) for each in listed["skills"]]
-
-    def _results(self, listing: Event) -> EvalResults | None:
-        run = self.folder / SKILLS / listing["name"]
-        if listing["skipped"] or listing["problem"] or not is_run_folder(run):
-            return None
-        return EvalResults(journal) if current_sitting(journal := read_journal(run)) else None
+        is_required = bool(listed["request"].get("require"))
+        self._skills = []
+        for listing in listed["skills"]:
+            run = folder / SKILLS / listing["name"]
+            self._skills.append(_Outcome(listing, run, _results_in(run, listing), is_required))
+        self._results = [skill.results for skill in self._skills if skill.results]
 
     @property
     def exit_code(self) -> int:
@@ -74,92 +132,118 @@ class SkillsReport(RunReport):
         return min((skill.code for skill in self._skills if skill.code), default=0)
 
     def as_json(self) -> dict[str, Any]:
-        def one(skill: _Outcome) -> dict[str, Any]:
-            run = skill.results and str((self.folder / SKILLS / skill.name).absolute())
-            reasons = {key: skill.listing[key] or None for key in ("skipped", "problem")}
-            own = document.as_json(skill.results) if skill.results else {"verdict": None}
-            place = {"name": skill.name, "path": skill.listing["path"], "run_dir": run}
-            return {**place, "exit_code": skill.code, **reasons, **own}
-
         finished = not self.running and all(skill.code != 3 for skill in self._skills)
-        return {**super().as_json(), "finished": finished, "skills": [*map(one, self._skills)]}
+        skills = [skill.as_json() for skill in self._skills]
+        return {**super().as_json(), "finished": finished, "skills": skills}
 
     def text(self) -> str:
-        each = [
-            text.describe(skill.results) if skill.results else f"{skill.name}: {skill.why_not_run}"
-            for skill in self._skills
-        ]
-        summary = "\n".join([*table(self._rows()), "", self._headline()])
-        return f"\n\n{'-' * 60}\n".join([*each, summary])
+        page = self.page()
+        # In a terminal the table of all skills comes last, so that it has not scrolled away.
+        summary, *sections = page.sections
+        return terminal(replace(page, sections=[*sections, summary]))
 
     def markdown(self) -> str:
-        blocks = [f"# Evaluation of {count(len(self._skills), 'skill')}"]
-        blocks += [md.inline(self._headline()), md.table(self._rows())]
-        blocks.append(
-            md.bullets([f"{s.name}: {s.why_not_run}" for s in self._skills if not s.results])
-        )
-        for results in (skill.results for skill in self._skills if skill.results):
-            blocks.append(markdown(results, results.plan["request"].get("detail", False)))
-        return "\n\n".join(block.rstrip("\n") for block in blocks if block) + "\n"
+        return markdown(self.page(), whole=True)
 
     def junit(self) -> str:
         tags = {0: "skipped", 1: "failure"}
-        return junit.document(
-            junit.suite_of(skill.results, skill.name)
-            if skill.results
-            else junit.not_run(skill.name, tags.get(skill.code, "error"), skill.why_not_run)
-            for skill in self._skills
-        )
+        suites = []
+        for skill in self._skills:
+            if skill.results:
+                suites.append(junit.suite_of(skill.results, skill.name))
+            else:
+                tag = tags.get(skill.code, "error")
+                suites.append(junit.not_run(skill.name, tag, skill.why_not_run))
+        return junit.document(suites)
 
     def page(self) -> Page:
-        def blocks(skill: _Outcome) -> list[Block]:
-            if (results := skill.results) is None:
-                return [skill.why_not_run]
-            found: list[Block] = [text.headline(results)]
-            for model in results.models or [NO_MODEL]:
-                found += [Table(rows)] if (rows := text.score_rows(results, model)) else []
-                found.append(Items(text.findings(results, model)))
-            return [*found, f"Every run of it: gskill report {self.folder / SKILLS / skill.name}"]
-
-        word = "Running" if self.running else "Not passed" if self.exit_code else "Passed"
+        sections = [Section("Skills", [self._table()])]
+        grids: dict[str, AttemptGrid] = {}
+        for skill in self._skills:
+            if skill.results is None:
+                sections.append(Section(skill.name, [skill.why_not_run]))
+                continue
+            earlier_attempts = sum(len(grid.attempts) for grid in grids.values())
+            cases = CaseBlocks(skill.results, first_attempt=earlier_attempts)
+            grids[skill.name] = cases.grid()
+            report = EvaluationReport(skill.folder, skill.results)
+            blocks: list[Block] = [_in_brief(report.headline()), *report.sections(cases)]
+            sections.append(Section(skill.name, blocks))
+        grid = _joined(grids)
+        sections.append(Section("Arms by case", [grid] if grid.attempts else []))
+        usage = sum((results.journal.usage for results in self._results), Usage())
         return Page(
             kind="Evaluation",
             title=count(len(self._skills), "skill"),
             subtitle="",
-            verdict=Headline(word, "bad" if self.exit_code else "good", self._headline()),
-            figures=[],
-            sections=[
-                Section("Skills", [Table(self._rows())]),
-                *(Section(skill.name, blocks(skill)) for skill in self._skills),
-            ],
-            stand_in=any(s.results.plan["stand_in"] for s in self._skills if s.results),
+            verdict=self._headline(),
+            figures=[cost_figure(usage, "Spent")],
+            sections=sections,
+            stand_in=any(results.plan["stand_in"] for results in self._results),
         )
 
-    def _headline(self) -> str:
-        groups: dict[str, list[str]] = {}
-        for skill in self._skills:
-            word = {1: "failed", 2: "could not be graded", 3: "did not finish"}.get(skill.code)
-            ran = skill.results and skill.results.counts["skipped"] < len(skill.results.cases)
-            groups.setdefault(word or ("passed" if ran else "skipped"), []).append(skill.name)
-        told = (
-            f"{len(names)} {word}" + f" ({some(names)})" * (word not in ("passed", "skipped"))
-            for word, names in groups.items()
-        )
-        return f"{count(len(self._skills), 'skill')}: {', '.join(told)}."
+    def _headline(self) -> Headline:
+        reason = self._tally()
+        if self.running:
+            return Headline("Running", "plain", reason)
+        command = None
+        if any(skill.lacks_results for skill in self._skills):
+            command = NextCommand("To finish it", command_line("resume", self.folder))
+        if self.exit_code:
+            return Headline("Not passed", "bad", reason, command=command)
+        return Headline("Passed", "good", reason, command=command)
 
-    def _rows(self) -> list[list[str]]:
-        rows = [["skill", "cases passed", "checks passed", "without it", "verdict"]]
+    def _tally(self) -> str:
+        names_by_word: dict[str, list[str]] = {}
         for skill in self._skills:
-            if (results := skill.results) is None:
-                rows.append([one_line(skill.name, 60), "-", "-", "-", "not run"])
-                continue
-            arms = EvalScores(results.parts("prompt"), results.baseline).arms
-            spreads = (
-                arms[a].pass_rate if a in arms else None for a in (WITH_SKILL, results.baseline)
-            )
-            rates = [percent(spread.mean if spread else None) for spread in spreads]
-            passed = f"{results.counts['pass']} of {len(results.cases)}"
-            rows.append([one_line(skill.name, 60), passed, *rates, skill.verdict or "none"])
-            if results.plan["against"]:
-                rows[0][3] = "before"
-        return rows
+            names_by_word.setdefault(skill.word, []).append(skill.name)
+        phrases = []
+        for word, names in names_by_word.items():
+            phrase = f"{len(names)} {word}"
+            if word in _FAILURES.values():
+                phrase += f" ({some(names)})"
+            phrases.append(phrase)
+        return f"{count(len(self._skills), 'skill')}: {', '.join(phrases)}."
+
+    def _table(self) -> Table:
+        is_against = any(results.plan["against"] for results in self._results)
+        baseline = "before" if is_against else "without it"
+        heading = ["skill", "cases passed", "checks passed", baseline, "verdict"]
+        return Table([heading, *(skill.row() for skill in self._skills)])
+
+
+def _results_in(run: Path, listing: Event) -> EvalResults | None:
+    if listing["skipped"] or listing["problem"] or not is_run_folder(run):
+        return None
+    journal = read_journal(run)
+    return EvalResults(journal) if current_sitting(journal) else None
+
+
+def _pass_rate(scores: EvalScores, arm: str | None) -> str:
+    if arm not in scores.arms:
+        return percent(None)
+    spread = scores.arms[arm].pass_rate
+    return percent(spread.mean if spread else None)
+
+
+def _in_brief(headline: Headline) -> Items:
+    """Return what heads a skill's own page, as a list to open its section."""
+    lifts = [lift.sentence for lift in headline.lifts]
+    return Items([headline.sentence, *lifts, *headline.notes])
+
+
+def _joined(grids: Mapping[str, AttemptGrid]) -> AttemptGrid:
+    """Return one grid with a group for each skill. The attempts keep their order."""
+    attempts: list[GridCell] = []
+    leading: list[str] = []
+    groups: dict[str, list[str]] = {}
+    prompts = {}
+    for name, grid in grids.items():
+        # Two skills may well have cases with the same id.
+        own = [replace(attempt, task=f"{name}: {attempt.task}") for attempt in grid.attempts]
+        attempts += own
+        leading += grid.leading
+        groups[name] = [attempt.task for attempt in own]
+        for task, prompt in grid.prompts.items():
+            prompts[f"{name}: {task}"] = prompt
+    return AttemptGrid(attempts, leading, groups, prompts)

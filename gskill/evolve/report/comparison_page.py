@@ -44,12 +44,14 @@ class ComparisonReport(RunReport):
     def __init__(self, folder: Path, runs: Mapping[str, SearchSummary]) -> None:
         super().__init__(folder)
         self._runs = runs
-        self._headers = headers = [summary.header for summary in runs.values()]
-        self._names = list(dict.fromkeys(n for h in headers for n in h["race"]["optimizers"]))
-        self._planned = sum(
-            max(h["race"]["seeds"] for h in headers if name in h["race"]["optimizers"])
-            for name in self._names
-        )
+        self._headers = [summary.header for summary in runs.values()]
+        # A later sitting may have added optimizers or seeds, so each gets its largest count.
+        seeds: dict[str, int] = {}
+        for header in self._headers:
+            for name in header["race"]["optimizers"]:
+                seeds[name] = max(seeds.get(name, 0), header["race"]["seeds"])
+        self._names = list(seeds)
+        self._planned = sum(seeds.values())
         self._finished = sum(bool(summary.finish) for summary in runs.values())
 
     @cached_property
@@ -57,7 +59,7 @@ class ComparisonReport(RunReport):
         return any(is_being_written(self.folder / name) for name in self._runs)
 
     def _of(self, optimizer: str) -> dict[str, SearchSummary]:
-        """Only finished runs count, so that every figure is of a whole budget."""
+        """Return the optimizer's finished runs, so that every figure is of a whole budget."""
         return {
             name: summary
             for name, summary in self._runs.items()
@@ -66,15 +68,12 @@ class ComparisonReport(RunReport):
 
     @cached_property
     def _rows(self) -> list[OptimizerRow]:
-        budget = max(
-            (s.allowance and s.allowance["budget"]["max_rollouts"]) or len(s.rollouts)
-            for s in self._runs.values()
-        )
-        return [
-            row_for(name, [measured_trial(summary) for summary in runs.values()], budget, False)
-            for name in self._names
-            if (runs := self._of(name))
-        ]
+        budget = max(_budget_of(summary) for summary in self._runs.values())
+        rows = []
+        for name in self._names:
+            if trials := [measured_trial(summary) for summary in self._of(name).values()]:
+                rows.append(row_for(name, trials, budget, False))
+        return rows
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -92,12 +91,12 @@ class ComparisonReport(RunReport):
         )
 
     def page(self) -> Page:
-        rows, runs = self._rows, self._runs.values()
-        series = {
-            row.optimizer: [(point["rollouts"], point["score"]) for point in row.curve]
-            for row in rows
-            if row.curve
-        }
+        rows = self._rows
+        runs = self._runs.values()
+        series = {}
+        for row in rows:
+            if row.curve:
+                series[row.optimizer] = [(point["rollouts"], point["score"]) for point in row.curve]
         end = max((steps[-1][0] for steps in series.values()), default=0)
         flattered = (
             "Each line is the mean over seeds of the best held-out score, which flatters it."
@@ -129,13 +128,11 @@ class ComparisonReport(RunReport):
 
     def _verdict(self) -> Headline:
         scored = [row for row in self._rows if row.lift is not None and row.interval]
-        lifts = [
-            Lift(
-                r.optimizer, f"{percent(r.baseline)} to {percent(r.best)}", r.lift or 0, r.interval
-            )
-            for r in scored
-            if r.interval
-        ]
+        lifts = []
+        for row in scored:
+            if row.interval:
+                rates = f"{percent(row.baseline)} to {percent(row.best)}"
+                lifts.append(Lift(row.optimizer, rates, row.lift or 0, row.interval))
         notes = ["A rollout that runs shared is charged to each, so less was paid than is shown."]
         if self._finished < self._planned:
             reason = f"{self._finished} of {count(self._planned, 'run')} have finished."
@@ -146,7 +143,8 @@ class ComparisonReport(RunReport):
             return Headline("No result", "bad", "No test task was scored.")
         if savers := [row for row in scored if row.saving is not None and row.saving_interval]:
             return _verdict_on_saving(savers, lifts, notes)
-        leader, *rivals = (r.optimizer for r in sorted(scored, key=lambda row: -(row.best or 0)))
+        ranked = sorted(scored, key=lambda row: -(row.best or 0))
+        leader, *rivals = [row.optimizer for row in ranked]
         gaps = [self._gap(rival, leader) for rival in rivals]
         # Any optimizer could have come first, so the test must hold for every ordered pair.
         level = ALPHA / max(1, len(scored) * len(rivals))
@@ -168,7 +166,8 @@ class ComparisonReport(RunReport):
         return Headline("No clear winner", "unsure", reason, lifts, notes, command)
 
     def _gap(self, rival: str, leader: str) -> ScoreComparison | None:
-        theirs, ours = self._test_scores(rival), self._test_scores(leader)
+        theirs = self._test_scores(rival)
+        ours = self._test_scores(leader)
         return compare((task, theirs[task], ours[task]) for task in ours if task in theirs)
 
     def _test_scores(self, optimizer: str) -> dict[str, float]:
@@ -179,16 +178,20 @@ class ComparisonReport(RunReport):
         return {task: sum(each) / len(each) for task, each in scores.items()}
 
     def _command(self, leader: str) -> NextCommand | None:
-        """The seed is chosen on held-out tasks, so that its test score stays honest."""
-        runs = {n: s.val.after for n, s in self._of(leader).items() if s.passed_gate and s.val}
-        if not runs:
+        """Offer the leader's best seed on held-out tasks, so that its test score stays honest."""
+        held_out = {}
+        for name, summary in self._of(leader).items():
+            if summary.passed_gate and summary.val:
+                held_out[name] = summary.val.after
+        if not held_out:
             return None
-        line = command_line("export", self.folder / max(runs, key=runs.__getitem__))
+        line = command_line("export", self.folder / max(held_out, key=held_out.__getitem__))
         return NextCommand(f"To deploy the skill of {leader} that did best on held-out tasks", line)
 
     def _folds(self) -> Iterator[Fold]:
         for name, summary in self._runs.items():
-            test, verdict = summary.test, summary.verdict or "not finished"
+            test = summary.test
+            verdict = summary.verdict or "not finished"
             title = f"{percent(test.before)} to {percent(test.after)}" if test else "No test score"
             more = f"Its lineage is in its own report: {command_line('report', self.folder / name)}"
             blocks = [*skill_blocks(summary), more]
@@ -198,20 +201,26 @@ class ComparisonReport(RunReport):
         attempts: list[GridCell] = []
         leading = []
         for name, summary in self._runs.items():
-            row_of = CandidateHistory(summary, prefix=f"{name} ").name
-            attempts += parts.attempts_in(summary.journal, row_of)
-            leading.append(row_of(summary.best_digest))
+            history = CandidateHistory(summary, prefix=f"{name} ")
+            attempts += history.attempts()
+            leading.append(history.name(summary.best_digest))
         first = next(iter(self._runs.values()))
         return AttemptGrid(attempts, leading, parts.groups_in(first.journal))
 
 
+def _budget_of(summary: SearchSummary) -> int:
+    """Return the run's cap on rollouts, or how many it made if it had none."""
+    cap = summary.allowance["budget"]["max_rollouts"] if summary.allowance else None
+    return cap or len(summary.rollouts)
+
+
 def _verdict_on_saving(rows: list[OptimizerRow], rates: list[Lift], notes: list[str]) -> Headline:
-    """Rivals ran at different times, so each is set only against its own starting skill."""
-    lifts = [
-        Lift(row.optimizer, "saved per solved task", row.saving or 0, interval, "%")
-        for row in sorted(rows, key=lambda row: -(row.saving or 0))
-        if (interval := row.saving_interval)
-    ]
+    """Rank by saving. Rivals ran at different times, so each is set against its own start."""
+    lifts = []
+    for row in sorted(rows, key=lambda row: -(row.saving or 0)):
+        if interval := row.saving_interval:
+            saving = row.saving or 0
+            lifts.append(Lift(row.optimizer, "saved per solved task", saving, interval, "%"))
     leader, *rivals = lifts
     reason = f"{leader.label} saves most on the sealed test tasks"
     if rivals and all(leader.interval[0] > rival.interval[1] for rival in rivals):

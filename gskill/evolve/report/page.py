@@ -9,7 +9,7 @@ from typing import Any
 from gskill.evolve.report import money, text
 from gskill.evolve.report.comparison import measured_trial
 from gskill.evolve.report.lineage import CandidateHistory
-from gskill.evolve.report.listing import skill_blocks
+from gskill.evolve.report.listing import skill_blocks, whole_change
 from gskill.evolve.report.live import SearchStatus, recent_decisions
 from gskill.evolve.report.rules import dropped_lines, on_trial, rules_of
 from gskill.evolve.report.summary import SearchSummary
@@ -73,12 +73,15 @@ class SearchReport(RunReport):
         if not self.summary.finish:
             standing = [f"Budget: {self.standing.spent}", *self.standing.lines(self.running)]
             recent = [f"  {line}" for line in recent_decisions(self.summary.journal)]
-            lines = [self.state(), *standing, *(["Recently:", *recent] if recent else [])]
+            lines = [self.state(), *standing]
+            if recent:
+                lines += ["Recently:", *recent]
             sections.insert(0, "\n".join(lines))
         return "\n\n".join(sections)
 
     def page(self) -> Page:
-        summary, lineage = self.summary, CandidateHistory(self.summary)
+        summary = self.summary
+        lineage = CandidateHistory(summary)
         recent = [] if summary.finish else recent_decisions(summary.journal)
         sections = [
             Section("Recent decisions", [Items(recent)] if recent else []),
@@ -101,7 +104,8 @@ class SearchReport(RunReport):
         )
 
     def _verdict(self) -> Headline:
-        summary, lifts = self.summary, list(self._lifts())
+        summary = self.summary
+        lifts = list(self._lifts())
         if summary.verdict is None:
             reason = f"{self.state()} The test split gives its verdict only at the end."
             notes = [] if lifts else [f"Best: {self.standing.best}."]
@@ -109,22 +113,25 @@ class SearchReport(RunReport):
             return Headline(word, "plain", reason, lifts, notes, self._command())
         notes = money.saving_lines(summary)[2:] + money.versus_lines(summary)
         if summary.passed_gate and (test := summary.test):
-            notes += [
-                f"Fixed: {some(test.fixed) or 'none'}. Broken: {some(test.broken) or 'none'}."
-            ]
-        notes += ["This is a second look at the test split."] * (summary.looks > 1)
+            fixed = some(test.fixed) or "none"
+            broken = some(test.broken) or "none"
+            notes.append(f"Fixed: {fixed}. Broken: {broken}.")
+        if summary.looks > 1:
+            notes.append("This is a second look at the test split.")
         notes += text.caveats(summary)
         if untestable := text.untestable_lines(summary):
             notes.append(" ".join(line.strip() for line in untestable))
-        notes += [
-            f"Cut short: {halt['reason']}" for halt in summary.journal.of_kind(events.HaltEvent)[:1]
-        ]
+        if halts := summary.journal.of_kind(events.HaltEvent):
+            notes.append(f"Cut short: {halts[0]['reason']}")
         word = summary.verdict.replace("_", " ").capitalize()
         tone = TONES[summary.verdict]
-        return Headline(word, tone, self._reason(), lifts, notes, self._command())
+        # A skill that did no better is not put forward. Its patch is further down the page.
+        patch = None if summary.verdict == "no_improvement" else whole_change(summary)
+        return Headline(word, tone, self._reason(), lifts, notes, self._command(), patch)
 
     def _reason(self) -> str:
-        summary, test = self.summary, self.summary.test
+        summary = self.summary
+        test = summary.test
         if not summary.passed_gate:
             stays = "No candidate passed the held-out gate, so the starting skill stays."
             return text.why_nothing(summary) or stays
@@ -160,7 +167,8 @@ class SearchReport(RunReport):
                 yield Lift.of(label, scores)
 
     def _command(self) -> NextCommand | None:
-        summary, folder = self.summary, self.folder
+        summary = self.summary
+        folder = self.folder
         resumable = "config" in summary.header
         if self._going:
             return NextCommand("To follow it", command_line("status", folder))
@@ -174,22 +182,23 @@ class SearchReport(RunReport):
             return NextCommand("To deploy it all the same", command_line("export", folder))
         if summary.passed_gate or not resumable or summary.journal.of_kind(events.SaturatedEvent):
             return None
-        doubled = [
-            word
-            for name, form in _CAP_FLAGS.items()
-            if (cap := self.standing.caps.get(name))
-            for word in form.format(2 * cap).split()
-        ]
+        doubled = []
+        for name, flag in _CAP_FLAGS.items():
+            if cap := self.standing.caps.get(name):
+                doubled += flag.format(2 * cap).split()
         return NextCommand(
             "To search on, with twice the budget", command_line("resume", folder, *doubled)
         )
 
     def _figures(self) -> Iterator[Figure]:
-        summary, standing = self.summary, self.standing
+        summary = self.summary
+        standing = self.standing
         cost = parts.cost_figure(summary.usage)
         if cap := standing.caps.get("max_cost"):
             # Under a cap every model has a price, so only a lost call's cost can be unknown.
-            spent = "at most " * (summary.usage.cost is None) + dollars(summary.journal.dollars)
+            spent = dollars(summary.journal.dollars)
+            if summary.usage.cost is None:
+                spent = f"at most {spent}"
             cost = Figure("Cost", spent, f"of {dollars(cap)}")
         yield cost
         left = standing.seconds_left if self._going else None
@@ -199,7 +208,8 @@ class SearchReport(RunReport):
         passed = sum(gate["passed"] for gate in summary.gates)
         made = len(summary.journal.of_kind(events.CandidateEvent))
         yield Figure("Candidates", f"{made:,}", f"{passed} passed the gate")
-        before, after = summary.effort(summary.start_digest), summary.effort(summary.best_digest)
+        before = summary.effort(summary.start_digest)
+        after = summary.effort(summary.best_digest)
         if tasks := summary.pays_back_after:
             saved = amount(summary.saved_per_task, summary.unit)
             yield Figure("Pays back after", count(tasks, "task"), f"at {saved} each")
@@ -209,19 +219,22 @@ class SearchReport(RunReport):
 
     def _dropped(self) -> Iterator[Block]:
         if lines := dropped_lines(self.summary):
-            yield Table([["Line", "Price"], *([x.text, x.evidence] for x in lines)], figures=False)
+            rows = [[line.text, line.evidence] for line in lines]
+            yield Table([["Line", "Price"], *rows], figures=False)
             yield UNSEEN_BENEFITS
 
     def _trial(self) -> Iterator[Block]:
         for trial in self.summary.journal.of_kind(events.LinesEvent)[-1:]:
             rows = [["Line", "From", "Chosen", "Measured on training tasks"]]
             for line in sorted(trial["lines"], key=lambda line: line["share"]):
-                marks = "reflector" if line["proposed"] else "you", "yes" if line["kept"] else "no"
-                rows.append([line["text"], *marks, on_trial(line, self.summary)])
+                author = "reflector" if line["proposed"] else "you"
+                chosen = "yes" if line["kept"] else "no"
+                rows.append([line["text"], author, chosen, on_trial(line, self.summary)])
             yield Table(rows, figures=False)
 
     def _curve(self, lineage: CandidateHistory) -> Iterator[Block]:
-        summary, marks = self.summary, []
+        summary = self.summary
+        marks = []
         if summary.objective.counts_cost:
             return  # the score is meant to stay where it was
         for gate in summary.gates:
@@ -241,28 +254,31 @@ class SearchReport(RunReport):
             yield "Held-out scores chose each best skill, so they flatter it."
 
     def _attempts(self, lineage: CandidateHistory) -> AttemptGrid:
-        summary, journal = self.summary, self.summary.journal
+        summary = self.summary
+        journal = summary.journal
         gated = sorted(summary.gates, key=lambda gate: (gate["passed"], gate["at"]), reverse=True)
-        leading = [summary.best_digest, summary.start_digest, *filter(None, [lineage.control])]
+        leading = [summary.best_digest, summary.start_digest]
+        if lineage.control:
+            leading.append(lineage.control)
         leading += [gate["challenger"] for gate in gated]
         return AttemptGrid(
-            list(parts.attempts_in(journal, lineage.name)),
+            lineage.attempts(),
             [lineage.name(digest) for digest in leading],
             parts.groups_in(journal),
             parts.prompts_in(journal),
         )
 
     def _about(self) -> Iterator[Block]:
-        summary, header = self.summary, self.summary.header
+        summary = self.summary
+        header = summary.header
         if rejections := self.standing.rejections:
             rows = [[reason, f"{number:,}"] for reason, number in rejections.most_common()]
             yield Table([["Edits rejected", "Count"], *rows])
         settings = header.get("config") or header.get("call", {})
+        splits = parts.groups_in(summary.journal)
+        sizes = [f"{name.lower()} {len(tasks):,}" for name, tasks in splits.items()]
         facts = {
-            "Tasks": ", ".join(
-                f"{name.lower()} {len(tasks):,}"
-                for name, tasks in parts.groups_in(summary.journal).items()
-            ),
+            "Tasks": ", ".join(sizes),
             "Agent": settings.get("agent", {}).get("name"),
             "Sandbox": header.get("sandbox"),
             "Optimizer": f"{settings.get('optimizer')}, seed {settings.get('seed')}",
