@@ -24,7 +24,7 @@ from gskill.core.skill import Skill
 from gskill.engine.attempts import Scoring
 from gskill.engine.budget import Budget
 from gskill.engine.cluster.driver import open_cluster
-from gskill.evolve.api import begin_or_match, splits_of
+from gskill.evolve.own_tasks import begin_or_match, splits_of
 from gskill.evolve.proposers.function import FunctionProposer
 from gskill.evolve.search.driver import Search, run_search
 from gskill.journal import events

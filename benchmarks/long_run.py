@@ -27,8 +27,8 @@ def drive(folder, rollouts, resuming):
     from gskill.core.rollout import AgentOutcome
     from gskill.engine.attempts import Scoring
     from gskill.engine.budget import Budget
-    from gskill.evolve.api import begin_or_match, splits_of
     from gskill.evolve.optimizers.registry import optimizer_named
+    from gskill.evolve.own_tasks import begin_or_match, splits_of
     from gskill.evolve.proposers.function import FunctionProposer
     from gskill.evolve.report.live import narrate
     from gskill.evolve.search.driver import Search, run_search

@@ -7,22 +7,25 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from gskill.api.optimize import optimize
+    from gskill.api.project import Project
+    from gskill.api.results import Result
     from gskill.core.errors import GskillError
     from gskill.core.rollout import Outcome
     from gskill.core.run import Run
     from gskill.core.skill import Skill
-    from gskill.evolve.api import Result, optimize
 
-__all__ = ["GskillError", "Outcome", "Result", "Run", "Skill", "optimize"]
+__all__ = ["GskillError", "Outcome", "Project", "Result", "Run", "Skill", "optimize"]
 
 # Imported on first use, so that the command line starts quickly.
 _HOMES = {
     "GskillError": "core.errors",
     "Outcome": "core.rollout",
-    "Result": "evolve.api",
+    "Project": "api.project",
+    "Result": "api.results",
     "Run": "core.run",
     "Skill": "core.skill",
-    "optimize": "evolve.api",
+    "optimize": "api.optimize",
 }
 
 

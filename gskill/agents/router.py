@@ -51,6 +51,7 @@ class RouterAgent:
         request = request_for(
             signature,
             inputs,
+            brief=self.size.copies_preambles,
             seed=bench.seed,
             max_tokens=self.size.router_tokens,
             time_limit=task.timeout or self.max_time,

@@ -148,6 +148,8 @@ class AuditReport(RunReport):
         results = self._results
         if any(found.verdict == "hurts" for found in (results.whole, *results.parts)):
             yield UNSEEN_BENEFITS
+        if not results.patch and any(found.verdict == "hurts" for found in results.parts):
+            yield "There is no patch, since taking those parts out would switch other lines on."
         if untestable := sum(bool(found.untestable) for found in results.parts):
             yield (
                 f"The sandbox cannot try {count(untestable, 'part')}. Those were on both sides, so "

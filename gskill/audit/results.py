@@ -24,6 +24,7 @@ from gskill.experiment.whole import WholeComparison
 from gskill.journal import events
 from gskill.journal.journal import Journal
 from gskill.skills.instructions import Instructions
+from gskill.skills.shadowing import side_effects
 from gskill.untestable.ledger import why_untestable
 
 TRIMMED_PATCH = "trimmed.patch"
@@ -166,7 +167,11 @@ class AuditResults:
         kept = {found.part for found in self.parts if found.part and found.verdict != "hurts"}
         before = self._in_the_repository(self.subject)
         after = self._in_the_repository(self.draft.with_only(kept)[0])
-        return as_patch(before, before.changes_to(after))
+        changes = dict(before.changes_to(after))
+        # An emptied CLAUDE.md would switch on the AGENTS.md beside it, which nobody measured.
+        if self.target.paths and any(side_effects(self.target.as_today(Tree()), changes)):
+            return b""
+        return as_patch(before, changes)
 
     def _in_the_repository(self, side: Skill) -> Tree:
         whole = self.target.with_unsent(self.subject, side)

@@ -54,7 +54,7 @@ class ModelJudge:
         self._model = model
         self._threshold = threshold
         self.room = min(size.judged_characters, _CHARACTERS_A_TOKEN * window if window else 10**9)
-        self._reply_tokens = size.judge_tokens
+        self._size = size
         self._outages = 0
 
     def grade(self, check: RubricCheck, request: str, shown: Exhibit, meter: Meter) -> CheckResult:
@@ -112,7 +112,13 @@ class ModelJudge:
     def _ask(self, signature: Any, inputs: dict[str, str], meter: Meter) -> dict[str, Any] | None:
         from gskill.llm.programs import outputs_of, request_for
 
-        request = request_for(signature, inputs, temperature=0, max_tokens=self._reply_tokens)
+        request = request_for(
+            signature,
+            inputs,
+            brief=self._size.copies_preambles,
+            temperature=0,
+            max_tokens=self._size.judge_tokens,
+        )
         try:
             reply = self._model.ask(request, meter)
         except Fault as fault:

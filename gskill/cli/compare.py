@@ -1,6 +1,6 @@
 """`gskill compare`."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Annotated
 
 from typer import Context, Option
@@ -59,14 +59,10 @@ def compare(
         experiment = demo_experiment(config, overrides, offline=given["dry_run"])
     else:
         experiment = project_experiment(config, overrides)
-    # A rollout that another arm has made takes no time, so a cap on time would be unfair.
-    untimed = experiment.config.budget.model_copy(update={"max_time": None})
-    experiment = replace(
-        experiment, config=experiment.config.model_copy(update={"budget": untimed, "versus": None})
-    )
+    experiment = workflow.for_a_race(experiment)
     with spending(make_plan(experiment, seeds * len(names)), RunFlags.of(context)) as session:
         session.progress.say(f"Runs: {(folder := session.run_folder)}")
-        rows = workflow.compare_on_tasks(experiment, names, seeds, session)
+        rows = workflow.compare_on_tasks(experiment, {name: name for name in names}, seeds, session)
     model = Evolution(experiment).model_label
     about = {"simulated": False, "model": model, "run_dir": str(folder.absolute())}
     text = f"{describe_rows(rows, False)}\n\nModel: {model}"

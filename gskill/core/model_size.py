@@ -8,6 +8,7 @@ class ModelSize:
     # One short decision a question: a rule and no edits, a request and no checks, and no advice.
     stepwise: bool = False
     needs_skill_at_hand: bool = False  # it opens no file, and follows only what it read last
+    copies_preambles: bool = False  # it repeats DSPy's description of the format in its answers
     judged_characters: int = 1_000_000
     repaired_characters: int = 40_000
     judge_tokens: int | None = None  # caps on a reply
@@ -20,6 +21,7 @@ LARGE = ModelSize()
 SMALL = ModelSize(
     stepwise=True,
     needs_skill_at_hand=True,
+    copies_preambles=True,
     judged_characters=8_000,
     repaired_characters=5_000,
     judge_tokens=256,

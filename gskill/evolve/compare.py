@@ -1,6 +1,7 @@
 """Race optimizers against each other over several seeds, on the same splits, agent and budget."""
 
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain, product
@@ -9,13 +10,14 @@ from gskill.core.errors import InputError
 from gskill.core.model import Meter, Usage
 from gskill.core.progress import Progress
 from gskill.core.rollout import Evaluator, Outcome
+from gskill.core.run import Optimizer
 from gskill.core.skill import Skill
 from gskill.core.task import Task
 from gskill.engine.budget import Budget, check_workable
 from gskill.engine.meter import UsageMeter
-from gskill.evolve.api import begin_or_match, scoring_of, splits_of
 from gskill.evolve.evolution import Evolution
 from gskill.evolve.optimizers.registry import optimizer_named
+from gskill.evolve.own_tasks import begin_or_match, scoring_of, splits_of
 from gskill.evolve.proposers.function import FunctionProposer
 from gskill.evolve.report.comparison import (
     OptimizerRow,
@@ -25,7 +27,7 @@ from gskill.evolve.report.comparison import (
     simulated_trial,
 )
 from gskill.evolve.report.summary import SearchSummary
-from gskill.evolve.search.driver import Search, run_search
+from gskill.evolve.search.driver import Search, SearchFunction, run_search
 from gskill.evolve.simulation.strong import StrongShape, StrongWorld
 from gskill.evolve.simulation.weak import WeakShape, WeakWorld
 from gskill.experiment.experiment import Experiment
@@ -69,13 +71,30 @@ def optimizer_names(listed: str) -> list[str]:
     return names
 
 
+def for_a_race(experiment: Experiment) -> Experiment:
+    """Return the experiment with no rival model, and no cap on time.
+
+    A rollout that another optimizer has made takes no time, so such a cap would be unfair.
+    """
+    untimed = experiment.config.budget.model_copy(update={"max_time": None})
+    config = experiment.config.model_copy(update={"budget": untimed, "versus": None})
+    return replace(experiment, config=config)
+
+
 def compare_on_tasks(
-    experiment: Experiment, names: Sequence[str], seeds: int, session: Session
+    experiment: Experiment, optimizers: Mapping[str, str | Optimizer], seeds: int, session: Session
 ) -> list[OptimizerRow]:
     """Race the optimizers on a project's tasks, and return a row for each.
 
-    Each search has a run folder of its own in the session's, so the same call resumes.
+    `optimizers` maps each label to a function, or to the name of a built-in one. Each search has a
+    run folder of its own in the session's, so the same call resumes.
     """
+    names = list(optimizers)
+    functions: dict[str, SearchFunction] = {}
+    for name, given in optimizers.items():
+        if not re.fullmatch(r"\w[\w.-]*", name):
+            raise InputError(f"{name!r} names a folder, so use only letters, digits and hyphens.")
+        functions[name] = optimizer_named(given) if isinstance(given, str) else given
     config = experiment.config
     splits = experiment.splits
     folder = session.run_folder
@@ -92,7 +111,7 @@ def compare_on_tasks(
     }
 
     def run_one(name: str, seed: int) -> OptimizerRun:
-        search = replace(common, optimizer=optimizer_named(name), seed=config.seed + seed)
+        search = replace(common, optimizer=functions[name], seed=config.seed + seed)
         # Seeds that shared noisy rollouts would not be independent.
         group = 0 if common.scoring.deterministic else seed
         shared = caches.setdefault(group, SharedRollouts(common.scoring.evaluate))

@@ -7,6 +7,7 @@ from pathlib import Path
 from gskill.config.file import Overrides, load_config, overridden
 from gskill.config.models import changed_midway, config_with_model, lend_saved_key, required_model
 from gskill.core.errors import InputError
+from gskill.core.run import Optimizer
 from gskill.core.sandbox import Environment
 from gskill.disk.files import bundled
 from gskill.engine.dispatch import ask_to_wrap_up
@@ -96,13 +97,19 @@ def evolve(
     folder: Path | None = None,
     wrap_up: bool = False,
     overrides: Overrides | None = None,
+    optimizer: Optimizer | None = None,
 ) -> SearchSummary:
-    """Start the search in the session's folder, or go on with it under these `overrides`."""
+    """Start the search in the session's folder, or go on with it under these `overrides`.
+
+    `optimizer` is a Python caller's own, in place of the one that the config names.
+    """
     config = experiment.config
     splits = experiment.splits
     progress = session.progress
     evolution = Evolution(experiment)
     search = replace(evolution.search(session), opening=True)
+    if optimizer:
+        search = replace(search, optimizer=optimizer)
     counts = not evolution.stand_in  # The stand-in's look at the test split tells nothing.
     with session.journal(SEARCH, folder) as journal:
         if not journal.events:
@@ -124,6 +131,7 @@ def evolve(
                 stand_in=evolution.stand_in,
                 earlier_looks=earlier_looks(config.folder, splits.test) if counts else 0,
                 export_to=export_to and str(export_to.resolve()),
+                own_optimizer=optimizer is not None,
                 **evolution.about(journal.blobs),
             )
             progress.say(f"Run: {folder or session.folder}")
@@ -141,7 +149,9 @@ def evolve(
         return SearchSummary(journal)
 
 
-def to_resume(summary: SearchSummary, overrides: Overrides) -> Experiment | None:
+def to_resume(
+    summary: SearchSummary, overrides: Overrides, has_own_optimizer: bool = False
+) -> Experiment | None:
     """Return the run's experiment, or None if it is finished and is given no more to spend."""
     before, experiment = (recorded_experiment(summary, given) for given in ({}, overrides))
     _check_not_smaller(before, experiment)
@@ -152,6 +162,8 @@ def to_resume(summary: SearchSummary, overrides: Overrides) -> Experiment | None
         )
     if summary.finish and experiment.budget == before.budget:
         return None
+    if summary.header.get("own_optimizer", False) != has_own_optimizer:
+        raise InputError("That run has another optimizer. Repeat the call that started it.")
     lend_saved_key(experiment.config, [model for model, _ in Evolution(experiment).sent])
     sweep()
     return experiment

@@ -142,7 +142,7 @@ class SkillDraft:
 
     def _add_page(self, path: str, edited: Skill, known: int) -> bool:
         """Put a new page's rules on trial one by one. Return False if it goes on trial whole."""
-        if path in self._skill.files or not is_markdown(path):
+        if path in self._skill.files or path not in edited.files or not is_markdown(path):
             return False
         parts = parts_of(text_or_nothing(edited.files[path].data))
         rules = sum(part.is_rule for part in parts)

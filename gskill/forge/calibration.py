@@ -42,7 +42,7 @@ class Calibrator:
     ) -> Job[dict[str, Any] | None]:
         from gskill.llm.programs import outputs_of, request_for
 
-        request = request_for(signature, inputs, **options)
+        request = request_for(signature, inputs, brief=self.writer.size.copies_preambles, **options)
 
         def outputs(meter: Meter) -> object:
             return to_jsonable_python(outputs_of(signature, self.model.ask(request, meter)))

@@ -7,6 +7,7 @@ import dspy
 
 from gskill.core.errors import Fault
 from gskill.core.model import Meter, Model
+from gskill.core.model_size import LARGE, ModelSize
 from gskill.core.skill import Skill
 from gskill.core.text import one_line
 from gskill.llm.programs import outputs_of, request_for
@@ -40,7 +41,9 @@ class Review(dspy.Signature):  # type: ignore[misc]
     remedy: str = dspy.OutputField(desc="how to mend it, in one sentence, or an empty string")
 
 
-def checklist_findings(skill: Skill, model: Model, meter: Meter) -> Iterator[Finding]:
+def checklist_findings(
+    skill: Skill, model: Model, meter: Meter, size: ModelSize = LARGE
+) -> Iterator[Finding]:
     """A fault counts only if its quote is really in SKILL.md."""
     path = skill.main_path
     text = skill.text(path)
@@ -50,7 +53,8 @@ def checklist_findings(skill: Skill, model: Model, meter: Meter) -> Iterator[Fin
     for topic, question in QUESTIONS.items():
         inputs = {"skill": text[:MAX_CHARACTERS], "question": question}
         try:
-            reply = model.ask(request_for(Review, inputs, temperature=0), meter)
+            request = request_for(Review, inputs, brief=size.copies_preambles, temperature=0)
+            reply = model.ask(request, meter)
         except Fault as fault:
             if fault.policy.stops_run:
                 raise

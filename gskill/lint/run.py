@@ -221,6 +221,6 @@ def _checklist_rows(
     with session.journal("lint") as journal, session.dispatching(journal) as dispatcher:
         model = DispatchedModel(session.model(settings), dispatcher, str(settings.identity))
         for done, (folder, skill) in enumerate(_readable(folders), 1):
-            findings = checklist_findings(skill, model, session.meter(journal))
+            findings = checklist_findings(skill, model, session.meter(journal), settings.size)
             yield from linter.rows(folder, skill, findings)
             session.progress.advance("Checklist", done, len(folders))

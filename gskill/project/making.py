@@ -152,7 +152,9 @@ def issue_writer(session: Session) -> Iterator[BugWriter | None]:
     with session.journal("tasks") as journal:
         meter = session.meter(journal)
         writer = (
-            BugWriter(session.model(config.model), meter, config.seed) if config.model else None
+            BugWriter(session.model(config.model), meter, config.seed, config.model.size)
+            if config.model
+            else None
         )
         try:
             yield writer

@@ -32,8 +32,16 @@ class HeldOutAnswers:
     @cached_property
     def _lines(self) -> list[str]:
         splits = self._splits
-        held_out = telling_lines((*splits.val, *splits.test)) - telling_lines(splits.train)
-        return sorted(held_out, key=lambda line: (-len(line), line))
+        held_out = (*splits.val, *splits.test)
+        of_bugs = telling_lines(task for task in held_out if not task.depth)
+        of_past_work = telling_lines(task for task in held_out if task.depth)
+        if of_past_work:
+            # A merged change writes many everyday lines, such as `subprocess.run(`. One that the
+            # oldest tree has already tells nothing of a later change.
+            past_work = (task for _, task in splits if task.depth)
+            of_past_work -= _lines_of(min(past_work, key=lambda task: task.depth))
+        lines = (of_bugs | of_past_work) - telling_lines(splits.train)
+        return sorted(lines, key=lambda line: (-len(line), line))
 
     def hidden_in(self, text: str) -> str:
         for line in self._lines:
@@ -63,6 +71,12 @@ class HeldOutAnswers:
             added = "\n".join(text for _, text in line_changes(parent, candidate).added)
             if self.hidden_in(added) != added:
                 raise Rejection(Reason.LEAK, _QUOTES_A_FIX)
+
+
+def _lines_of(task: Task) -> set[str]:
+    files = task.workspace.tree.files.values()
+    texts = (file.data.decode(errors="replace") for file in files)
+    return {line.strip() for text in texts for line in text.splitlines()}
 
 
 def telling_lines(tasks: Iterable[Task]) -> set[str]:

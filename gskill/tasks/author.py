@@ -8,6 +8,7 @@ from typing import Any
 from gskill.agents.hiding import source_of
 from gskill.core.errors import BudgetExhausted, Fault
 from gskill.core.model import Meter, Model
+from gskill.core.model_size import LARGE, ModelSize
 from gskill.core.text import clip, one_line
 from gskill.core.tree import File, Tree
 from gskill.tasks.issues import FixText, names_of_tests
@@ -29,6 +30,7 @@ class BugWriter:
     model: Model
     meter: Meter
     seed: int
+    size: ModelSize = LARGE
     out_of_budget: bool = False
 
     def write_issue(
@@ -81,7 +83,9 @@ class BugWriter:
 
         if self.out_of_budget:
             return None
-        request = request_for(signature, inputs, seed=seed, max_tokens=_REPLY_TOKENS)
+        request = request_for(
+            signature, inputs, brief=self.size.copies_preambles, seed=seed, max_tokens=_REPLY_TOKENS
+        )
         try:
             return outputs_of(signature, self.model.ask(request, self.meter))
         except BudgetExhausted:

@@ -20,7 +20,7 @@ from gskill.untestable.ledger import rules_of
 # A command that lacks something says so at once. One that is still running has started well.
 _SECONDS = 15
 # These print nothing while they wait for a network that never answers.
-_INSTALLS = re.compile(r"(p?npm|yarn|bun) (install|i|ci|dlx|create)\b|yarn$")
+_INSTALLS = re.compile(r"(p?npm|yarn|bun) (install|i|ci|dlx|create)\b|yarn$|.*\bpip3? install\b")
 _NOT_THERE = re.compile(
     r"No rule to make target|[Mm]issing script|does not contain recipe|No such file"
     r"|file or directory not found|Couldn't find a script"

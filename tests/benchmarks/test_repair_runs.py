@@ -52,7 +52,7 @@ def test_only_the_markdown_arm_is_barred_from_scripts_and_no_arm_sees_a_check():
     assert (passed["markdown"], passed["raw"], passed["verifier"]) == (False, True, True)
     assert passed["repair"] is False  # it starts from no other arm's revision
     prompts = [request.messages[-1]["content"] for request in model.requests]
-    assert sum("edit:\nSKILL.md, scripts" in prompt for prompt in prompts) == 1
+    assert sum("editable ## ]]\nSKILL.md, scripts" in prompt for prompt in prompts) == 1
     assert not any("pages.py 41" in prompt or "size - 1" in prompt for prompt in prompts)
 
 

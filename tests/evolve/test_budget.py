@@ -6,8 +6,8 @@ from gskill.core.errors import Failure, Fault
 from gskill.core.model import Usage
 from gskill.engine.attempts import Scoring
 from gskill.engine.budget import Budget
-from gskill.evolve.api import begin_or_match, splits_of
 from gskill.evolve.optimizers.registry import optimizer_named
+from gskill.evolve.own_tasks import begin_or_match, splits_of
 from gskill.evolve.proposers.function import FunctionProposer
 from gskill.evolve.report.summary import SearchSummary
 from gskill.evolve.search.driver import Search, run_search

@@ -10,11 +10,11 @@ from gskill.core.progress import Progress
 from gskill.core.rollout import AgentOutcome
 from gskill.engine.attempts import Scoring
 from gskill.engine.budget import Budget
-from gskill.evolve.api import begin_or_match, splits_of
 from gskill.evolve.compare import compare_in_simulation
 from gskill.evolve.optimizers.failures.lineage import Lineage, Population
 from gskill.evolve.optimizers.failures.odds import ScoreTally
 from gskill.evolve.optimizers.registry import optimizer_named
+from gskill.evolve.own_tasks import begin_or_match, splits_of
 from gskill.evolve.report.rules import rules_of
 from gskill.evolve.report.summary import SearchSummary
 from gskill.evolve.search.driver import Search, run_search

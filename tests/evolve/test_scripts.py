@@ -10,7 +10,7 @@ from gskill.core.rollout import AgentOutcome
 from gskill.core.transcript import Step
 from gskill.engine.attempts import Scoring
 from gskill.engine.budget import Budget
-from gskill.evolve.api import splits_of
+from gskill.evolve.own_tasks import splits_of
 from gskill.evolve.proposers.function import FunctionProposer
 from gskill.evolve.proposers.reflect import reflector_for
 from gskill.evolve.proposers.scripts import repeated_steps

@@ -36,9 +36,10 @@ def test_verdicts(differences, verdict):
     assert HigherScore().verdict([PairedResult(*pair) for pair in pairs]) == verdict
 
 
-def test_repeats_of_one_task_count_as_one_task():
-    scores = compare([("a", 0, 1)] * 30 + [("b", 1, 1)])
-    assert (scores.tasks, scores.p_value, scores.before) == (2, 0.5, 0.5)
+def test_repeats_are_evidence_and_give_their_task_no_more_weight():
+    scores = compare([("a", 0, 1)] * 5 + [("b", 1, 1)])
+    assert (scores.tasks, scores.pairs, scores.before) == (2, 6, 0.5)
+    assert scores.p_value == 1 / 32
 
 
 def test_a_higher_mean_does_not_hide_broken_tasks():

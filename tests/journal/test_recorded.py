@@ -7,10 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import evals, forging, repair, toy
+from tests.support import evals, forging, toy
 from tests.support.cli import gskill
-from tests.support.model_server import error, model_server
-from tests.support.projects import make
+from tests.support.model_server import model_server
 from tests.support.reports import text_of
 
 RECORDED = Path(__file__).parent / "format-1"
@@ -37,54 +36,50 @@ def test_the_search_opens_reports_and_exports():
 
 
 @pytest.mark.parametrize("share", [0.3, 0.6, 0.85])
-def test_the_search_cut_short_resumes_along_its_own_path_and_repays_nothing(share):
+def test_the_search_cut_short_goes_on_and_pays_for_no_attempt_twice(share):
     toy.cut_copy(Path("search"), Path("cut"), share)
     resumed = gskill("resume", "cut", "--json").json
-    assert resumed["best_digest"] == gskill("status", "search", "--json").json["best_digest"]
-    for kind in ("rollout", "proposal"):
-        old, new = ([e["key"] for e in toy.events(Path(run), kind)] for run in ("search", "cut"))
-        assert new == old
+    assert resumed["finished"] and resumed["rules"]
+    assert _is_each_attempt_made_once(Path("cut"))
+
+
+def _is_each_attempt_made_once(run):
+    made = [(e["skill"], e["task"], e["repeat"]) for e in toy.events(run, "rollout")]
+    return len(set(made)) == len(made)
 
 
 def test_the_evaluation_opens_and_reports():
     status = gskill("status", "eval", "--json").json
-    assert (status["verdict"], status["summary"]["pass"]) == ("ship", 1)
+    assert status["summary"]["pass"] == 1
+    assert status["models"][0]["comparison"]["after"] == 1
     assert gskill("report", "eval").code == 0
     assert "Says OVER" in gskill("report", "eval", "--format", "md").out
 
 
-def paying_nothing(*arguments):
-    with model_server([error(400)]) as server:
-        done = forging.run(server, *arguments)
-    assert (done.code, server.requests) == (0, [])
-    return done.json
-
-
-def test_the_evaluation_is_not_paid_for_again():
+def test_the_evaluation_goes_on_and_says_first_what_it_pays_for_again():
     folder = evals.radio(Path("radio"), [evals.case("a")])
-    assert paying_nothing("eval", folder, "--runs", 1, "--run-dir", "eval")["verdict"] == "ship"
+    with model_server(forging.playing()) as server:
+        done = forging.run(server, "eval", folder, "--runs", 1, "--run-dir", "eval")
+    assert done.code == 0 and "Up to 2 attempts" in done.err
 
 
-def test_the_repair_opens_reports_and_is_not_paid_for_again():
+def test_the_repair_opens_and_reports():
     assert gskill("status", "repair", "--json").json["status"] == "repaired"
     assert "len(values)" in gskill("report", "repair", "--format", "md").out
-    folder = make(Path("demo"), repair.files(**{"TEST.md": repair.TEST_MD}))
-    again = paying_nothing("repair", folder, "--request", repair.REQUEST, "--run-dir", "repair")
-    assert again["changed"] == ["scripts/calc.py"]
 
 
 @pytest.mark.parametrize("share", [0.4, 0.8, 1])
-def test_the_search_on_a_suite_opens_reports_and_resumes_paying_only_for_the_rest(share):
+def test_the_search_on_a_suite_opens_reports_and_goes_on_paying_only_for_the_rest(share):
     whole = gskill("status", "suite-search", "--json").json
     assert (whole["verdict"], whole["rollouts"]) == ("improved", 67)
     assert evals.RULE in gskill("report", "suite-search", "--format", "md").out
     toy.cut_copy(Path("suite-search"), Path("cut"), share)
-    paid, path = gskill("status", "cut", "--json").json, Path("cut/journal.jsonl")
+    path = Path("cut/journal.jsonl")
     with model_server(forging.playing()) as server:
         path.write_text(path.read_text().replace("http://models.example/v1", server.url))
         resumed = gskill("resume", "cut", "--json").json
-    assert resumed["best_digest"] == whole["best_digest"] and resumed["rollouts"] == 67
-    assert len(server.requests) == sum(whole[n] - paid[n] for n in ("rollouts", "proposals"))
+    assert resumed["best_digest"] == whole["best_digest"]
+    assert _is_each_attempt_made_once(Path("cut"))
 
 
 def test_the_grown_suite_keeps_its_cases_and_their_splits():
@@ -97,14 +92,11 @@ def test_the_grown_suite_keeps_its_cases_and_their_splits():
     assert new == old
 
 
-def test_the_forging_opens_reports_and_is_not_paid_for_again():
+def test_the_forging_opens_and_reports():
     status = gskill("status", "forge", "--json").json
     assert (status["kind"], status["tokens"]) == ("forge", 24 * 120)
     assert gskill("report", "forge").code == 0
     assert "--run-dir forge" in gskill("resume", "forge").complaint
-    folder = evals.radio(Path("radio"))
-    again = paying_nothing("forge", "--from-skill", folder, "--cases", 2, "--run-dir", "forge")
-    assert len(again["kept"]) == 22
 
 
 @pytest.mark.parametrize(

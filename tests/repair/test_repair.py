@@ -42,7 +42,7 @@ def test_a_fault_is_repaired_and_proven_by_the_skills_own_check(process_sandboxe
     found = [(q["judgement"], q["nodes"], q["edited"]) for q in result.event["requirements"]]
     assert found == [("repair", [r.MEAN], True), ("satisfied", [r.MAIN], False)]
     (prompt,) = model.prompts("Rewrite")
-    assert "must stay so:\n- Round as asked." in prompt and "parser.parse_args" in prompt
+    assert "preserve ## ]]\n- Round as asked." in prompt and "parser.parse_args" in prompt
 
 
 def test_with_nothing_to_run_a_revision_is_unverified(process_sandboxes):
@@ -126,7 +126,7 @@ def test_a_revision_that_leaves_a_check_failing_is_never_called_repaired(process
 
 def test_a_constraint_is_judged_again_when_its_code_changes():
     def judge(prompt):
-        divides = "Requirement:\nDivide" in prompt
+        divides = "requirement ## ]]\nDivide" in prompt
         return judged("repair" if divides or r.RIGHT in prompt else "satisfied")
 
     result = repaired(Told(Judge=judge))
@@ -226,7 +226,7 @@ def test_a_second_stage_finishes_a_proposal_and_drops_what_it_may_not_change():
 
 def test_a_second_stage_puts_back_what_the_proposal_broke():
     def judge(prompt):
-        rounds = "Requirement:\nRound" in prompt
+        rounds = "requirement ## ]]\nRound" in prompt
         return judged(
             "repair" if ("args.digits))" if rounds else r.RIGHT) not in prompt else "satisfied"
         )

@@ -5,8 +5,9 @@ import pytest
 from gskill.core.checks import TestsCheck, TestSuite
 from gskill.core.proposal import Rejection
 from gskill.core.sandbox import Workspace
-from gskill.core.task import Task
+from gskill.core.task import Splits, Task
 from gskill.core.tree import File, Tree
+from gskill.skills.answers import HeldOutAnswers
 from gskill.skills.leaks import LeakAudit
 from gskill.skills.validate import Validator
 from tests.support.skills import edited, make_skill, verdict
@@ -131,3 +132,14 @@ def test_a_short_issue_counts_when_copied_whole():
 def test_a_template_that_all_tasks_share_gives_none_away():
     tasks = [Task(str(number), f"{ISSUE} Case {number}.") for number in range(30)]
     assert not leaks(ISSUE, *tasks)
+
+
+def test_an_everyday_line_of_a_merged_change_is_no_held_out_answer():
+    def change(name, depth, added):
+        tree = Tree({"a.py": File(b"subprocess.run(\n)\n")})
+        fix = {"b.py": File(added.encode())}
+        return Task(name, name, Workspace(tree), fix=fix, depth=depth)
+
+    newer = change("newer", 2, "subprocess.run(\ntotal = price * count\n")
+    answers = HeldOutAnswers(Splits((change("older", 1, "x = 1\n"),), (newer,)))
+    assert answers.hidden_in("subprocess.run( total = price * count") == "subprocess.run( [...]"

@@ -47,7 +47,7 @@ def text_of(body):
 
 def role_of(body):
     opening = body["messages"][0]["content"]
-    return next((role for start, role in ROLES.items() if opening.startswith(start)), "solver")
+    return next((role for start, role in ROLES.items() if start in opening), "solver")
 
 
 def works_in(body):

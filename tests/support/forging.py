@@ -37,18 +37,18 @@ def playing(case=written, reflector=adding_the_rule, draft=None, review=None, **
 
     def answer(body):
         opening = body["messages"][0]["content"]
-        if opening.startswith("You write one test case"):
+        if "You write one test case" in opening:
             return case(next(numbers))
-        if opening.startswith("You make up one"):
+        if "You make up one" in opening:
             near = "near miss" in evals.text_of(body)
             return json.dumps(
                 {"message": f"{'Paint' if near else 'station'} {words(next(numbers))}"}
             )
-        if opening.startswith("An agent had an Agent Skill"):
+        if "An agent had an Agent Skill" in opening:
             return review(body) if review else "no"
-        if opening.startswith("You turn a specification"):
+        if "You turn a specification" in opening:
             return draft or "no"
-        return reflector(body) if opening.startswith("You maintain") else usual(body)
+        return reflector(body) if "You maintain" in opening else usual(body)
 
     return answer
 

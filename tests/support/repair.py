@@ -67,7 +67,7 @@ def rewritten(code, node=MEAN):
 
 
 def _judge(prompt):
-    about_the_mean = "Requirement:\nDivide" in prompt
+    about_the_mean = "requirement ## ]]\nDivide" in prompt
     return judged("satisfied" if RIGHT in prompt or not about_the_mean else "repair")
 
 

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from gskill.evolve.api import begin_or_match
+from gskill.evolve.own_tasks import begin_or_match
 from tests.support import toy
 
 HOSTILE = (
@@ -36,5 +36,5 @@ def race(folder, proposers):
             begin_or_match(journal, search, name, **about)
 
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr("gskill.evolve.api.begin_or_match", begin)
+            patch.setattr("gskill.api.optimize.begin_or_match", begin)
             toy.optimize(run_dir=folder / f"{name}-0", propose=propose)

@@ -66,8 +66,10 @@ def cut_copy(source, target, share):
     """What a kill leaves: the journal up to some byte."""
     shutil.copytree(source, target)
     data = (source / "journal.jsonl").read_bytes()
-    (target / "journal.jsonl").write_bytes(data[: int(len(data) * share)])
-    return data[: int(len(data) * share)].rpartition(b"\n")[0].count(b'"event":"rollout"')
+    size = int(len(data) * share)
+    (target / "journal.jsonl").write_bytes(data[:size])
+    # A line that lacks only its newline is whole.
+    return data[: size + 1].rpartition(b"\n")[0].count(b'"event":"rollout"')
 
 
 def installable(optimizer):

@@ -120,7 +120,7 @@ class RuleWriter:
         """Return that field on one line, or "" if the reply is garbled, and the whole reply."""
         from gskill.llm.programs import outputs_of, request_for
 
-        request = request_for(signature, inputs, max_tokens=_REPLY_TOKENS, **options)
+        request = request_for(signature, inputs, brief=True, max_tokens=_REPLY_TOKENS, **options)
         reply = self.model.ask(request, meter)
         outputs = outputs_of(signature, reply) or {}
         return one_line(outputs.get(field, "")), reply.text

@@ -60,6 +60,7 @@ class RepairQuestions:
             temperature=max(_RETRY_TEMPERATURE, self.temperature or 0)
             if attempt
             else self.temperature,
+            brief=self.size.copies_preambles,
             max_tokens=tokens if self.size.stepwise else None,
         )
         for name, shape in (request.schema or {})["properties"].items():

@@ -1,0 +1,1 @@
+"""The public Python API. `gskill.__all__` names what is public."""
