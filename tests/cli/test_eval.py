@@ -70,11 +70,13 @@ def test_a_skill_that_helps_ships(tmp_path, server):
     assert read_tree(skill) == before
 
 
-def test_repeats_are_not_pooled_as_if_they_were_cases(tmp_path, server):
-    done = evaluate(server, radio(tmp_path / "radio", SIX[:2]), runs=6)
-    (model,) = done.json["models"]
-    assert (model["comparison"]["tasks"], model["comparison"]["p_value"]) == (2, 0.25)
-    assert not model["beyond_chance"] and "Provisional" in model["reason"]
+def test_repeats_earn_ship_for_the_cases_that_ran_and_too_few_do_not(tmp_path, server):
+    skill = radio(tmp_path / "radio", SIX[:2])
+    (model,) = evaluate(server, skill, runs=3).json["models"]
+    assert (model["comparison"]["tasks"], model["comparison"]["p_value"]) == (2, 1 / 64)
+    assert model["verdict"] == "ship" and "covers the 2 cases" in model["reason"]
+    (model,) = evaluate(server, skill, runs=2).json["models"]
+    assert model["verdict"] == "iterate" and "could be chance" in model["reason"]
 
 
 def test_a_skill_that_the_model_does_not_need_is_to_be_deleted(tmp_path):
@@ -151,10 +153,11 @@ def test_several_models_share_one_judge(tmp_path):
 
     skill = radio(tmp_path / "radio", [case("a", instruction=["Signs off"])])
     with model_server(playing(solver=solver)) as server:
-        done = evaluate(server, skill, "--model", "openai/weak", "--judge-model", "openai/wise")
+        models = ["--model", "openai/weak", "--judge-model", "openai/wise"]
+        done = evaluate(server, skill, *models, runs=5)
     verdicts = {model["model"]: model["verdict"] for model in done.json["models"]}
     assert verdicts == {"openai/weak": "iterate", "openai/made-up": "ship"}
-    assert [body["model"] for body in asked(server, "judge")] == ["wise"] * 4
+    assert [body["model"] for body in asked(server, "judge")] == ["wise"] * 20
     assert done.code == 1 and json.loads(read(done, "model-openai-weak/benchmark.json"))["runs"]
 
 

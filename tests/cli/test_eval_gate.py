@@ -12,6 +12,7 @@ from tests.support.evals import (  # noqa: F401
     _at_home,
     _server,
     asked,
+    blocks,
     case,
     evaluate,
     has,
@@ -48,14 +49,18 @@ def test_a_required_verdict_decides_the_exit_code_and_the_junit_report(server, s
     done = evaluate(server, needless, "--require", "ship")
     assert (done.code, done.json["verdict"], junit(done)) == (1, "delete", {"radio": 1})
     assert "--require ship is not met" in gskill("status", done.json["run_dir"]).out
-    done = evaluate(server, skills / "useful", "--require", "ship")
+    assert evaluate(server, skills / "useful", "--require", "ship").code == 1
+    done = evaluate(server, skills / "useful", "--require", "ship", runs=3)
     assert (done.code, junit(done)) == (0, {"radio": 0})
 
 
-def test_a_skill_with_no_script_to_run_is_skipped_and_cannot_ship(skills):
-    done = gskill("eval", skills / "useful", "--skip-agent")
-    assert done.code == 0 and "2 skipped" in done.out and "Nothing is run" in done.out
-    assert gskill("eval", skills / "useful", "--skip-agent", "--require", "ship").code == 1
+def test_an_evaluation_that_runs_nothing_fails_unless_another_skill_ran(skills):
+    for path in (skills / "useful", skills):
+        done = gskill("eval", path, "--skip-agent")
+        assert done.code == 2 and "Nothing is run" in done.complaint
+    suite = blocks({"id": "hi", "script_cmd": "echo hello", "expected_output": "hello"})
+    radio(skills / "scripted", TEST_md=suite)
+    assert gskill("eval", skills, "--skip-agent", "--sandbox", "process").code == 0
 
 
 def test_cases_are_chosen_by_id_or_name_and_an_idle_pattern_is_named(server):
@@ -70,7 +75,7 @@ def test_cases_are_chosen_by_id_or_name_and_an_idle_pattern_is_named(server):
 
 
 def test_a_folder_of_skills_gets_one_report(server, skills):
-    done = evaluate(server, skills)
+    done = evaluate(server, skills, runs=3)
     assert of_each(done, "verdict") == {"bare": None, "needless": "delete", "useful": "ship"}
     assert done.code == 0 and junit(done) == {"bare": 0, "needless": 0, "useful": 0}
     report = Path(done.json["report"]).read_text()
@@ -78,11 +83,11 @@ def test_a_folder_of_skills_gets_one_report(server, skills):
     assert "3 skills: 1 skipped, 2 passed." in gskill("status", done.json["run_dir"]).out
     assert gskill("report", done.json["run_dir"]).code == 0
     calls = len(server.requests)
-    done = evaluate(server, skills, "--require", "ship", "--run-dir", done.json["run_dir"])
+    done = evaluate(server, skills, "--require", "ship", "--run-dir", done.json["run_dir"], runs=3)
     assert done.code == 1 and junit(done) == {"bare": 1, "needless": 1, "useful": 0}
     assert len(server.requests) == calls
     chosen = evaluate(
-        server, skills / "useful", skills / "team", "--case", "a1", "--require", "ship"
+        server, skills / "useful", skills / "team", "--case", "a1", "--require", "ship", runs=5
     )
     assert chosen.code == 0 and len(gskill("eval", skills, "--list", "--json").json["cases"]) == 3
 
