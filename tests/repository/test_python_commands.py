@@ -107,11 +107,14 @@ def test_no_release_of_the_project_itself_is_put_by(prepare, tmp_path):
 
 def test_the_python_that_the_project_pins_is_found_among_pyenvs(tmp_path, monkeypatch):
     program = tmp_path / "versions/3.40.2/bin/python3.40"
-    answer = f'["{program}", "{tmp_path}", "{tmp_path}", [], "3.40.2"]'
+    answer = f'["\'$0\'", "{tmp_path}", "{tmp_path}", [], "3.40.2"]'
     make(program.parent, {program.name: f"#!/bin/sh\necho '{answer}'\n"})
     program.chmod(0o755)
     monkeypatch.setenv("PYENV_ROOT", str(tmp_path))
     pinned = workspace_of({".python-version": "3.40.1\n"}).tree
+    assert choose_interpreter(pinned, None).executable == str(program)
+    (tmp_path / "python3.40").symlink_to(program)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
     assert choose_interpreter(pinned, None).executable == str(program)
     assert choose_interpreter(workspace_of({}).tree, None).executable == sys.executable
 
@@ -142,3 +145,8 @@ def test_checks_come_from_task_files_and_mypy_gets_its_paths(tmp_path):
         "codespell src/calc",
         "mypy src/calc",
     )
+
+
+def test_benchmarks_are_no_part_of_the_tests(tmp_path):
+    found = detect_settings(make(tmp_path, CALC | {"benchmarking/conftest.py": ""}))
+    assert found.test == "python -m pytest tests"

@@ -14,7 +14,8 @@ from gskill.repository.settings import RepositorySettings
 
 # Folders at the top of a repository that hold code, though not the code under test.
 ASIDE = frozenset(
-    {"bench", "benchmark", "benchmarks", "build", "coverage", "demo", "dist", "doc", "docs"}
+    {"bench", "benchmark", "benchmarking", "benchmarks", "build", "coverage", "demo", "dist"}
+    | {"doc", "docs"}
     | {"example", "examples", "scripts", "spec", "test", "testing", "tests", "tools", "types"}
 )
 

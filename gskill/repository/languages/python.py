@@ -209,7 +209,8 @@ def _test_command(tree: Tree) -> str:
     if not tests:  # pytest does not look in unittest's customary tests.py
         named = [path for path in tree.files if PurePosixPath(path).name in ("test.py", "tests.py")]
         return shlex.join(["python", "-m", "pytest", *named])
-    homes = top_names(tests)
+    # pytest loads a conftest.py even in a folder where it finds no test.
+    homes = top_names([*tests, *(path for path in tree.files if path.endswith("/conftest.py"))])
     own = [home for home in homes if home.startswith("test") or home not in ASIDE]
     return shlex.join(["python", "-m", "pytest", *(own if own != homes else [])])
 

@@ -97,4 +97,5 @@ def _installed(minor: str, own: Interpreter) -> Iterator[Interpreter]:
     for folder in folders:
         with suppress(InputError, OSError):
             for program in sorted(folder.glob(f"python{minor}")):
-                yield find_interpreter(str(program))
+                # A sandbox is not shown the folder of a link to it.
+                yield find_interpreter(str(program.resolve()))
