@@ -31,11 +31,16 @@ def evolve(
         Path | None,
         Option(metavar="DIR", help="Claude Code's or Codex's transcripts, to suggest lines."),
     ] = None,
+    approved: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Your corrections from --transcripts to send, one a line."),
+    ] = None,
     export_skill: Annotated[
         Path | None, Option(metavar="DIR", help="Write the best skill to DIR/.claude/skills/.")
     ] = None,
     as_json: flag.Json = False,
 ) -> None:
+    from gskill.cli.approval import approver_for
     from gskill.evolve import run as workflow
     from gskill.evolve.plan import make_plan
     from gskill.skills.export import check_destination
@@ -55,7 +60,10 @@ def evolve(
     else:
         experiment = workflow.project_experiment(config, overrides)
     if transcripts:
-        experiment = workflow.with_transcripts(experiment, transcripts)
+        approver = approver_for(approved, flags)
+        experiment = workflow.with_transcripts(experiment, transcripts, approver)
+    elif approved:
+        raise InputError("--approved lists sentences from transcripts. Pass --transcripts as well.")
     if export_skill and not flags.dry_run:
         check_destination(experiment.start, root=export_skill)
     with spending(make_plan(experiment), flags) as session:

@@ -97,7 +97,9 @@ def make_plan(experiment: Experiment, runs: int = 0, started: bool = False) -> P
         "max_rollouts": budget.max_rollouts,
         "test_tasks": tested,
     }
-    details |= {"hints": experiment.hints} if experiment.hints else {}
+    if experiment.hints:
+        details["hints"] = experiment.hints
+        details["awaiting_approval"] = list(experiment.awaiting_approval)
     return Plan(
         "compare" if runs else SEARCH,
         config,

@@ -30,6 +30,8 @@ from gskill.skills.answers import HeldOutAnswers
 from gskill.tasks.bundled import bundled_splits
 from gskill.tasks.file import TaskFile
 from gskill.tasks.store import dump_splits, load_splits
+from gskill.transcripts.approval import Approver
+from gskill.transcripts.digest import digest_transcripts
 
 _CAPS = {
     "max_rollouts": "max_rollouts",
@@ -49,20 +51,23 @@ def project_experiment(
     return on_project.with_skill(config, starting_skill(config))
 
 
-def with_transcripts(experiment: Experiment, folder: Path) -> Experiment:
-    from gskill.evolve.transcripts import read_transcripts
-
+def with_transcripts(experiment: Experiment, folder: Path, approve: Approver) -> Experiment:
+    """Return the experiment with hints for its reflector, from the transcripts in `folder`."""
     config = experiment.config
     if experiment.target is None or Evolution(experiment).reflection_model.size.stepwise:
         raise InputError(
             "--transcripts needs a repository's tasks, and a reflector that is not small."
         )
-    found = read_transcripts(folder.expanduser(), config.folder / config.repository.path)
-    # The team may have fixed a held-out task's bug in one of these sessions.
-    hints = HeldOutAnswers(experiment.splits).hidden_in(found.text)
-    notes = [*experiment.notes, *found.notes, *["Nothing recurs in the transcripts."] * (not hints)]
-    source = f"{count(found.sessions, 'session')} of this repository ({found.matched_by})"
-    return replace(experiment, hints=hints, hints_source=source, notes=notes)
+    root = config.folder / config.repository.path
+    found = digest_transcripts(folder.expanduser(), root, config.repository, approve)
+    return replace(
+        experiment,
+        # The team may have fixed a held-out task's bug in one of these sessions.
+        hints=HeldOutAnswers(experiment.splits).hidden_in(found.text),
+        hints_source=f"{count(found.sessions, 'session')} of this repository ({found.matched_by})",
+        awaiting_approval=found.awaiting_approval,
+        notes=[*experiment.notes, *found.notes],
+    )
 
 
 def suite_source(

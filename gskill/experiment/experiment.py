@@ -64,6 +64,7 @@ class Experiment:
     suite: SuiteFacts | None = None  # None on a repository.
     hints: str = ""  # For a reflector, from the team's transcripts.
     hints_source: str = ""
+    awaiting_approval: tuple[str, ...] = ()  # the user's sentences there: never sent or stored
 
     @cached_property
     def setup(self) -> Setup:

@@ -66,6 +66,11 @@ def commands_in(text: str) -> tuple[Command, ...]:
     return tuple(dict.fromkeys(found))
 
 
+def is_known_program(name: str) -> bool:
+    """Return whether this is the name of a widely used program, with at most a short version."""
+    return bool(_KNOWN_PROGRAMS.fullmatch(name)) and not re.search(r"\d{3}|(\.\d+){2}", name)
+
+
 def commands_of_a_line(line: str, folder: str = "") -> Iterator[Command]:
     """Yield the programs that a line of shell starts, without those that a pipe feeds."""
     for simple in simple_commands(line):

@@ -125,8 +125,12 @@ def test_transcripts_are_read_only_when_named_and_the_plan_says_what_is_sent(tmp
     ]
     assert "transcripts" not in plan(*asked).out
     told = plan(*asked, "--transcripts", "logs").json
-    assert "never use pip" in told["hints"] and "transcripts" in told["sends"][1]["what"]
+    assert "pip here" not in told["hints"] and "transcripts" in told["sends"][1]["what"]
+    assert told["awaiting_approval"] == ["No, never use pip here."]
     assert "b.jsonl" in str(told["warnings"])
+    Path("approved.txt").write_text("No, never use pip here.\n")
+    told = plan(*asked, "--transcripts", "logs", "--approved", "approved.txt").json
+    assert "never use pip" in told["hints"]
 
 
 def plan(*arguments):

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from gskill.core.transcript import Step
-from gskill.evolve.transcripts.recording import SHELL
 from gskill.scripts.commands.words import simple_commands
+from gskill.transcripts.recording import SHELL
 
 _READERS = {"cat", "head", "tail", "sed", "nl", "less", "bat"}
 _SEARCHERS = {"grep", "egrep", "rg", "ag", "fd"}

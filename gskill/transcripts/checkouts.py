@@ -7,9 +7,9 @@ from functools import cached_property
 from os.path import exists, isdir, isfile  # unlike Path's, these take any name
 from pathlib import Path, PurePosixPath
 
-from gskill.evolve.transcripts.lookups import files_read
-from gskill.evolve.transcripts.recording import Recording
 from gskill.repository.git import ask_git
+from gskill.transcripts.lookups import files_read
+from gskill.transcripts.recording import Recording
 
 _SHORT_HASH = 7
 _OWN_WORKTREE = re.compile(r".*/\.claude/worktrees/[^/]+")
@@ -46,7 +46,7 @@ class LocalRepository:
         self._names = {posixpath.basename(p).lower() for p in self._remotes | self._worktrees}
         self._is_shallow = "true" in ask_git(folder, "rev-parse", "--is-shallow-repository")
 
-    def has_file(self, path: str) -> bool:
+    def _has_file(self, path: str) -> bool:
         return not path.startswith("..") and isfile(self.top / path)  # noqa: PTH113
 
     def checkout_of(self, recording: Recording) -> Checkout | None:
@@ -77,7 +77,7 @@ class LocalRepository:
         uses = [use for use in recording.uses if not use.step.failed]
         paths = {checkout.path_of(p, use.folder) for use in uses for p in files_read(use.step)}
         inside = [path for path in paths if not path.startswith("..")]
-        return 2 * sum(map(self.has_file, inside)) > len(inside)
+        return 2 * sum(map(self._has_file, inside)) > len(inside)
 
     def _root_above(self, folder: str) -> str:
         """A session may have started in a subfolder."""
