@@ -1,10 +1,12 @@
 """What gskill's own agent is told. A skill gets no credit for what any agent is told anyway."""
 
 import re
+from collections.abc import Sequence
 
 from gskill.agents.hiding import visible_tests
 from gskill.agents.workplace import AgentSandbox, folder_name
 from gskill.core.checks import TestsCheck
+from gskill.core.skill import Skill
 from gskill.core.task import Task
 from gskill.core.text import one_line
 from gskill.skills.frontmatter import body, read_main, text_field
@@ -76,13 +78,23 @@ def suite_command(task: Task, tests: TestsCheck) -> str:
 
 def skill_offer(place: AgentSandbox) -> str:
     """As a host offers a skill: by its description, leaving the agent to open it or not."""
-    description = one_line(text_field(read_main(place.skill).fields, "description"), 1536)
     return (
         "A skill is a folder of instructions. If the description of this one fits your task, "
         "read its file before anything else, and follow it. Paths in it start at its folder.\n"
-        f"- {folder_name(place.skill)}: {description} "
-        f"(file: {place.skill_folder}/{place.skill.main_path})"
-    ) + _placeholders(place)
+        f"{_listed(place.skill, place)}{_placeholders(place)}"
+    )
+
+
+def other_skills(place: AgentSandbox, skills: Sequence[Skill]) -> str:
+    """Offer the skills that stand beside the one on trial."""
+    lead = "If the description of one of these skills fits your task, read its file and follow it."
+    return "\n".join([lead, *(_listed(skill, place) for skill in skills)])
+
+
+def _listed(skill: Skill, place: AgentSandbox) -> str:
+    name = folder_name(skill)
+    description = one_line(text_field(read_main(skill).fields, "description"), 1536)
+    return f"- {name}: {description} (file: {place.sandbox.read_only}/{name}/{skill.main_path})"
 
 
 def _placeholders(place: AgentSandbox) -> str:

@@ -46,7 +46,8 @@ class LoopingAgent:
 
 class ShellAgent(LoopingAgent):
     def attempt(self, skill: Skill, task: Task, bench: AgentResources) -> Attempt:
-        with open_workplace(skill, task, bench.sandboxes, self.settings) as place:
+        sandboxes = bench.sandboxes
+        with open_workplace(skill, task, sandboxes, self.settings, decoys=bench.decoys) as place:
             loop = _ShellLoop(self, task, place, bench)
             try:
                 answer, stopped = loop.run(), None
@@ -80,6 +81,8 @@ class _ShellLoop:
             user.append(prompts.skill_text(place))  # small models follow what they read last
         elif place.skill_folder:
             system.append(prompts.skill_offer(place))
+        if bench.decoys:
+            system.append(prompts.other_skills(place, bench.decoys))
         self._conversation = Conversation("\n\n".join(system), "\n\n".join(user).strip(), room)
 
     def run(self) -> str:
