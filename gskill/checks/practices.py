@@ -9,6 +9,7 @@ from gskill.core.cases import Practice, PracticeCheck
 from gskill.core.checks import CheckResult
 from gskill.core.tree import Tree
 from gskill.scripts.outline import Call, Outline, outline_of
+from gskill.scripts.own_tests import is_test_script
 from gskill.syntax.errors import Unparsed
 from gskill.syntax.languages import language_of
 
@@ -18,6 +19,7 @@ _WAITS = re.compile(
     r"|(\w+\.)?(execSync|execFileSync|spawnSync)|fetch|axios\.(get|post|put|delete)|curl|wget"
 )
 _LIMITS = {"timeout", "**", "signal", "--max-time", "-m", "--timeout", "-T"}
+_TIMEOUT_POSITIONS = {"urlopen": 2, "create_connection": 1, "communicate": 1}
 _WRITES = {"write_text", "write_bytes", "writeFileSync", "writeFile", ">"}
 _READS = {"read_text", "read_bytes", "readFileSync", "readFile", "cat", "source", "jq"}
 _RENAMES = {"os.replace", "os.rename", "shutil.move", "mv"}
@@ -28,8 +30,10 @@ _PARSES = {"json.load", "json.loads", "yaml.safe_load", "JSON.parse"}
 
 
 def practice_checks(skill: Tree) -> Iterator[PracticeCheck]:
-    """Those that apply: a script that waits on nothing is asked for no timeout."""
+    """Yield the checks that apply. A script that waits on nothing is asked for no timeout."""
     for path, file in skill.files.items():
+        if is_test_script(path):
+            continue
         language = language_of(path, file.data)
         if path.startswith("scripts/") and language and not file.link:
             try:
@@ -57,9 +61,21 @@ def check_practice(check: PracticeCheck, skill: Tree) -> CheckResult:
 
 def _timeouts(outline: Outline) -> CheckResult | None:
     waits = [call for call in outline.calls if _WAITS.fullmatch(call.name)]
-    if endless := [call for call in waits if not call.options & _LIMITS]:
+    if endless := [call for call in waits if not _has_a_limit(call)]:
         return decided(False, f"{_at(endless[0])} has no timeout.")
     return decided(True, "each call that waits has a timeout.") if waits else None
+
+
+def _has_a_limit(call: Call) -> bool:
+    if call.options & _LIMITS:
+        return True
+    if call.name == "curl":
+        return any(re.fullmatch(r"-[A-Za-z]*m\d*", option) for option in call.options)
+    position = _TIMEOUT_POSITIONS.get(call.last)
+    if position is None:
+        return False
+    positional = call.arguments[: len(call.arguments) - len(call.options)]
+    return len(positional) > position and positional[position] != "None"
 
 
 def _atomic_writes(outline: Outline) -> CheckResult | None:

@@ -92,7 +92,7 @@ class Evolution:
         if experiment.config.objective != "score":
             taught += "; the repository's listing, docs, CI, and files that it asks for"
         if experiment.hints:
-            taught += "; commands, errors and users' corrections from the transcripts, less secrets"
+            taught += "; from transcripts, the repository's own words and sentences you approved"
         sent.append((self.reflection_model, f"{experiment.files_sent}, and {taught}"))
         if self.versus:
             read = "whatever it reads or runs" if experiment.runs_commands else "bugged files"

@@ -7,6 +7,8 @@ from typing import Literal
 
 from gskill.core.markdown import block_tokens, code_blocks
 from gskill.core.skill import Skill
+from gskill.scripts.index import index_of
+from gskill.scripts.own_tests import is_test_script
 from gskill.skills.frontmatter import read_main, split_document, text_field
 
 # `section` is any other part, so that headings in a language not listed below still give cases.
@@ -47,6 +49,8 @@ _ELSEWHERE = re.compile(
 )
 _TAGGED = re.compile(r"<(anti[-_]example|bad[-_]example|example)\b[^<>]*>(.*?)</\1>", re.DOTALL)
 _BULLET = re.compile(r"^ {0,1}(?:[-*+•]|\d+[.)])[ \t]+(.+(?:\n {2,}\S.*)*)", re.MULTILINE)
+_FOR_MAINTAINERS = re.compile(r"test|develop|maintain", re.IGNORECASE)
+_TEST_RUNNER = re.compile(r"\b(pytest|unittest|jest|vitest|bats|node --test)\b")
 _LONGEST_LEAD = 200
 
 
@@ -73,7 +77,19 @@ def sources_of(skill: Skill, pages: Mapping[str, str]) -> list[TestableClaim]:
         # When to use one page says nothing of when to load the skill.
         own = [c for c in _claims(linked.body, linked.body_line) if not c.kind.startswith("when")]
         found += [replace(c, page=page) for c in own or [TestableClaim("section", text, 1)]]
-    return found
+    return [claim for claim in found if not _is_about_own_tests(claim, skill)]
+
+
+def _is_about_own_tests(claim: TestableClaim, skill: Skill) -> bool:
+    """Return whether a section tells the skill's maintainer how to run the skill's tests."""
+    if not _FOR_MAINTAINERS.search(claim.heading) or not _TEST_RUNNER.search(claim.text):
+        return False
+    tests = [path for path in index_of(skill).scripts if is_test_script(path)]
+    for word in re.findall(r"[\w./-]+", claim.text):
+        named = word.removeprefix("./").rstrip(".")
+        if named in tests or ("/" in named and any(path.startswith(named) for path in tests)):
+            return True
+    return False
 
 
 def _claims(text: str, first: int) -> list[TestableClaim]:

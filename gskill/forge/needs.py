@@ -8,6 +8,7 @@ from typing import Literal
 
 from gskill.core.markdown import SHELL_LANGUAGES, code_blocks
 from gskill.core.skill import Skill
+from gskill.scripts.own_tests import is_among_tests, is_test_script
 from gskill.skills.references import is_markdown
 
 Kind = Literal["program", "package", "variable", "key", "network", "tool"]
@@ -53,6 +54,8 @@ class EnvironmentNeed:
 def needs_of(skill: Skill) -> list[EnvironmentNeed]:
     found = set()
     for path, file in skill.files.items():
+        if is_among_tests(path) or (is_test_script(path) and not is_markdown(path)):
+            continue
         interpreter = _INTERPRETERS.get(posixpath.splitext(path)[1])
         if interpreter and path.startswith("scripts/"):
             found.add(EnvironmentNeed("program", interpreter))

@@ -7,6 +7,7 @@ from urllib.parse import unquote
 from gskill.core.skill import Skill
 from gskill.core.text import text_or_nothing
 from gskill.core.tree import resolve
+from gskill.scripts.own_tests import is_among_tests
 from gskill.skills.references import is_markdown
 
 _TEACHES_NOTHING = re.compile(
@@ -20,6 +21,7 @@ def pages_of(skill: Skill) -> dict[str, str]:
         path: text
         for path in sorted(skill.files)
         if is_markdown(path) or path.lower().endswith((".txt", ".rst"))
+        if not is_among_tests(path)
         if not _TEACHES_NOTHING.fullmatch(path if is_markdown(path) else posixpath.basename(path))
         if (file := skill.files.get(resolve(skill, path) or ""))
         if (text := text_or_nothing(file.data)).strip()

@@ -31,7 +31,6 @@ from gskill.skills.frontmatter import body
 from gskill.suites.suite import Case
 from gskill.suites.write import MAIN_FILES, fitted, suite_files, triggers_file
 
-_METHOD = 2
 _TRIGGERS = 10  # of each kind
 _FEWEST_TRIGGERS = 8
 
@@ -49,18 +48,11 @@ class ForgedSuite:
 
 
 def forge(job: ForgeRequest, session: Session) -> ForgedSuite:
-    ledger, subject = job.ledger, SkillUnderTest(job.skill)
+    ledger = job.ledger
+    subject = SkillUnderTest(job.skill)
     if not body(job.skill).strip():
         raise InputError(f"{job.skill_folder} has nothing to test: its SKILL.md has no body.")
-    with session.journal("forge", method=_METHOD) as journal:
-        # An older run finds its paid answers only by asking what it asked then.
-        is_current = job.mock or "method" in journal.events[0]
-        if not is_current:
-            subject = SkillUnderTest(job.skill, follows_links=False)
-            ledger.note(
-                "An older gskill began this run, so no linked page was read and no case was run "
-                "with the skill. For that, forge again with no --run-dir."
-            )
+    with session.journal("forge") as journal:
         if job.mock:
             cases = mock_cases(subject, lambda case: _fit(case, job), job.cases, ledger)
             drafts = template_triggers(subject) if job.writes_triggers else ()
@@ -71,7 +63,7 @@ def forge(job: ForgeRequest, session: Session) -> ForgedSuite:
             with calibrating(setup, session, journal) as here:
                 if job.spec:
                     subject = SkillUnderTest(_drafted(job.spec, here, ledger))
-                cases, triggers = _written(job, subject, here, session.progress, is_current)
+                cases, triggers = _written(job, subject, here, session.progress)
     cases += filter(None, (_fit(case, job) for case in practice_cases(subject)))
     if not cases:
         raise _nothing_kept(job)
@@ -149,12 +141,12 @@ def _written(
     subject: SkillUnderTest,
     here: Calibrator,
     progress: Progress,
-    is_current: bool,
 ) -> tuple[list[Case], list[Case]]:
-    ledger, total, done = job.ledger, job.cases + 2 * _TRIGGERS, count(1)
-    writer = CaseWriter(
-        subject, here.ask, ledger, here.writer.size, job.config.seed, varies_users=is_current
-    )
+    """Return the cases and the trigger prompts that the model wrote and that were kept."""
+    ledger = job.ledger
+    total = job.cases + 2 * _TRIGGERS
+    done = count(1)
+    writer = CaseWriter(subject, here.ask, ledger, here.writer.size, job.config.seed)
     collector = CaseCollector(
         writer,
         CaseFilter(subject, ledger),
@@ -162,7 +154,7 @@ def _written(
         here.without_skill,
         fit=lambda case: _fit(case, job),
         on_kept=lambda case: progress.advance("Forging", next(done), total, case.task.id),
-        with_skill=partial(here.with_skill, subject.skill) if is_current else None,
+        with_skill=partial(here.with_skill, subject.skill),
     )
     errors = collector.cases(job.errors, errors=True) if job.errors else []
     cases = collector.cases(job.cases - len(errors))

@@ -19,7 +19,6 @@ _ID_WORDS: dict[str, str] = {"frontmatter.description": "core", "when_to_use": "
 @dataclass(frozen=True)
 class SkillUnderTest:
     skill: Skill
-    follows_links: bool = True
 
     @cached_property
     def name(self) -> str:
@@ -31,7 +30,7 @@ class SkillUnderTest:
 
     @cached_property
     def pages(self) -> dict[str, str]:
-        return dict(list(pages_of(self.skill).items())[: None if self.follows_links else 1])
+        return pages_of(self.skill)
 
     @cached_property
     def description(self) -> str:

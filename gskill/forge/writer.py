@@ -57,7 +57,6 @@ class CaseWriter:
     seed: int = 0
     models: Sequence[Case] = ()  # a person's cases, to write more of their kind
     rules: tuple[CaseCheck, ...] = ()  # checks that every answer must pass
-    varies_users: bool = False
 
     def case(
         self, source: TestableClaim, kind: str, number: int, earlier: list[Case]
@@ -121,9 +120,8 @@ class CaseWriter:
         kind = _TRIGGERS[wanted]
         if number <= len(situations):
             kind += f" The situation: {one_line(plain(situations[number - 1].text))}"
-        if (
-            self.varies_users and not self.size.stepwise
-        ):  # those written side by side cannot see one another
+        # Prompts that are written side by side cannot see one another, and would be alike.
+        if not self.size.stepwise:
             kind += f" The user {_MANNERS[number % len(_MANNERS)]}."
         prompt = yield from self._request(case.task.id, kind, earlier, near_miss=not wanted)
         if prompt is None:

@@ -5,18 +5,16 @@ import re
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from gskill.core.evidence import Evidence
 from gskill.core.sandbox import Environment
 from gskill.core.skill import Skill
-from gskill.core.text import clip
 from gskill.engine.attempts import RolloutRunner
 from gskill.engine.details import details_of
 from gskill.engine.dispatch import Dispatcher
 from gskill.engine.jobs import JobScheduler
 from gskill.experiment.workspaces import placed
-from gskill.repair.revising.package import TEST_FILE
+from gskill.repair.outcomes import DECISIVE, BeforeAndAfter, CheckOutcome, outcome_of_a_failure
 from gskill.repair.script_checks import (
     MOST_DOCUMENTED,
     ScriptCheck,
@@ -24,107 +22,64 @@ from gskill.repair.script_checks import (
     probe_of,
     start_check,
 )
+from gskill.repair.tripwires import Tripwire, tripwires
 from gskill.scripts.commands.documented import documented_commands
 from gskill.scripts.commands.mismatches import mismatches
 from gskill.scripts.index import index_of
+from gskill.scripts.own_tests import is_test_script
 
-# An example often names a file that the reader is to supply, or needs what no sandbox has.
-_LACKS_SOMETHING = re.compile(
-    r"no such file|ENOENT|not found|does not exist|No module named|Cannot find (module|package)"
-    r"|name resolution|network is unreachable|connection refused|EAI_AGAIN|did not end within",
-    re.IGNORECASE,
-)
 _CRASH = re.compile(r"Traceback \(most recent|\n    at |(Syntax|Indentation)Error|syntax error")
-_DECISIVE = ("given", "suite")  # the kinds that have to pass
-
-
-@dataclass(frozen=True)
-class CheckOutcome:
-    passed: bool
-    evidence: str
-
-    @property
-    def lacks_something(self) -> bool:
-        """It fails for want of a file, a module or the network, and so says nothing."""
-        return not self.passed and bool(_LACKS_SOMETHING.search(self.evidence))
-
-
-@dataclass(frozen=True)
-class BeforeAndAfter:
-    probe: ScriptCheck
-    before: CheckOutcome | None  # None: it is not one of that side's checks
-    after: CheckOutcome | None
-    is_new: bool = False  # a command that only the revision documents
-
-    @property
-    def worked(self) -> bool:
-        return bool(self.before and self.before.passed)
-
-    @property
-    def works(self) -> bool:
-        return bool(self.after and self.after.passed)
-
-    @property
-    def lacks_something(self) -> bool:
-        return bool(self.after and self.after.lacks_something)
-
-    def as_json(self) -> dict[str, Any]:
-        sides = {"before": self.before, "after": self.after}
-        last = self.after or self.before
-        return {
-            "name": self.probe.name,
-            "kind": self.probe.kind,
-            **{side: ran and ("pass" if ran.passed else "fail") for side, ran in sides.items()},
-            "cannot_run": self.probe.kind in ("documented", "load")
-            and all(ran.lacks_something for ran in sides.values() if ran),
-            "evidence": clip(last.evidence if last else "", 2500),
-            "evidence_before": self.before and clip(self.before.evidence, 2500),
-        }
+_NOT_RUN = CheckOutcome(False, "It could not be run.", lack="needs a sandbox that works")
 
 
 @dataclass(frozen=True)
 class CheckedRevision:
+    """A revision, with every check's result before and after it."""
+
     start: Skill
     skill: Skill
     rows: Sequence[BeforeAndAfter] = ()
 
     @property
     def broken(self) -> list[BeforeAndAfter]:
-        """A hint may be wrong, so it cannot turn a revision down."""
-        failing = [r for r in self.rows if r.after and not r.works and r.probe.kind != "hint"]
-        return [row for row in failing if self._had_to_work(row)]
+        """List the checks that the revision broke. A hint may be wrong, so none of those counts."""
+        rows = [row for row in self.rows if row.after and row.probe.kind != "hint"]
+        return [row for row in rows if not row.works and self._had_to_work(row)]
+
+    @property
+    def passing(self) -> list[BeforeAndAfter]:
+        """List the checks that pass, of the kinds that can verify a repair."""
+        return [row for row in self._of(*DECISIVE, "documented") if row.works]
 
     @property
     def fixed(self) -> list[BeforeAndAfter]:
-        telling = [
-            row for row in self._of(*_DECISIVE, "documented") if row.works and not row.worked
-        ]
-        return [row for row in telling if row.before or any(not r.worked for r in self._was(row))]
-
-    def still_failing(self, request: str) -> list[BeforeAndAfter]:
-        """Checks that have to pass, and examples that crash in a script named or changed."""
-        index, changed = index_of(self.skill), self.start.changes_to(self.skill).keys()
-        crashed = [
-            row
-            for row in self._of("documented")
-            if row.after and not row.works and not row.lacks_something
-            if _CRASH.search(row.after.evidence)
-            for reached in [index.reach(row.probe.script)]
-            if changed & reached or any(posixpath.basename(path) in request for path in reached)
-        ]
-        return [row for row in self._of(*_DECISIVE) if not row.works] + crashed
+        """List the checks that pass and had failed, or that replace a command that had failed."""
+        fixed = []
+        for row in self.passing:
+            earlier = [row] if row.before else self._was(row)
+            if any(old.failed for old in earlier):
+                fixed.append(row)
+        return fixed
 
     @property
-    def exercising(self) -> list[BeforeAndAfter]:
-        """The checks that pass, and that may have run what was changed."""
-        index = index_of(self.skill)
-        changed = self.start.changes_to(self.skill).keys() & index.scripts.keys()
-        return [
-            row
-            for row in self._of(*_DECISIVE, "documented")
-            if row.works
-            if not (changed and row.probe.script) or changed & index.reach(row.probe.script)
-        ]
+    def unrunnable(self) -> list[BeforeAndAfter]:
+        """List the checks that the sandbox cannot run on the revision."""
+        return [row for row in self.rows if row.after and row.cannot_run]
+
+    def still_failing(self, request: str) -> list[BeforeAndAfter]:
+        """List the decisive checks that fail, and the examples that crash in a concerned script."""
+        failing = [row for row in self._of(*DECISIVE) if row.fails]
+        for row in self._of("documented"):
+            crashes = row.fails and row.after and _CRASH.search(row.after.evidence)
+            if crashes and self._is_concerned(row.probe.script, request):
+                failing.append(row)
+        return failing
+
+    def _is_concerned(self, script: str, request: str) -> bool:
+        """Return whether a script runs one that was changed, or that the request names."""
+        changed = self.start.changes_to(self.skill)
+        reached = index_of(self.skill).reach(script)
+        return any(path in changed or posixpath.basename(path) in request for path in reached)
 
     @property
     def hints_passed(self) -> int:
@@ -132,19 +87,23 @@ class CheckedRevision:
 
     @property
     def failures(self) -> tuple[Evidence, ...]:
-        """For the model, the surest first."""
-        return tuple(
-            Evidence(_told(row.probe), 0, row.after.evidence, row.probe.kind)
-            for row in self._of(*_DECISIVE, "documented", "hint")
-            if row.after and not row.works
-            if row.probe.kind in _DECISIVE or not row.lacks_something
-        )
+        """List what went wrong for the model, the surest first."""
+        failures = []
+        for row in self._of(*DECISIVE, "documented", "hint"):
+            # A missing module may be a misspelled import, which the model can tell and mend.
+            is_telling = row.fails or (row.cannot_run and row.probe.kind in DECISIVE)
+            if row.after and is_telling:
+                failures.append(Evidence(_told(row.probe), 0, row.after.evidence, row.probe.kind))
+        return tuple(failures)
 
     def worth_a_retry(self, request: str) -> list[Evidence]:
-        """An example that merely turns down its input, as it did before, is no reason for one."""
+        """List the failures that call for another attempt.
+
+        An example that merely turns down its input, as it did before, is not one of them.
+        """
         telling = {row.probe.command for row in self.still_failing(request)}
         telling |= {row.probe.command for row in self.rows if row.is_new}
-        return [f for f in self.failures if f.verdict != "documented" or f.task in telling]
+        return [f for f in self.failures if f.verdict == "hint" or f.task in telling]
 
     def _of(self, *kinds: str) -> list[BeforeAndAfter]:
         return [row for kind in kinds for row in self.rows if row.probe.kind == kind]
@@ -152,7 +111,9 @@ class CheckedRevision:
     def _had_to_work(self, row: BeforeAndAfter) -> bool:
         if row.before and (row.worked or not row.is_new):
             return row.worked
-        return row.probe.kind == "load" or any(old.worked for old in self._was(row))
+        if row.probe.kind == "load":
+            return row.fails
+        return any(old.worked for old in self._was(row))
 
     def _was(self, row: BeforeAndAfter) -> list[BeforeAndAfter]:
         """The commands that a newly documented one has taken the place of."""
@@ -181,9 +142,16 @@ class RevisionChecker:
         if self.attempts is None:
             return CheckedRevision(start, skill)
         rows = [BeforeAndAfter(p, self._run(start, p), self._run(skill, p)) for p in self.probes]
-        index, changed = index_of(skill), start.changes_to(skill).keys()
-        old = {p.command: p for p in documented_probes(start)[:MOST_DOCUMENTED]}
-        unrun = {p.command for p in documented_probes(start)[MOST_DOCUMENTED:]}
+        index = index_of(skill)
+        changed = start.changes_to(skill).keys()
+        old = {}
+        unrun = set()
+        for number, probe in enumerate(documented_probes(start)):
+            # However many commands there are, none that the change could break is passed over.
+            if number < MOST_DOCUMENTED or changed & index.reach(probe.script):
+                old[probe.command] = probe
+            else:
+                unrun.add(probe.command)
         new = {p.command: p for p in documented_probes(skill) if p.command not in unrun}
         for command, probe in (old | new).items():
             is_new = command not in old
@@ -196,9 +164,29 @@ class RevisionChecker:
             )
             rows.append(BeforeAndAfter(probe, before, after, is_new))
         for path in index.scripts:
-            if changed & index.reach(path) and not TEST_FILE.search(path):
+            if changed & index.reach(path) and not is_test_script(path):
                 rows += self._loading(skill, path)
         return CheckedRevision(start, skill, rows)
+
+    def runs_of_the_change(self, trial: CheckedRevision) -> dict[str, ScriptCheck | None]:
+        """Return, for each changed part of the scripts, a passing check that runs it, if any."""
+        runs = {}
+        for tripwire in tripwires(self.start, trial.skill):
+            runs[tripwire.part] = self._tripped_by(tripwire, trial)
+        return runs
+
+    def _tripped_by(self, tripwire: Tripwire, trial: CheckedRevision) -> ScriptCheck | None:
+        if tripwire.skill is None:
+            return None
+        index = index_of(trial.skill)
+        # A check that was fixed is the likeliest to run the change.
+        for row in [*trial.fixed, *trial.passing]:
+            if row.probe.script and tripwire.path not in index.reach(row.probe.script):
+                continue
+            outcome = self._run(tripwire.skill, row.probe)
+            if not outcome.passed and outcome is not _NOT_RUN:
+                return row.probe
+        return None
 
     def _is_given_up(self, skill: Skill, probe: ScriptCheck) -> bool:
         """It used a flag or a subcommand that is gone, and that the request names."""
@@ -226,9 +214,12 @@ class RevisionChecker:
         job = self.attempts.make([(skill, placed(probe.task, self.environment))], reuse=True)
         (rollout,) = JobScheduler(self.dispatcher, 1).finish(job)
         if not rollout.details:
-            return CheckOutcome(False, "It could not be run.")
+            return _NOT_RUN
         checks = details_of(self.dispatcher.journal.blobs, rollout.details)["record"]["checks"]
-        return CheckOutcome(rollout.score == 1, "\n".join(check["evidence"] for check in checks))
+        evidence = "\n".join(check["evidence"] for check in checks)
+        if rollout.score == 1:
+            return CheckOutcome(True, evidence)
+        return outcome_of_a_failure(probe, evidence, self.start, skill)
 
 
 def _told(probe: ScriptCheck) -> str:

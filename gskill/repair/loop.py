@@ -14,6 +14,7 @@ from gskill.engine.candidates import Candidates
 from gskill.repair.checker import CheckedRevision, RevisionChecker
 from gskill.repair.revising.proposer import Reviser, Revision
 from gskill.repair.revising.requirements import Requirement
+from gskill.repair.script_checks import ScriptCheck
 from gskill.scripts.commands.mismatches import mismatches
 
 
@@ -43,11 +44,16 @@ class RepairLoop:
     notes: list[str] = field(default_factory=list)
     stopped: str = ""  # by the budget
     objection: str = ""  # to the last attempt
+    # Each changed part of the kept revision's scripts, with a passing check that runs it, if any.
+    # It is None if the run was stopped before that was known.
+    runs: dict[str, ScriptCheck | None] | None = None
     _rejected: list[RejectedEdit] = field(default_factory=list)
 
     def run(self, proposal: Skill | None, retries: int) -> None:
         try:
             self._run(proposal, retries)
+            if self.kept:
+                self.runs = self.trials.runs_of_the_change(self.kept.trial)
         except BudgetExhausted as error:
             self.stopped = str(error)
 

@@ -18,6 +18,7 @@ from gskill.report.page import (
     Code,
     Figure,
     Fold,
+    GridCell,
     Headline,
     Items,
     Page,
@@ -64,7 +65,7 @@ class RepairReport(RunReport):
             figures.append(Figure("Files changed", f"{len(result['changed'])}"))
             figures += _tally(result["checks"])
         named = {result["skill"]: "after", result["start"]: "before"} if result else {}
-        if attempts := list(parts.attempts_in(journal, lambda skill: named.get(skill, skill[:8]))):
+        if attempts := _checks_that_ran(journal, named, result):
             grid = AttemptGrid(
                 attempts, ["before", "after"], {"Checks": [a.task for a in attempts]}
             )
@@ -104,12 +105,32 @@ class RepairReport(RunReport):
         return parts.patch_between(before, after, "repair.patch")
 
 
+def _checks_that_ran(
+    journal: Journal, named: dict[str, str], result: Event | None
+) -> list[GridCell]:
+    """Return the checks of each revision, less those that cannot run and those on tripwires."""
+    revisions = {*named, *(event["skill"] for event in journal.of_kind(events.CandidateEvent))}
+    checks = result["checks"] if result else []
+    unrunnable = {check["name"] for check in checks if check.get("cannot_run")}
+    cells = []
+    for event in journal.of_kind(events.RolloutEvent):
+        skill = event["skill"]
+        if (skill in revisions or not result) and event["task"] not in unrunnable:
+            cells.append(parts.cell_of(event, named.get(skill, skill[:8]), journal))
+    return cells
+
+
+def _result_of(check: dict[str, Any], side: str) -> str:
+    if check.get("cannot_run"):
+        return "cannot run"
+    return check[side] or "-"
+
+
 def _tally(checks: list[dict[str, Any]]) -> Iterator[Figure]:
-    """Hints are left out, since a model wrote them and they may be wrong."""
-    before, after = (
-        [check[side] == "pass" for check in checks if check[side] and check["kind"] != "hint"]
-        for side in ("before", "after")
-    )
+    """Count the checks that ran. Hints are left out, since they may be wrong."""
+    counted = [c for c in checks if c["kind"] != "hint" and not c.get("cannot_run")]
+    before = [check["before"] == "pass" for check in counted if check["before"]]
+    after = [check["after"] == "pass" for check in counted if check["after"]]
     if after:
         note = f"{sum(before)} of {len(before)} before"
         yield Figure("Checks passed", f"{sum(after)} of {len(after)}", note)
@@ -119,10 +140,10 @@ def _sections(result: Event, patch: Patch | None) -> Iterator[Section]:
     yield Section("The request", [Code(result["request"])] if result["request"] else [])
     yield Section("The change", [patch] if patch else [])
     yield Section("Requirements", [_requirement(each) for each in result["requirements"]])
-    rows = [
-        [c["name"], c["kind"], c["before"] or "-", c["after"] or "-", one_line(c["evidence"], 400)]
-        for c in result["checks"]
-    ]
+    rows = []
+    for check in result["checks"]:
+        results = [_result_of(check, "before"), _result_of(check, "after")]
+        rows.append([check["name"], check["kind"], *results, one_line(check["evidence"], 400)])
     heading = ["Check", "Kind", "Before", "After", "Evidence"]
     yield Section("Checks", [Table([heading, *rows], figures=False)] if rows else [])
     yield Section("Revisions tried", list(_revisions(result["attempts"])), brief=False)

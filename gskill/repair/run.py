@@ -169,6 +169,9 @@ def _signature_notes(start: Skill, result: Skill) -> Iterator[str]:
 
 def _notes(repair: RepairLoop, result: Skill) -> list[str]:
     notes = [*_signature_notes(repair.start, result), *repair.notes, *repair.reviser.asker.gaps]
-    if (left := len(documented_probes(repair.start)) - MOST_DOCUMENTED) > 0:
-        notes.append(f"The first {MOST_DOCUMENTED} documented commands were run, and {left} not.")
+    if len(documented_probes(repair.start)) > MOST_DOCUMENTED:
+        notes.append(
+            f"After the first {MOST_DOCUMENTED} documented commands, only those were run that use "
+            "a changed script."
+        )
     return notes

@@ -16,9 +16,9 @@ from gskill.core.skill import Skill
 from gskill.core.task import Task
 from gskill.core.text import one_line
 from gskill.core.tree import Tree
-from gskill.repair.revising.package import TEST_FILE
 from gskill.scripts.commands.documented import documented_commands
 from gskill.scripts.index import Script, index_of
+from gskill.scripts.own_tests import is_test_script
 
 Kind = Literal["given", "suite", "documented", "load", "hint"]
 
@@ -86,7 +86,7 @@ def documented_probes(skill: Skill) -> list[ScriptCheck]:
 
 def own_test_probes(skill: Skill) -> list[ScriptCheck]:
     """Of the skill's test files. Each test is a check, so that a failing one hides no other."""
-    scripts = [s for path, s in index_of(skill).scripts.items() if TEST_FILE.search(path)]
+    scripts = [s for path, s in index_of(skill).scripts.items() if is_test_script(path)]
     commands = [command for script in scripts for command in _test_commands(script, each=True)]
     if len(commands) > _MOST_TESTS:
         commands = [command for script in scripts for command in _test_commands(script, each=False)]

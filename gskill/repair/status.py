@@ -1,35 +1,96 @@
 """How a repair ended. It counts as done only if nothing that was asked is unmet or in doubt."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from gskill.core.text import one_line
 from gskill.repair.checker import CheckedRevision
 from gskill.repair.loop import KeptRevision, RepairLoop
+from gskill.repair.outcomes import DECISIVE, BeforeAndAfter
 from gskill.repair.revising.requirements import Requirement
-from gskill.repair.text import cause_in
-from gskill.report.words import count
+from gskill.repair.script_checks import ScriptCheck
+from gskill.repair.text import cause_in, place_of
+from gskill.report.words import count, some
 from gskill.scripts.commands.mismatches import mismatches
 
 _REVIEW = "Review the diff, or prove it with --check."
 
+_Runs = Mapping[str, ScriptCheck | None]
+
 
 def status_of(repair: RepairLoop) -> tuple[str, str, bool]:
-    """The status, a sentence on why, and whether the request is done."""
-    request = repair.reviser.request
-    if kept := repair.kept:
-        wrong = [*_still_wrong(kept.trial, kept.requirements, request)]
-        wrong += [f"a part of the change was turned down: {kept.refusal}"] * bool(kept.refusal)
-        if wrong:
-            stop = f" {repair.stopped}" * bool(repair.stopped)
-            return "unverified", f"The change broke no check, but {_first(wrong)}{stop}", False
-        return (*_of_a_revision(kept), True)
+    """Return the status, a sentence on why, and whether the request is done."""
+    if repair.kept:
+        return _with_a_change(repair, repair.kept)
     if reason := _why_it_failed(repair):
         return "failed", reason, False
-    if repair.baseline and (
-        wrong := [*_still_wrong(repair.baseline, repair.requirements, request)]
-    ):
-        return "failed", f"Nothing was changed, and {_first(wrong)}", False
-    return "unchanged", "The model found that the skill does what was asked already.", True
+    fine = "The model found that the skill does what was asked already."
+    if baseline := repair.baseline:
+        if wrong := list(_still_wrong(baseline, repair.requirements, repair.reviser.request)):
+            return "failed", f"Nothing was changed, and {_first(wrong)}", False
+        if unrun := _users_check_unrun(baseline):
+            return "unchanged", f"{fine} {unrun}", False
+    return "unchanged", fine, True
+
+
+def _with_a_change(repair: RepairLoop, kept: KeptRevision) -> tuple[str, str, bool]:
+    trial = kept.trial
+    wrong = list(_still_wrong(trial, kept.requirements, repair.reviser.request))
+    if kept.refusal:
+        wrong.append(f"a part of the change was turned down: {kept.refusal}")
+    if wrong:
+        reason = f"The change broke no check, but {_first(wrong)} {repair.stopped}"
+        return "unverified", reason.strip(), False
+    if unrun := _users_check_unrun(trial):
+        return "unverified", unrun, False
+    if repair.runs is None:
+        reason = f"It is not known whether a check runs the change. {repair.stopped}"
+        return "unverified", reason, True
+    if not _is_verified(trial, repair.runs):
+        return "unverified", _why_unverified(trial, repair.runs), True
+    if trial.fixed:
+        return "repaired", f"It fixed {count(len(trial.fixed), 'check')}, and broke none.", True
+    return "repaired", f"A check runs the change and passes, but none had failed. {_REVIEW}", True
+
+
+def _is_verified(trial: CheckedRevision, runs: _Runs) -> bool:
+    """Return whether passing checks run the change."""
+    if runs:
+        return all(runs.values())
+    # No code has changed. A page is verified by its new commands, or by a check that it fixed.
+    new_commands = [row for row in trial.rows if row.is_new]
+    if any(row.probe.kind in DECISIVE for row in trial.fixed):
+        return True
+    return bool(new_commands) and all(row.works for row in new_commands)
+
+
+def _why_unverified(trial: CheckedRevision, runs: _Runs) -> str:
+    sentences = []
+    if refused := {mismatch.command for mismatch in mismatches(trial.start)}:
+        corrected = count(len(refused), "command")
+        sentences.append(f"It corrected {corrected} that a script would refuse.")
+    unrun_parts = [place_of(part) for part, check in runs.items() if check is None]
+    if unrun_parts:
+        sentences.append(f"No passing check runs the change to {some(unrun_parts)}.")
+    else:
+        sentences.append("No passing check runs the change.")
+    if rows := trial.unrunnable:
+        sentences.append(f"{count(len(rows), 'check')} cannot run here ({_cause(rows[0])}).")
+    return " ".join([*sentences, _REVIEW])
+
+
+def _users_check_unrun(trial: CheckedRevision) -> str:
+    """Say which --check cannot run here, if any. The user asked for that proof, and lacks it."""
+    for row in trial.unrunnable:
+        if row.probe.kind == "given":
+            return (
+                f"Your check `{row.probe.name}` cannot run here ({_cause(row)}). "
+                "Name an --image or --python that has what it needs."
+            )
+    return ""
+
+
+def _cause(row: BeforeAndAfter) -> str:
+    return one_line(cause_in(row.after.evidence), 120) if row.after else ""
 
 
 def _still_wrong(
@@ -49,24 +110,6 @@ def _still_wrong(
 def _first(wrong: Sequence[str]) -> str:
     more = f" (and {len(wrong) - 1} more)" if wrong[1:] else ""
     return f"{one_line(wrong[0]).rstrip('.')}{more}."
-
-
-def _of_a_revision(kept: KeptRevision) -> tuple[str, str]:
-    trial = kept.trial
-    if trial.fixed:
-        return "repaired", f"It fixed {count(len(trial.fixed), 'check')}, and broke none."
-    if rows := trial.exercising:
-        passes = f"It passes {count(len(rows), 'check')}"
-        if any(row.before is None for row in rows):
-            return "repaired", f"{passes}, and none of them failed before. Review the diff."
-        changed = sum(row.before != row.after for row in rows)
-        prints = f" The output differs in {count(changed, 'check')}." if changed else ""
-        return "repaired", f"{passes}, as the original did.{prints} {_REVIEW}"
-    wrong = len({mismatch.command for mismatch in mismatches(trial.start)})
-    corrected = f"It corrected {count(wrong, 'command')} that a script would refuse. " * bool(wrong)
-    unrun = (row.after for row in trial.rows if row.lacks_something)
-    cause = next((f" ({one_line(cause_in(ran.evidence), 120)})" for ran in unrun if ran), "")
-    return "unverified", f"{corrected}No check could confirm the change{cause}. {_REVIEW}"
 
 
 def _why_it_failed(repair: RepairLoop) -> str:

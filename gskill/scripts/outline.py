@@ -1,7 +1,9 @@
 """A script's calls and error handlers, in one form for every language."""
 
 import ast
-from collections.abc import Iterator
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from gskill.syntax.errors import Unparsed
@@ -10,6 +12,7 @@ from gskill.syntax.trees import Node, ancestors, field, line_of, parse_tree, tex
 
 _LOOPS = {"for_statement", "for_in_statement", "while_statement", "c_style_for_statement"}
 _TESTED = {"if_statement", "elif_clause", "negated_command", "list"}
+_NONE_OR_MODE = re.compile(r"None|[rwax][bt+]*")
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,7 @@ def outline_of(language: str, data: bytes) -> Outline:
 
 def _python(data: bytes) -> Outline:
     tree = parse_ast(data)
+    _write_out_constants(tree)
     try:
         calls = tuple(_python_calls(tree, dict(_aliases(tree)), guarded=False, in_loop=False))
     except (ValueError, RecursionError) as error:
@@ -60,6 +64,32 @@ def _python(data: bytes) -> Outline:
         and all(isinstance(statement, ast.Pass) for statement in handler.body)
     )
     return Outline(calls, tuple(swallowed))
+
+
+def _write_out_constants(tree: ast.AST) -> None:
+    """Where a call is given a name that only ever holds None or a file's mode, put that value."""
+    bindings = Counter[str]()
+    values: dict[str, ast.expr] = {}
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+            bindings[node.id] += 1
+        elif isinstance(node, ast.arg):
+            bindings[node.arg] += 1
+        elif isinstance(node, ast.Assign) and isinstance(node.value, ast.Constant):
+            target = node.targets[0]
+            if isinstance(target, ast.Name) and _NONE_OR_MODE.fullmatch(str(node.value.value)):
+                values[target.id] = node.value
+
+    def value_of(given: ast.expr) -> ast.expr:
+        if isinstance(given, ast.Name) and bindings[given.id] == 1:
+            return values.get(given.id, given)
+        return given
+
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Call):
+            node.args = [value_of(argument) for argument in node.args]
+            for keyword in node.keywords:
+                keyword.value = value_of(keyword.value)
 
 
 def _aliases(tree: ast.AST) -> Iterator[tuple[str, str]]:
@@ -96,24 +126,67 @@ def _python_calls(
 
 
 def _javascript_calls(root: Node) -> Iterator[Call]:
+    variables = _variables(root, "variable_declarator")
     for node in walk(root):
-        function, listed = (field(node, part) for part in ("function", "arguments"))
+        function = field(node, "function")
+        listed = field(node, "arguments")
         if node.type != "call_expression" or not function or not listed:
             continue
-        objects = [argument for argument in listed.named_children if argument.type == "object"]
-        entries = [entry for each in objects for entry in each.named_children]
+        keys: set[str] = set()
+        for argument in listed.named_children:
+            keys |= _keys_of(argument, variables)
         above = list(ancestors(node))
         yield Call(
             text_of(function),
             tuple(map(text_of, listed.named_children)),
-            frozenset(text_of(field(entry, "key") or entry) for entry in entries),
+            frozenset(keys),
             line_of(node),
             any(a.type == "try_statement" and field(a, "handler") for a in above),
             any(ancestor.type in _LOOPS for ancestor in above),
         )
 
 
+def _variables(root: Node, kind: str) -> dict[str, list[Node]]:
+    """Return the values that the script gives each variable, by its nodes of this kind."""
+    variables: dict[str, list[Node]] = {}
+    for node in walk(root):
+        value = field(node, "value")
+        if node.type == kind and value:
+            variables.setdefault(text_of(node, "name"), []).append(value)
+    return variables
+
+
+def _keys_of(argument: Node, variables: dict[str, list[Node]]) -> set[str]:
+    """Return the keys of an object, also where it is named by a variable or spread in another."""
+    keys = set()
+    followed = set()
+    pending = [argument]
+    while pending:
+        node = pending.pop()
+        if node.type == "identifier" and text_of(node) not in followed:
+            followed.add(text_of(node))
+            pending += variables.get(text_of(node), [])
+        elif node.type == "object":
+            for entry in node.named_children:
+                if entry.type == "spread_element":
+                    pending += entry.named_children
+                else:
+                    keys.add(text_of(field(entry, "key") or entry).strip("\"'"))
+    return keys
+
+
+def _flags_of(arguments: Sequence[str], variables: dict[str, list[Node]]) -> frozenset[str]:
+    """Return a shell command's flags, with those in the variables that it is given."""
+    words = list(arguments)
+    for argument in arguments:
+        if name := re.fullmatch(r"\$\{?(\w+)(\[@\])?\}?", argument):
+            for value in variables.get(name[1], []):
+                words += re.findall(r"[^\s\"'()]+", text_of(value))
+    return frozenset(word.partition("=")[0] for word in words if word.startswith("-"))
+
+
 def _shell_calls(root: Node) -> Iterator[Call]:
+    variables = _variables(root, "variable_assignment")
     for node in walk(root):
         if node.type == "command":
             name = text_of(node, "name")
@@ -123,7 +196,7 @@ def _shell_calls(root: Node) -> Iterator[Call]:
         else:
             continue
         arguments = tuple(text_of(word).strip("\"'") for word in words)
-        flags = frozenset(word.partition("=")[0] for word in arguments if word.startswith("-"))
+        flags = _flags_of(arguments, variables)
         tested = node.parent is not None and node.parent.type in _TESTED
         in_loop = any(ancestor.type in _LOOPS for ancestor in ancestors(node))
         yield Call(name, arguments, flags, line_of(node), tested, in_loop)

@@ -39,6 +39,12 @@ class EditPolicy:
         editable, frozen = _patterns(tuple(self.editable)), _patterns(tuple(self.frozen))
         return editable.match_file(path) and not frozen.match_file(path)
 
+    def why_not(self, path: str) -> str:
+        """Name the setting that forbids an edit to the file, in the rest of a sentence on it."""
+        if _patterns(tuple(self.frozen)).match_file(path):
+            return "is listed under `skill.frozen` in the config"
+        return "is not listed under `skill.editable` in the config"
+
 
 class Validator:
     """Rejects only the faults that an edit brings in. Safe to use from many threads."""
@@ -82,8 +88,8 @@ class Validator:
                 frozen = ", ".join(self._policy.frozen)
                 raise Rejection(
                     Reason.NOT_EDITABLE,
-                    f"{path} may not be changed. Edit only {allowed}"
-                    + (f", but not {frozen}." if frozen else "."),
+                    f"{path} may not be changed: it {self._policy.why_not(path)}. "
+                    f"Edit only {allowed}" + (f", but not {frozen}." if frozen else "."),
                 )
 
     def _check_size(self, candidate: Skill, changes: Changes) -> None:

@@ -65,8 +65,14 @@ _MISSING_PROGRAM = re.compile(
     re.MULTILINE,
 )
 _MISSING_PACKAGE = re.compile(
-    r"ModuleNotFoundError: No module named '([\w.]+)'"
+    r"No module named '([\w.]+)'"
     r"|Cannot find (?:module|package) '([@\w][^']*)'"
+)
+_MISSING_FILE = re.compile(
+    r"no such file|\bENOENT\b"
+    r"|(\b(file|folder|directory|path)\b|\w\.\w).{0,80}(not found|does not exist)"
+    r"|(not found|does not exist): \S+\.\w",
+    re.IGNORECASE,
 )
 
 
@@ -97,8 +103,19 @@ def missing_program(output: str) -> str:
 
 def cause_in_imports(output: str) -> str:
     """Return which package was absent. In an attempt that may be the agent's own mistake."""
+    package = missing_package(output)
+    return _lacks(package) if package else ""
+
+
+def missing_package(output: str) -> str:
+    """Return the name of the package that the output says is absent, if any."""
     found = _MISSING_PACKAGE.search(output)
-    return _lacks(found[found.lastindex or 0]) if found else ""
+    return found[found.lastindex or 0] if found else ""
+
+
+def cause_in_files(output: str) -> str:
+    """Return that a file was absent. That excuses only an example, whose reader supplies one."""
+    return _lacks("a file") if _MISSING_FILE.search(output) else ""
 
 
 def _lacks(name: str) -> str:

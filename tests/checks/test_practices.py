@@ -39,6 +39,18 @@ SCRIPTS = [
     ("a.sh", 'set -eu\ncurl -s "$u" > "$t"\nmv "$t" out', {"timeouts": 0, "atomic": 1, "error": 1}),
     ("a.sh", 'sed -i s/a/b/ "$f" > /dev/null', {"backups": 0}),
     ("a.py", "def (", {}),
+    ("test_a.py", "p.write_text('x')", {}),
+    ("tests/helper.py", "p.write_text('x')", {}),
+    ("a.test.js", "execSync(c)", {}),
+    (
+        "a.py",
+        "import subprocess\nT = None\nsubprocess.run(x, timeout=T)",
+        {"timeouts": 0, "error": 0},
+    ),
+    ("a.py", "import socket\nsocket.create_connection(a, 5)", {"timeouts": 1, "error": 0}),
+    ("a.py", "MODE = 'w'\nopen(p, MODE)", {"atomic": 0}),
+    ("a.js", "const o = {timeout: 9}, p = {...o}; execSync(c, p)", {"timeouts": 1, "error": 0}),
+    ("a.sh", 'O=(--max-time 9)\ncurl "${O[@]}" x\ncurl -sm 9 x', {"timeouts": 1, "error": 0}),
 ]
 
 

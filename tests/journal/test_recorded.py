@@ -7,9 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import evals, forging, toy
+from tests.support import evals, forging, repair, toy
 from tests.support.cli import gskill
 from tests.support.model_server import model_server
+from tests.support.projects import make
 from tests.support.reports import text_of
 
 RECORDED = Path(__file__).parent / "format-1"
@@ -63,9 +64,14 @@ def test_the_evaluation_goes_on_and_says_first_what_it_pays_for_again():
     assert done.code == 0 and "Up to 2 attempts" in done.err
 
 
-def test_the_repair_opens_and_reports():
+def test_the_repair_opens_reports_and_goes_on():
     assert gskill("status", "repair", "--json").json["status"] == "repaired"
     assert "len(values)" in gskill("report", "repair", "--format", "md").out
+    folder = make(Path("demo"), repair.files(**{"TEST.md": repair.TEST_MD}))
+    with model_server(repair.Told().over_http) as server:
+        flags = ["--request", repair.REQUEST, "--run-dir", "repair"]
+        again = forging.run(server, "repair", folder, *flags).json
+    assert again["changed"] == ["scripts/calc.py"]
 
 
 @pytest.mark.parametrize("share", [0.4, 0.8, 1])
@@ -92,11 +98,16 @@ def test_the_grown_suite_keeps_its_cases_and_their_splits():
     assert new == old
 
 
-def test_the_forging_opens_and_reports():
+def test_the_forging_opens_reports_and_goes_on():
     status = gskill("status", "forge", "--json").json
     assert (status["kind"], status["tokens"]) == ("forge", 24 * 120)
     assert gskill("report", "forge").code == 0
     assert "--run-dir forge" in gskill("resume", "forge").complaint
+    folder = evals.radio(Path("radio"))
+    with model_server(forging.playing()) as server:
+        flags = ["--from-skill", folder, "--cases", 2, "--run-dir", "forge"]
+        again = forging.run(server, "forge", *flags).json
+    assert len(again["kept"]) == 22
 
 
 @pytest.mark.parametrize(

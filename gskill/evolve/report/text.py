@@ -224,6 +224,8 @@ def spending(summary: SearchSummary) -> list[str]:
     if rejections := summary.structural_rejections:
         reasons = ", ".join(f"{reason} {number}" for reason, number in rejections.items())
         lines.append(f"Rejected before any rollout: {reasons}.")
+        details = [event["detail"] for event in journal.of_kind(events.RejectionEvent)]
+        lines += [detail for detail in details if "`skill.editable`" in detail][:1]
     if unscored := [event for event in summary.rollouts if event["score"] is None]:
         lines.append(f"Not scored: {count(len(unscored), 'rollout')}, e.g. {unscored[-1]['error']}")
     if halts := journal.of_kind(events.HaltEvent):

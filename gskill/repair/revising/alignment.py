@@ -12,7 +12,7 @@ from gskill.core.evidence import ProposalBrief
 from gskill.core.skill import Skill
 from gskill.core.text import one_line, with_lf
 from gskill.repair.revising.asking import RepairQuestions
-from gskill.repair.revising.package import TEST_FILE, RepairableSkill, rejected_text
+from gskill.repair.revising.package import RepairableSkill, rejected_text
 from gskill.repair.revising.page_edits import (
     PageEdit,
     applied,
@@ -27,6 +27,7 @@ from gskill.scripts.commands.documented import documented_commands
 from gskill.scripts.commands.mismatches import CommandMismatch, mismatches
 from gskill.scripts.options.interface import HELP, CommandInterface
 from gskill.scripts.options.read import interface_of
+from gskill.scripts.own_tests import is_test_script
 
 _MOST_OTHER_PAGES = 3
 _MOST_COMMANDS = 3  # that a small model is asked about, though the scripts accept them
@@ -93,6 +94,10 @@ class PageAligner:
         pages = {page: text for page, text in package.pages.items() if package.policy.allows(page)}
         needed = [package.skill.main_path, *(m.command.page for m in found)]
         needed += [*filter(package.is_named, pages), *(r.source for r in self.unmet)]
+        needed += filter(package.is_named, package.pages)
+        for page in needed:
+            if page in package.pages and page not in pages:
+                self.asker.noting("", f"{page} was not edited: it {package.policy.why_not(page)}.")
         names = [posixpath.basename(path) for path in package.index.scripts]
         others = {p: text for p, text in pages.items() if p not in needed}
         others = {p: text for p, text in others.items() if any(name in text for name in names)}
@@ -213,7 +218,7 @@ class PageAligner:
         """Each name of the faulty word's kind, the nearest first, and the command with it."""
         package, command, subject = self.package, mismatch.command, mismatch.subject
         if mismatch.kind == "script":
-            scripts = [path for path in package.index.scripts if not TEST_FILE.search(path)]
+            scripts = [path for path in package.index.scripts if not is_test_script(path)]
             suffix = posixpath.splitext(subject)[1]
             names = [path for path in scripts if posixpath.splitext(path)[1] == suffix]
         else:

@@ -16,16 +16,13 @@ from gskill.repair.revising.wording import ranked
 from gskill.scripts.commands.documented import SAMPLE_PAGE
 from gskill.scripts.index import ScriptIndex, ScriptNode, index_of
 from gskill.scripts.options.read import interface_of
+from gskill.scripts.own_tests import is_test_script
 from gskill.skills.powers import new_powers
 from gskill.skills.references import is_markdown
 from gskill.skills.validate import EditPolicy
 from gskill.syntax.errors import BAD_SYNTAX
 
 T = TypeVar("T")
-
-TEST_FILE = re.compile(
-    r"(^|/)(tests?/|__tests__/|test[_-][^/]*$|conftest\.py$)|[._-](test|spec)\.\w+$"
-)
 
 
 @dataclass(frozen=True)
@@ -49,10 +46,10 @@ class RepairableSkill:
 
     def why_held(self, path: str) -> str:
         """Why the script may not be edited even if it can be read. Empty if it may."""
-        if TEST_FILE.search(path):
+        if is_test_script(path):
             return "is a test, which a repair has to pass as it is"
         if not self.policy.allows(path):
-            return "is not editable, by the config"
+            return self.policy.why_not(path)
         if self.runs_unasked(path, reviewed=bool(self.owners_request)):
             return "may run unasked, by a hook, an allowed tool or a ! command"
         return ""
@@ -91,7 +88,7 @@ class RepairableSkill:
     def node(self, reference: str) -> ScriptNode | None:
         """None unless it means exactly one node, of a script that may be edited."""
         found = self.index.resolve(reference) if reference.strip() else []
-        found = [node for node in found if not TEST_FILE.search(node.path)]
+        found = [node for node in found if not is_test_script(node.path)]
         return found[0] if len(found) == 1 and found[0].path not in self.left_alone else None
 
     def likeliest(self, query: str, among: Iterable[ScriptNode] | None = None) -> list[ScriptNode]:
@@ -105,7 +102,7 @@ class RepairableSkill:
         helpers = self.index.helpers(node)
         further = [deeper for helper in helpers for deeper in self.index.helpers(helper)]
         near = dict.fromkeys([*helpers, *self.index.callers(node), *further])
-        return [other for other in near if other != node and not TEST_FILE.search(other.path)]
+        return [other for other in near if other != node and not is_test_script(other.path)]
 
     def show(self, nodes: Iterable[ScriptNode], room: int) -> str:
         """Whole nodes while there is room, and the others by their first line."""
@@ -178,7 +175,7 @@ class RepairableSkill:
         lines = [
             f"{path} {line}"
             for path, interface in interfaces.items()
-            if interface and not TEST_FILE.search(path)
+            if interface and not is_test_script(path)
             for line in interface.usage().split("\n")
         ]
         return clip("\n".join(lines), 4000)

@@ -8,12 +8,13 @@ from functools import partial
 from gskill.core.diff import differences
 from gskill.core.proposal import Rejection
 from gskill.core.skill import Skill
-from gskill.repair.revising.package import TEST_FILE, RepairableSkill
+from gskill.repair.revising.package import RepairableSkill
 from gskill.repair.revising.page_edits import weakening
 from gskill.repair.revising.requirements import Requirement
 from gskill.repair.revising.rewriting import is_spelled_out
 from gskill.scripts.commands.documented import documented_commands
 from gskill.scripts.index import index_of
+from gskill.scripts.own_tests import is_test_script
 from gskill.scripts.splice import check_names, check_signatures, parsed, splice
 from gskill.skills.validate import Validator
 from gskill.syntax.languages import is_script
@@ -68,7 +69,7 @@ def _objections(
         yield f"It {original.left_alone[path]}."
     elif file is None:
         yield "A repair deletes no file."
-    elif TEST_FILE.search(path):
+    elif is_test_script(path):
         yield "A revision cannot bring its own tests."
     elif is_script(path, file) or path in original.index.scripts:
         script = parsed(path, file.data)
