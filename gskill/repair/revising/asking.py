@@ -1,4 +1,4 @@
-"""One question to the model. An answer that is not whole and well typed is no answer."""
+"""Put one question to the model. An answer that is not whole and well typed is no answer."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -18,6 +18,8 @@ _RETRY_TEMPERATURE = 0.7
 
 @dataclass
 class RepairQuestions:
+    """Asks the model, and remembers each answer so that no question is paid for twice."""
+
     model: Model
     meter: Meter
     size: ModelSize = LARGE
@@ -28,13 +30,13 @@ class RepairQuestions:
 
     @property
     def room(self) -> int:
+        """Return how many characters of a skill the model is shown at once."""
         return self.size.repaired_characters
 
-    def noting(self, text: str, gap: str) -> str:
-        """`text`, once any gap in it is noted."""
+    def note(self, gap: str) -> None:
+        """Keep a note for the user on something that was left out, unless it is empty or known."""
         if gap and gap not in self.gaps:
             self.gaps.append(gap)
-        return text
 
     def ask(
         self,
@@ -45,22 +47,29 @@ class RepairQuestions:
         tokens: int = _SMALL_TOKENS,
         **inputs: str,
     ) -> Answer | None:
-        """`program` is a signature, or its name. In one attempt, no question is paid for twice."""
-        key, choices = digest_json([str(program), inputs, attempt]), choices or {}
+        """Return the model's answer, or None if it cannot be read.
+
+        `program` is a signature, or its name. `choices` limits some outputs to given values.
+        `tokens` bounds a small model's reply. A later `attempt` asks the same question afresh.
+        """
+        key = digest_json([str(program), inputs, attempt])
         if key in self.answers:
             return self.answers[key]
         from gskill.llm.programs import outputs_of, request_for
         from gskill.repair.revising import signatures, small_signatures
 
-        signature = (vars(small_signatures) | vars(signatures)).get(program, program)
+        choices = choices or {}
+        by_name = vars(small_signatures) | vars(signatures)
+        signature = by_name.get(program, program)
+        temperature = self.temperature
+        if attempt:
+            temperature = max(_RETRY_TEMPERATURE, temperature or 0)
         request = request_for(
             signature,
             inputs,
             seed=self.seed + 1000 * attempt,
-            temperature=max(_RETRY_TEMPERATURE, self.temperature or 0)
-            if attempt
-            else self.temperature,
             brief=self.size.copies_preambles,
+            temperature=temperature,
             max_tokens=tokens if self.size.stepwise else None,
         )
         for name, shape in (request.schema or {})["properties"].items():
@@ -69,10 +78,15 @@ class RepairQuestions:
             elif self.size.stepwise and name in _SHORT_FIELDS:
                 shape["maxLength"] = _SHORT_FIELDS[name]
         answer = outputs_of(signature, self.model.ask(request, self.meter))
-        self.answers[key] = answer and _within(choices, answer)
-        return self.answers[key]
+        if answer:
+            answer = _if_among(choices, answer)
+        self.answers[key] = answer
+        return answer
 
 
-def _within(choices: Mapping[str, Sequence[str]], answer: Answer) -> Answer | None:
+def _if_among(choices: Mapping[str, Sequence[str]], answer: Answer) -> Answer | None:
+    """Return the answer if it keeps to the choices, which not every server enforces."""
     chosen = {name: answer[name].strip() for name in choices}
-    return answer | chosen if all(chosen[name] in choices[name] for name in choices) else None
+    if all(chosen[name] in choices[name] for name in choices):
+        return answer | chosen
+    return None

@@ -1,7 +1,8 @@
-"""A last look at a revision: an edit may miss, and some requirements are met by the pages alone."""
+"""Take a last look at a revision. An edit may miss, and pages alone meet some requirements."""
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from gskill.core.skill import Skill
 from gskill.core.text import clip, one_line
@@ -14,36 +15,52 @@ from gskill.repair.revising.requirements import REQUEST, Requirement
 def confirmed(
     asker: RepairQuestions, start: Skill, package: RepairableSkill, judged: Sequence[Requirement]
 ) -> list[Requirement]:
-    """Each requirement as it stands with `package`. One that gets no verdict stays as it was."""
-    changes, request = start.changes_to(package.skill), package.owners_request
-    # With no change, what was judged faulty still is.
-    asked = [
-        r
-        for r in judged
-        if (r.source == REQUEST or r.judgement == "repair") and (changes or not r.is_unmet)
-    ]
+    """Return each requirement as it stands in `package`. One with no verdict stays as it was."""
+    changes = start.changes_to(package.skill)
+    request = package.owners_request
+    is_changed = bool(changes)
+    asked = [requirement for requirement in judged if _needs_a_look(requirement, is_changed)]
     if not asked or not request or asker.size.stepwise:
         return list(judged)
-    query = "\n".join([request, *(r.node for r in asked), *changes])
+    query = "\n".join([request, *(requirement.node for requirement in asked), *changes])
+    code, _ = package.code(query, asker.room // 2)
+    documentation, _ = package.documentation(query, asker.room)
+    numbered = dict(enumerate(asked, 1))
     answer = asker.ask(
         "Confirm",
         request=request,
-        requirements="\n".join(f"{number}. {r.text}" for number, r in enumerate(asked, 1)),
+        requirements="\n".join(f"{number}. {each.text}" for number, each in numbered.items()),
         change=clip(unified_diff(start, changes), asker.room) or "None.",
-        code=package.code(query, asker.room // 2)[0],
-        documentation=package.documentation(query, asker.room)[0],
+        code=code,
+        documentation=documentation,
     )
-    outcomes = {item.number: item for item in (answer["outcomes"] if answer else ())}
+    if not answer:
+        return list(judged)
+    outcomes = {outcome.number: outcome for outcome in answer["outcomes"]}
     settled = {}
-    for number, r in enumerate(asked, 1):
-        if (outcome := outcomes.get(number)) is None or outcome.verdict == "unknown":
-            continue
-        reason = one_line(outcome.reason, 600)
-        if outcome.verdict == "unmet":
-            node = at_fault.id if (at_fault := package.node(outcome.node)) else r.node
-            settled[r] = replace(r, node=node, judgement="repair", reason=reason, edited=False)
-        elif outcome.verdict == "fixed" and changes and not r.edited:
-            settled[r] = replace(r, judgement="repair", reason=reason, edited=True)
-        elif r.judgement == "uncertain":
-            settled[r] = replace(r, judgement="satisfied", reason=reason)
-    return [settled.get(r, r) for r in judged]
+    for number, requirement in numbered.items():
+        if number in outcomes and outcomes[number].verdict != "unknown":
+            settled[requirement] = _settled(requirement, outcomes[number], package, is_changed)
+    return [settled.get(requirement, requirement) for requirement in judged]
+
+
+def _needs_a_look(requirement: Requirement, is_changed: bool) -> bool:
+    if requirement.is_unmet and not is_changed:
+        return False  # with no change, what was judged faulty still is
+    return requirement.source == REQUEST or requirement.judgement == "repair"
+
+
+def _settled(
+    requirement: Requirement, outcome: Any, package: RepairableSkill, is_changed: bool
+) -> Requirement:
+    """Return the requirement with the model's last verdict on it."""
+    reason = one_line(outcome.reason, 600)
+    if outcome.verdict == "unmet":
+        at_fault = package.node(outcome.node)
+        node = at_fault.id if at_fault else requirement.node
+        return replace(requirement, node=node, judgement="repair", reason=reason, edited=False)
+    if outcome.verdict == "fixed" and is_changed and not requirement.edited:
+        return replace(requirement, judgement="repair", reason=reason, edited=True)
+    if requirement.judgement == "uncertain":
+        return replace(requirement, judgement="satisfied", reason=reason)
+    return requirement

@@ -1,4 +1,4 @@
-"""Which of a model's fixes go in. One that is turned down does not take the others with it."""
+"""Choose which of a model's fixes go in. One that is turned down does not take others with it."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -6,8 +6,7 @@ from contextlib import suppress
 from gskill.core.proposal import Reason, Rejection
 from gskill.core.skill import Skill
 from gskill.repair.revising.package import RepairableSkill
-from gskill.repair.revising.rewriting import Rewritten, is_spelled_out
-from gskill.scripts.index import ScriptNode
+from gskill.repair.revising.rewriting import Fix, Rewritten, is_spelled_out
 from gskill.scripts.splice import SignatureChange, splice
 
 Breaks = Callable[[Skill], str]  # says what a revision breaks, if anything
@@ -19,28 +18,39 @@ def with_fixes(
     checked: Callable[[Skill], RepairableSkill],
     breaks: Breaks | None,
 ) -> RepairableSkill:
-    """All of them, or else as many as are sound. Why the others are not is added to `code`."""
+    """Return the skill with all the fixes, or else with as many as are sound.
+
+    `checked` raises a Rejection for a skill that is not sound. Why each of the other fixes was left
+    out is added to `code.refusals`.
+    """
 
     def is_asked(change: SignatureChange) -> bool:
-        quoted = (change.path, change.name.removeprefix("export ")) in code.asked
-        return quoted or is_spelled_out(change, package.owners_request)
+        name = change.name.removeprefix("export ")
+        return (change.path, name) in code.asked or is_spelled_out(change, package.owners_request)
 
-    def tried(fixes: Sequence[dict[ScriptNode, str]]) -> RepairableSkill:
-        nodes = {node: text for fix in fixes for node, text in fix.items()}
-        revised = checked(splice(package.skill, nodes, is_asked))
+    def tried(fixes: Sequence[Fix]) -> RepairableSkill:
+        new_code: Fix = {}
+        for fix in fixes:
+            new_code |= fix
+        revised = checked(splice(package.skill, new_code, is_asked))
         if breaks and (why := breaks(revised.skill)):
             raise Rejection(Reason.SCRIPT_FAILS, why)
         return revised
 
-    if code.fixes[1:]:
+    if len(code.fixes) > 1:
         with suppress(Rejection):
             return tried(code.fixes)
-    revised, kept = package, list[dict[ScriptNode, str]]()
-    for last_round in (False, True):  # one fix may rest on a later one
-        for fix in [fix for fix in code.fixes if fix not in kept]:
+    revised = package
+    kept: list[Fix] = []
+    # One fix may rest on a later one, so each gets a second chance.
+    for is_last_round in (False, True):
+        remaining = [fix for fix in code.fixes if fix not in kept]
+        for fix in remaining:
             try:
                 revised = tried([*kept, fix])
-                kept.append(fix)
             except Rejection as rejection:
-                code.refusals += [rejection] * last_round
+                if is_last_round:
+                    code.refusals.append(rejection)
+            else:
+                kept.append(fix)
     return revised

@@ -1,4 +1,4 @@
-"""Is a requirement satisfied, to repair, or uncertain? Any doubt makes it uncertain."""
+"""Judge whether a requirement is satisfied or needs a repair. Any doubt makes it uncertain."""
 
 import posixpath
 from collections.abc import Sequence
@@ -31,15 +31,21 @@ def judge(
     failures: Sequence[Evidence] = (),
     may_move: bool = True,
 ) -> Requirement:
-    """A "repair" comes back with one resolved node, which the model has seen."""
+    """Return the requirement with its judgement.
+
+    One that needs a repair comes back bound to a node that the model has seen. If the model blames
+    a node that it was not shown, and `may_move` allows it, that node is judged instead.
+    """
     node = package.node(requirement.node)
     if requirement.unread:
         return requirement
     if requirement.source == NOWHERE:
         return _as(requirement, "uncertain", "Neither the request nor a page says so.")
-    if node is None:
+    if node is None and requirement.node:
         why = f"The model points to {requirement.node}, which is not code that repair may edit."
-        return _as(requirement, "uncertain", why if requirement.node else _NO_CODE)
+        return _as(requirement, "uncertain", why)
+    if node is None:
+        return _as(requirement, "uncertain", _NO_CODE)
     requirement = replace(requirement, node=node.id)
     if len(node.text) > asker.room:
         return _as(requirement, "uncertain", "Its code is too long to show to this model.")
@@ -73,15 +79,17 @@ def judge(
 def failures_at(
     node: ScriptNode, package: RepairableSkill, failures: Sequence[Evidence]
 ) -> list[Evidence]:
-    """Those whose traceback names the node, then those that run its script."""
-    runs = [
-        failure
-        for failure in failures
-        for path in package.index.scripts
-        if posixpath.basename(path) in str(failure.task) and node.path in package.index.reach(path)
-    ]
+    """Return the failures whose traceback names the node, then those that run its script."""
     named = [failure for failure in failures if node in named_in(failure, package)]
-    return [*named, *(failure for failure in runs if failure not in named)]
+    running = []
+    for failure in failures:
+        if failure in named:
+            continue
+        for path in package.index.scripts:
+            is_run = posixpath.basename(path) in str(failure.task)
+            if is_run and node.path in package.index.reach(path):
+                running.append(failure)
+    return [*named, *running]
 
 
 def _judge_nearby(
@@ -91,16 +99,21 @@ def _judge_nearby(
     node: ScriptNode,
     failures: Sequence[Evidence],
 ) -> Requirement:
-    """A small model cannot say that the fault lies elsewhere, so the likeliest place is tried."""
+    """Judge the node with a small model, and then its likeliest neighbour.
+
+    Such a model cannot say by itself that the fault lies elsewhere.
+    """
     first = _judge_twice(asker, package, requirement, node, failures)
     if first.judgement == "repair" or requirement.source != REQUEST:
         return first
-    near = [n for n in package.neighbours(node) if n in package.nodes and len(n.text) <= asker.room]
-    for other in package.likeliest(requirement.text, near)[:1]:
-        second = _judge_twice(asker, package, replace(requirement, node=other.id), other, failures)
-        if second.judgement == "repair":
-            return second
-    return first
+    editable = [other for other in package.neighbours(node) if other in package.nodes]
+    short_enough = [other for other in editable if len(other.text) <= asker.room]
+    likeliest = package.likeliest(requirement.text, short_enough)
+    if not likeliest:
+        return first
+    moved = replace(requirement, node=likeliest[0].id)
+    second = _judge_twice(asker, package, moved, likeliest[0], failures)
+    return second if second.judgement == "repair" else first
 
 
 def _judge_twice(
@@ -110,7 +123,10 @@ def _judge_twice(
     node: ScriptNode,
     failures: Sequence[Evidence],
 ) -> Requirement:
-    """Its own word on its confidence is worthless, so two wordings, or a check, have to agree."""
+    """Ask a small model in two wordings, since its word on its own confidence is worthless.
+
+    A repair needs two votes, and a failing check counts as one.
+    """
     failing = failures_at(node, package, failures)[:1]
     inputs = {
         "context": plain(package.neighbours(node), asker.room // 4),
@@ -119,16 +135,18 @@ def _judge_twice(
         "requirement": requirement.text,
     }
     meets = asker.ask("Meets", choices=None, attempt=0, tokens=120, **inputs)
-    breaks = meets and asker.ask("Breaks", choices=None, attempt=0, tokens=30, **inputs)
-    if not meets or not breaks:
+    if not meets:
         return _as(requirement, "uncertain", _GARBLED)
-    against = (meets["meets"] == "no") + (breaks["code_is"] == "buggy")
-    if not against:
+    breaks = asker.ask("Breaks", choices=None, attempt=0, tokens=30, **inputs)
+    if not breaks:
+        return _as(requirement, "uncertain", _GARBLED)
+    votes_for_repair = [meets["meets"] == "no", breaks["code_is"] == "buggy"]
+    if not any(votes_for_repair):
         return _as(requirement, "satisfied", meets["reason"])
     proven = any(failure.verdict != HINT for failure in failing)
     if requirement.source not in (REQUEST, CHECK) and not proven:
         return _as(requirement, "uncertain", "Only a page asks for it, and the page may be wrong.")
-    if against + proven < 2:
+    if not all(votes_for_repair) and not proven:
         return _as(requirement, "uncertain", "Asked in two ways, the model disagreed with itself.")
     return _as(requirement, "repair", meets["reason"])
 

@@ -1,4 +1,4 @@
-"""The bounds on an edit to a page, which hold whatever a model says."""
+"""Hold an edit to a page within bounds, whatever a model says."""
 
 import re
 from collections import Counter
@@ -12,13 +12,13 @@ from gskill.core.proposal import Edit, Proposal
 from gskill.core.skill import Skill
 from gskill.repair.revising.requirements import Requirement
 from gskill.repair.revising.wording import quotes, telling_words
-from gskill.scripts.commands.documented import documented_commands
+from gskill.scripts.commands.documented import DocumentedCommand, documented_commands
 from gskill.scripts.commands.mismatches import CommandMismatch, mismatches
 from gskill.skills.edits import apply_edits
 from gskill.skills.frontmatter import split_document
 
 _MOST_NEW_LINES = 40  # of one edit
-_MOST_GROWTH = 3000  # characters that one edit may add
+_MOST_GROWTH = 3000  # of one edit, in characters
 
 _BINDING = re.compile(
     r"\b(must|never|always|only|required?s?|shall|not|no|cannot|don't|exactly)\b", re.IGNORECASE
@@ -35,6 +35,8 @@ _REMOVAL = re.compile(r"\b(remov|delet|drop|take .{1,60} out|get rid|no longer|o
 
 @dataclass(frozen=True)
 class PageEdit:
+    """New text for some lines of a page, which are numbered from 1."""
+
     page: str
     line: int
     last_line: int
@@ -44,28 +46,34 @@ class PageEdit:
 
 
 def joined(skill: Skill, edits: Sequence[PageEdit]) -> list[PageEdit]:
-    """Of one page. Edits to the same command, or that open and close a block, become one."""
+    """Join those of one page's edits that change one command, or that open and close a block."""
     if not edits:
         return []
-    lines = skill.text(edits[0].page).split("\n")
-    commands = [c for c in documented_commands(skill) if c.page == edits[0].page]
+    page = edits[0].page
+    lines = skill.text(page).split("\n")
+    commands = _commands_on(skill, page)
     whole: list[PageEdit] = []
     for edit in sorted(set(edits), key=lambda edit: (edit.line, edit.last_line, edit.new)):
-        last = whole[-1] if whole else None
-        if (
-            last
-            and last.last_line < edit.line
-            and (
-                any(c.line <= last.last_line and edit.line <= c.last_line for c in commands)
-                or _leaves_a_block_open(lines, last)
-            )
-        ):
-            parts = [*_lines_of(last), *lines[last.last_line : edit.line - 1], *_lines_of(edit)]
-            new, quote = "\n".join(parts), last.quote or edit.quote
-            whole[-1] = replace(last, last_line=edit.last_line, new=new, quote=quote)
+        if whole and _belong_together(whole[-1], edit, lines, commands):
+            above = whole[-1]
+            between = lines[above.last_line : edit.line - 1]
+            new = "\n".join([*_lines_of(above), *between, *_lines_of(edit)])
+            quote = above.quote or edit.quote
+            whole[-1] = replace(above, last_line=edit.last_line, new=new, quote=quote)
         else:
             whole.append(edit)
     return whole
+
+
+def _belong_together(
+    above: PageEdit, below: PageEdit, lines: Sequence[str], commands: Sequence[DocumentedCommand]
+) -> bool:
+    if above.last_line >= below.line:
+        return False
+    for command in commands:
+        if command.line <= above.last_line and below.line <= command.last_line:
+            return True
+    return _leaves_a_block_open(lines, above)
 
 
 def _lines_of(edit: PageEdit) -> list[str]:
@@ -73,7 +81,7 @@ def _lines_of(edit: PageEdit) -> list[str]:
 
 
 def _leaves_a_block_open(lines: Sequence[str], edit: PageEdit) -> bool:
-    """Or closes one early: either way the rest of the page would be read differently."""
+    """Return whether the edit leaves a code block open, or closes one early."""
     revised = [*lines[: edit.line - 1], *_lines_of(edit)]
     return _open_fence(revised) != _open_fence(lines[: edit.last_line])
 
@@ -87,17 +95,21 @@ def _open_fence(lines: Sequence[str]) -> str:
 
 
 def old_text(skill: Skill, edit: PageEdit) -> str:
-    return "\n".join(skill.text(edit.page).split("\n")[edit.line - 1 : edit.last_line])
+    """Return the text that the edit replaces."""
+    lines = skill.text(edit.page).split("\n")
+    return "\n".join(lines[edit.line - 1 : edit.last_line])
 
 
 def applied(skill: Skill, edit: PageEdit) -> Skill:
+    """Return the skill after the edit."""
     lines = skill.text(edit.page).split("\n")
     lines[edit.line - 1 : edit.last_line] = _lines_of(edit)
     return apply_edits(skill, Proposal((Edit(edit.page, "write", "\n".join(lines)),)))
 
 
 def _out_of_bounds(skill: Skill, edit: PageEdit) -> str | None:
-    text, old = skill.text(edit.page), old_text(skill, edit)
+    text = skill.text(edit.page)
+    old = old_text(skill, edit)
     if not split_document(text).body_line <= edit.line <= edit.last_line <= text.count("\n") + 1:
         return "repair edits only the body of a page, below its frontmatter"
     more_lines = edit.new.count("\n") - old.count("\n")
@@ -115,18 +127,22 @@ def _out_of_bounds(skill: Skill, edit: PageEdit) -> str | None:
 def objection(
     skill: Skill, edit: PageEdit, request: str, unmet: Sequence[Requirement]
 ) -> str | None:
-    """Why the edit may not be made. `unmet` are the requirements that the scripts still break."""
+    """Say why the edit may not be made, if so. `unmet` is what the scripts still get wrong."""
     if why := _out_of_bounds(skill, edit):
         return why
-    old, is_asked = old_text(skill, edit), edit.ground == "request"
-    if not is_asked and any(quotes(r.quote, old) or quotes(old, r.quote) for r in unmet):
+    old = old_text(skill, edit)
+    is_asked = edit.ground == "request"
+    states_an_unmet_rule = any(quotes(each.quote, old) or quotes(old, each.quote) for each in unmet)
+    if states_an_unmet_rule and not is_asked:
         return "the script is what is wrong there"
-    revised, faults = applied(skill, edit), faults_under(skill, edit)
-    if not (is_asked and _REMOVAL.search(edit.quote)):
+    revised = applied(skill, edit)
+    faults = faults_under(skill, edit)
+    is_asked_to_remove = is_asked and _REMOVAL.search(edit.quote)
+    if not is_asked_to_remove:
         at_fault = {fault.subject for fault in faults}
         if why := weakening(old, edit.new, request, is_asked, at_fault):
             return why
-        if _commands_on(revised, edit.page) < _commands_on(skill, edit.page):
+        if len(_commands_on(revised, edit.page)) < len(_commands_on(skill, edit.page)):
             return "it drops a command"
     if new := new_mismatches(skill, revised):
         return new[0].message
@@ -138,61 +154,80 @@ def objection(
 
 
 def faults_under(skill: Skill, edit: PageEdit) -> list[CommandMismatch]:
-    """Of the commands that the edit touches."""
-    found = (m for m in mismatches(skill) if m.command.page == edit.page)
-    return [
-        m for m in found if m.command.line <= edit.last_line and edit.line <= m.command.last_line
-    ]
+    """Return the mismatches of the commands that the edit touches."""
+    faults = []
+    for mismatch in mismatches(skill):
+        command = mismatch.command
+        overlaps = command.line <= edit.last_line and edit.line <= command.last_line
+        if command.page == edit.page and overlaps:
+            faults.append(mismatch)
+    return faults
 
 
 def _values_lost(faults: Sequence[CommandMismatch], revised: Skill, edit: PageEdit) -> list[str]:
-    """Of the refused commands' arguments. A flag that is at fault may take its value with it."""
-    subjects = {m.subject for m in faults}
-    given = [word.text for m in faults for word in m.command.arguments]
-    first = min([edit.line, *(m.command.line for m in faults)])
-    lines = range(first, edit.line + edit.new.count("\n") + 1)
-    now = [
-        f"{c.text} {' '.join(word.text for word in c.arguments)}"
-        for c in documented_commands(revised)
-        if c.page == edit.page and c.line in lines
-    ]
-    return [
-        word
-        for before, word in pairwise(["", *given])
-        if not (
-            word.startswith("-") or word in subjects or (before in subjects and before[0] == "-")
-        )
-        if not any(word in text for text in now)
-    ]
+    """Return the values that the refused commands had, and that the edited ones lack."""
+    at_fault = {fault.subject for fault in faults}
+    first_line = edit.line
+    given = []
+    for fault in faults:
+        first_line = min(first_line, fault.command.line)
+        given += [word.text for word in fault.command.arguments]
+    last_line = edit.line + edit.new.count("\n")
+    edited = []
+    for command in _commands_on(revised, edit.page):
+        if first_line <= command.line <= last_line:
+            unquoted = " ".join(word.text for word in command.arguments)
+            edited.append(f"{command.text} {unquoted}")
+    lost = []
+    for before, word in pairwise(["", *given]):
+        # A flag that is at fault may take its value with it.
+        follows_a_faulty_flag = before in at_fault and before.startswith("-")
+        if word.startswith("-") or word in at_fault or follows_a_faulty_flag:
+            continue
+        if not any(word in text for text in edited):
+            lost.append(word)
+    return lost
 
 
-def _commands_on(skill: Skill, page: str) -> int:
-    return sum(command.page == page for command in documented_commands(skill))
+def _commands_on(skill: Skill, page: str) -> list[DocumentedCommand]:
+    return [command for command in documented_commands(skill) if command.page == page]
 
 
 def weakening(
     old: str, new: str, request: str, overruled: bool = False, at_fault: Set[str] = frozenset()
 ) -> str | None:
-    """What can be told from the words alone. Only the request can overrule a "must" or a "not"."""
+    """Say how the new text is weaker than the old, as far as the words alone can tell.
+
+    `overruled` means that the request calls for the edit, which may then drop a "must" or a flag.
+    The flags that are `at_fault` may always go.
+    """
     if old.strip() in new:
         return None  # it only adds
     if not new.strip() or 2 * len(telling_words(new)) < len(telling_words(old)):
         return "it drops most of the text"
     allowed = {hedge.lower() for hedge in _HEDGE.findall(f"{old}\n{request}")}
-    if hedge := next((h for h in _HEDGE.findall(new) if h.lower() not in allowed), None):
-        return f'it softens the text with "{hedge}"'
-    if not overruled and len(_BINDING.findall(new)) < len(_BINDING.findall(old)):
+    for hedge in _HEDGE.findall(new):
+        if hedge.lower() not in allowed:
+            return f'it softens the text with "{hedge}"'
+    if overruled:
+        return None
+    if len(_BINDING.findall(new)) < len(_BINDING.findall(old)):
         return "it drops an obligation"
     lost = set(_FLAG.findall(old)) - set(_FLAG.findall(new)) - at_fault
-    if not overruled and (asked := sorted(lost & set(_FLAG.findall(request)))):
+    if asked := sorted(lost & set(_FLAG.findall(request))):
         return f"it drops {asked[0]}, which the request names"
     return None
 
 
 def new_mismatches(before: Skill, after: Skill) -> list[CommandMismatch]:
-    def identity(mismatch: CommandMismatch) -> tuple[str, ...]:
-        return mismatch.command.page, mismatch.kind, mismatch.command.script, mismatch.subject
-
+    """Return the faults in documented commands that a revision has brought in."""
     found = mismatches(after)
-    excess = Counter(map(identity, found)) - Counter(map(identity, found and mismatches(before)))
-    return [mismatch for mismatch in found if identity(mismatch) in excess]
+    if not found:
+        return []
+    excess = Counter(map(_identity, found)) - Counter(map(_identity, mismatches(before)))
+    return [mismatch for mismatch in found if _identity(mismatch) in excess]
+
+
+def _identity(mismatch: CommandMismatch) -> tuple[str, ...]:
+    """Return what stays the same when a mismatch only moves to another line."""
+    return mismatch.command.page, mismatch.kind, mismatch.command.script, mismatch.subject

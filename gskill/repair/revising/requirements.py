@@ -1,10 +1,10 @@
-"""What the scripts are required to do, and the node that each requirement rests on."""
+"""Find what the scripts are required to do, and the node that each requirement rests on."""
 
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from gskill.core.evidence import Evidence
 from gskill.core.text import clip, one_line
@@ -16,20 +16,30 @@ from gskill.skills.frontmatter import split_document
 
 Judgement = Literal["satisfied", "repair", "uncertain"]
 
-REQUEST, CHECK, NOWHERE = "request", "check", ""
+# A requirement's source is one of these, or the path of a page.
+REQUEST = "request"
+CHECK = "check"
+NOWHERE = ""
+
 HINT = "hint"  # the verdict of Evidence from a check that a model wrote
 
-_MOST_UNASKED = 16
-_MOST_FROM_THE_REQUEST, _MOST_FROM_PAGES, _MOST_FROM_CHECKS = 8, 2, 2
+_MOST_UNASKED = 16  # requirements that do not come from the request
+# The rest bound the work of a small model.
+_MOST_FROM_THE_REQUEST = 8
+_MOST_FROM_PAGES = 2
+_MOST_FROM_CHECKS = 2
 _SHORTLIST = 4
+
 ABOUT_PAGES = re.compile(r"(the |update )*`?(\S+\.md|docs|document(ation)?)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Requirement:
+    """One behaviour that the skill must have, and how it was judged."""
+
     text: str
     source: str  # REQUEST, CHECK, a page's path, or NOWHERE if its quotation was not found
-    quote: str
+    quote: str  # the words of the source that require it
     node: str = ""  # an id once it is resolved; until then, what the model wrote
     judgement: Judgement = "uncertain"
     reason: str = ""
@@ -49,92 +59,124 @@ class Requirement:
 def discover(
     asker: RepairQuestions, package: RepairableSkill, request: str, failures: Sequence[Evidence]
 ) -> list[Requirement]:
+    """Return the requirements in the request, the pages and the failures, not yet judged."""
     if asker.size.stepwise:
         return _sentence_by_sentence(asker, package, request, failures)
-    failed = failures_text(failures, asker.room // 6)
-    for attempt in range(2):  # everything else rests on this one reply
-        answer = asker.ask(
-            "Discover",
-            attempt=attempt,
-            request=request,
-            documentation=asker.noting(*package.documentation(request, asker.room)),
-            code=asker.noting(*package.code(request, asker.room, failed)),
-            failures=failed,
-        )
-        if answer:
-            break
-    certain = "\n".join(f"{f.task}\n{f.feedback}" for f in failures if f.verdict != HINT)
-    sources = {REQUEST: request, **package.pages, CHECK: certain}
-    found = [
-        Requirement(
-            one_line(item.text, 600),
-            next((name for name, text in sources.items() if quotes(item.quote, text)), NOWHERE),
-            item.quote,
-            one_line(item.node),
-        )
-        for item in (answer["requirements"] if answer else [])
-        if item.text.strip()
-    ]
-    unasked = [r for r in dict.fromkeys(found) if r.source != REQUEST][:_MOST_UNASKED]
-    found = [r for r in dict.fromkeys(found) if r.source == REQUEST or r in unasked]
-    if package.owners_request and not any(r.source == REQUEST for r in found):
-        # Or a list that overlooks the request would let it pass for done.
+    certain = [failure for failure in failures if failure.verdict != HINT]
+    failed = "\n".join(f"{failure.task}\n{failure.feedback}" for failure in certain)
+    sources = {REQUEST: request, **package.pages, CHECK: failed}
+    found: list[Requirement] = []
+    unasked = 0
+    for item in _listed_by_the_model(asker, package, request, failures):
+        source = _source_of(item.quote, sources)
+        requirement = Requirement(one_line(item.text, 600), source, item.quote, one_line(item.node))
+        if not requirement.text or requirement in found:
+            continue
+        if source != REQUEST:
+            unasked += 1
+        if source == REQUEST or unasked <= _MOST_UNASKED:
+            found.append(requirement)
+    if package.owners_request and not any(each.source == REQUEST for each in found):
+        # Otherwise a list that overlooks the request would let it pass for done.
         found.append(Requirement(one_line(request, 600), REQUEST, request))
     return found
 
 
+def _listed_by_the_model(
+    asker: RepairQuestions, package: RepairableSkill, request: str, failures: Sequence[Evidence]
+) -> list[Any]:
+    failed = failures_text(failures, asker.room // 6)
+    documentation, pages_left_out = package.documentation(request, asker.room)
+    asker.note(pages_left_out)
+    code, code_left_out = package.code(request, asker.room, failed)
+    asker.note(code_left_out)
+    # Everything else rests on this one reply, so a garbled one is asked for again.
+    for attempt in range(2):
+        answer = asker.ask(
+            "Discover",
+            attempt=attempt,
+            request=request,
+            documentation=documentation,
+            code=code,
+            failures=failed,
+        )
+        if answer:
+            return list(answer["requirements"])
+    return []
+
+
+def _source_of(quote: str, sources: Mapping[str, str]) -> str:
+    for name, text in sources.items():
+        if quotes(quote, text):
+            return name
+    return NOWHERE
+
+
 def stated_in(request: str) -> list[str]:
-    return (statements(request) or [one_line(request, 600)])[:_MOST_FROM_THE_REQUEST]
+    """Return the first sentences of a request, or all of it if it has no whole sentence."""
+    stated = statements(request) or [one_line(request, 600)]
+    return stated[:_MOST_FROM_THE_REQUEST]
 
 
 def named_in(failure: Evidence, package: RepairableSkill) -> list[ScriptNode]:
-    """The nodes that a traceback passes through, the last line named first."""
+    """Return the nodes that a failure's traceback passes through, the innermost first."""
     places = re.findall(r"([\w.-]+)(?:\", line |: line |:)(\d{1,7})", failure.feedback)
     if "Traceback" in failure.feedback:
         places.reverse()  # Python names the innermost frame last, and Node first
-    return [
-        node
-        for name, line in places
-        for node in package.nodes
-        if posixpath.basename(node.path) == name and int(line) in node.lines
-    ]
+    named = []
+    for name, line in places:
+        for node in package.nodes:
+            if posixpath.basename(node.path) == name and int(line) in node.lines:
+                named.append(node)
+    return named
 
 
 def _sentence_by_sentence(
     asker: RepairQuestions, package: RepairableSkill, request: str, failures: Sequence[Evidence]
 ) -> list[Requirement]:
-    """A small model cannot list requirements. It only picks each one's node from a few."""
-    stated = dict.fromkeys(stated_in(request), REQUEST)
-    promised = {
-        sentence: path
-        for path, text in package.pages.items()
-        for sentence in statements(split_document(text).body)
-        if len(telling_words(sentence) & telling_words(request)) > 2 and sentence not in stated
-    }
-    likeliest = ranked(request, {sentence: sentence for sentence in promised})
-    stated |= {sentence: promised[sentence] for sentence in likeliest[:_MOST_FROM_PAGES]}
-    found = [
-        Requirement(one_line(text, 600), source, text, _locate(asker, package, text))
-        for text, source in stated.items()
-    ]
-    for failure in [f for f in failures if f.verdict != HINT][:_MOST_FROM_CHECKS]:
+    """Take each sentence for a requirement, since a small model cannot list them."""
+    sources = dict.fromkeys(stated_in(request), REQUEST)
+    sources |= _promised_by_pages(package, request)
+    found = []
+    for sentence, source in sources.items():
+        node = _locate(asker, package, sentence)
+        found.append(Requirement(one_line(sentence, 600), source, sentence, node))
+    certain = [failure for failure in failures if failure.verdict != HINT]
+    for failure in certain[:_MOST_FROM_CHECKS]:
         if nodes := named_in(failure, package):
             text = f"This must work: {one_line(str(failure.task), 200)}"
             found.append(Requirement(text, CHECK, str(failure.task), nodes[0].id))
-    rest = statements(package.owners_request)[_MOST_FROM_THE_REQUEST:]
     why = f"A small model reads only the first {_MOST_FROM_THE_REQUEST} sentences of a request."
-    return found + [
-        Requirement(one_line(x, 600), REQUEST, x, reason=why, unread=True) for x in rest
-    ]
+    for sentence in statements(package.owners_request)[_MOST_FROM_THE_REQUEST:]:
+        text = one_line(sentence, 600)
+        found.append(Requirement(text, REQUEST, sentence, reason=why, unread=True))
+    return found
+
+
+def _promised_by_pages(package: RepairableSkill, request: str) -> dict[str, str]:
+    """Return the pages' sentences that are nearest to the request, each with its page."""
+    stated = stated_in(request)
+    wanted = telling_words(request)
+    page_of = {}
+    for path, text in package.pages.items():
+        for sentence in statements(split_document(text).body):
+            if len(telling_words(sentence) & wanted) > 2 and sentence not in stated:
+                page_of[sentence] = path
+    likeliest = ranked(request, {sentence: sentence for sentence in page_of})
+    return {sentence: page_of[sentence] for sentence in likeliest[:_MOST_FROM_PAGES]}
 
 
 def _locate(asker: RepairQuestions, package: RepairableSkill, text: str) -> str:
+    """Return the id of the node that a sentence is about, or nothing. The model picks from few."""
     if ABOUT_PAGES.match(text):
         return ""
     shortlist = package.likeliest(text)[:_SHORTLIST]
-    called = [n for n in shortlist if re.search(rf"`{re.escape(n.name)}(\(|`)", text)]
-    if len(called or shortlist) <= 1:
-        return next((node.id for node in called or shortlist), "")
+    if not shortlist:
+        return ""
+    called = [node for node in shortlist if re.search(rf"`{re.escape(node.name)}(\(|`)", text)]
+    candidates = called or shortlist
+    if len(candidates) == 1:
+        return candidates[0].id
     share = asker.room // len(shortlist) // 2
     answer = asker.ask(
         "Locate",
@@ -142,4 +184,6 @@ def _locate(asker: RepairQuestions, package: RepairableSkill, text: str) -> str:
         code="\n\n".join(f"id: {node.id}\n{clip(node.text, share)}" for node in shortlist),
         requirement=one_line(text, 600),
     )
-    return answer["node"] if answer and answer["node"] != "none" else ""
+    if not answer or answer["node"] == "none":
+        return ""
+    return str(answer["node"])

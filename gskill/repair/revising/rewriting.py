@@ -1,4 +1,4 @@
-"""New code for the nodes that are to be repaired."""
+"""Ask for new code for the nodes that are to be repaired, which are called targets."""
 
 import re
 from collections import Counter
@@ -18,6 +18,8 @@ from gskill.scripts.index import ScriptNode, unnumbered
 from gskill.scripts.splice import SignatureChange
 
 Targets = Mapping[ScriptNode, Sequence[Requirement]]
+# A fix holds a target's new code, and that of the nodes around it which go with it.
+Fix = dict[ScriptNode, str]
 
 _SHORT_NODE = 1200  # characters that a small model can write out again
 _TOKEN = re.compile(r"\d+(?:\.\d+)?|[^\W\d_]+")
@@ -34,10 +36,12 @@ _WIDER_BOUNDS = (
 
 @dataclass
 class Rewritten:
-    # For each target, its new code and that of the nodes around it which go with it.
-    fixes: list[dict[ScriptNode, str]] = field(default_factory=list)
+    """The model's new code, and why any of its reply was refused."""
+
+    fixes: list[Fix] = field(default_factory=list)
     refusals: list[Rejection] = field(default_factory=list)
-    asked: set[tuple[str, str]] = field(default_factory=set)  # signatures, by path and name
+    # The signatures, by path and name, for whose change the model quoted the request.
+    asked: set[tuple[str, str]] = field(default_factory=set)
 
 
 def rewrite(
@@ -48,32 +52,28 @@ def rewrite(
     preserve: Sequence[Requirement],
     brief: ProposalBrief,
 ) -> Rewritten:
-    """A target that the model leaves out gets no fix, and that is no refusal."""
+    """Return the model's fixes. A target that it leaves out gets none, and that is no refusal."""
     if asker.size.stepwise:
         result = Rewritten()
-        for node, own in targets.items():
+        for node, unmet in targets.items():
             try:
-                result.fixes.append({node: _small(asker, package, node, own, preserve, brief)})
+                code = _by_a_small_model(asker, package, node, unmet, preserve, brief)
             except Rejection as rejection:
                 result.refusals.append(rejection)
+            else:
+                result.fixes.append({node: code})
         return result
-    imports = [node for node in package.index.nodes if node.kind == "imports"]
-    around = {
-        node: [*(n for n in imports if n.path == node.path), *package.neighbours(node)]
-        for node in targets
-    }
-    context = dict.fromkeys(n for near in around.values() for n in near if n not in targets)
+    around = {target: _nodes_around(target, package) for target in targets}
+    context: list[ScriptNode] = []
+    for nodes in around.values():
+        context += [node for node in nodes if node not in targets]
     answer = asker.ask(
         "Rewrite",
         attempt=len(brief.rejected),
         request=request,
-        targets="\n\n".join(
-            package.show([node], 2 * len(node.text) + 2000)
-            + "".join(f"\nMust: {r.text}\nNow: {r.reason}" for r in own)
-            for node, own in targets.items()
-        ),
-        preserve="\n".join(f"- {r.text} ({r.node})" for r in preserve),
-        context=package.show(context, asker.room // 2),
+        targets=_targets_text(targets, package),
+        preserve="\n".join(f"- {each.text} ({each.node})" for each in preserve),
+        context=package.show(dict.fromkeys(context), asker.room // 2),
         bounds=_WIDER_BOUNDS if package.owners_request else _TIGHT_BOUNDS,
         failures=failures_text(brief.evidence, asker.room // 10),
         rejected=rejected_text(brief.rejected, asker.room // 6),
@@ -83,72 +83,109 @@ def rewrite(
     return _sorted_out(answer["replacements"], package, around)
 
 
+def _nodes_around(target: ScriptNode, package: RepairableSkill) -> list[ScriptNode]:
+    """Return the imports of the target's script, and its neighbours."""
+    nodes = package.index.nodes
+    imports = [node for node in nodes if node.kind == "imports" and node.path == target.path]
+    return [*imports, *package.neighbours(target)]
+
+
+def _targets_text(targets: Targets, package: RepairableSkill) -> str:
+    texts = []
+    for node, unmet in targets.items():
+        text = package.show([node], 2 * len(node.text) + 2000)  # room enough to show it whole
+        for requirement in unmet:
+            text += f"\nMust: {requirement.text}\nNow: {requirement.reason}"
+        texts.append(text)
+    return "\n\n".join(texts)
+
+
 def _sorted_out(
-    items: Sequence[Any], package: RepairableSkill, around: Mapping[ScriptNode, list[ScriptNode]]
+    replacements: Sequence[Any],
+    package: RepairableSkill,
+    around: Mapping[ScriptNode, list[ScriptNode]],
 ) -> Rewritten:
-    """`around` has, for each target, the nodes that were shown with it."""
-    allowed = set(around).union(*around.values() if package.owners_request else ())
-    given = [(package.node(item.node), item) for item in items]
-    result, times, code = Rewritten(), Counter(node for node, _ in given), dict[ScriptNode, str]()
-    for node, item in given:
+    """Group the reply's code by target. `around` has the nodes that were shown with each one."""
+    allowed = set(around)
+    if package.owners_request:
+        allowed.update(*around.values())
+    nodes = [package.node(replacement.node) for replacement in replacements]
+    times_given = Counter(nodes)
+    result = Rewritten()
+    code: Fix = {}
+    for node, given in zip(nodes, replacements, strict=True):
         if node is None or node not in allowed:
-            fault = f"The reply has code for {item.node}, which is not among what may be changed."
-        elif times[node] > 1:
+            fault = f"The reply has code for {given.node}, which is not among what may be changed."
+            result.refusals.append(Rejection(Reason.SCRIPT_SCOPE, fault))
+        elif times_given[node] > 1:
             fault = f"The reply has code for {node.id} more than once."
+            result.refusals.append(Rejection(Reason.SCRIPT_SCOPE, fault))
         else:
-            code[node] = item.code
-            if quotes(item.asked, package.owners_request):
+            code[node] = given.code
+            if quotes(given.asked, package.owners_request):
                 result.asked.add((node.path, unnumbered(node.name)))
-            continue
-        result.refusals.append(Rejection(Reason.SCRIPT_SCOPE, fault))
     for target, near in around.items():
-        nodes = [target, *(node for node in near if node not in around)]
-        if fix := {node: code[node] for node in nodes if node in code}:
+        not_targets = [node for node in near if node not in around]
+        fix = {node: code[node] for node in (target, *not_targets) if node in code}
+        if fix:
             result.fixes.append(fix)
     return result
 
 
 def is_spelled_out(change: SignatureChange, request: str) -> bool:
-    """Whether the request has each name and value that the signature gains, or else loses."""
-    old, new, said = (set(_TOKEN.findall(x.lower())) for x in (change.old, change.new, request))
-    telling = ((new - old) or (old - new)) - _IN_ANY_SIGNATURE
-    return bool(telling) and telling <= said
+    """Return whether the request has each name and value that a signature gains, or else loses."""
+    old = _tokens(change.old)
+    new = _tokens(change.new)
+    differing = (new - old) or (old - new)
+    telling = differing - _IN_ANY_SIGNATURE
+    return bool(telling) and telling <= _tokens(request)
+
+
+def _tokens(text: str) -> set[str]:
+    return set(_TOKEN.findall(text.lower()))
 
 
 def fix_line(
     asker: RepairQuestions, code: str, attempt: int, header: str = "", **inputs: str
 ) -> str:
-    """The model picks a line from those that there are, so it cannot misquote one."""
+    """Return the code with one line replaced, which is never `header`. Raise a Rejection.
+
+    The model picks the line from those that there are, so it cannot misquote one.
+    """
     lines = code.split("\n")
-    bare = [line.strip() for line in lines]
-    unique = [x for x in bare if len(x) > 2 and bare.count(x) == 1 and x != header]
-    unique = [x for x in unique if not x.startswith(("#", "//"))]
-    if not unique:
+    stripped = [line.strip() for line in lines]
+    offered = []
+    for line in stripped:
+        is_code = len(line) > 2 and not line.startswith(("#", "//"))
+        if is_code and line != header and stripped.count(line) == 1:
+            offered.append(line)
+    if not offered:
         raise garbled()
-    choices = {"wrong_line": unique}
+    choices = {"wrong_line": offered}
     answer = asker.ask("FixLine", choices=choices, attempt=attempt, tokens=200, code=code, **inputs)
     if answer is None:
         raise garbled()
-    at = bare.index(answer["wrong_line"])
-    lines[at] = lines[at].replace(bare[at], answer["right_line"].strip())
+    at = stripped.index(answer["wrong_line"])
+    lines[at] = lines[at].replace(stripped[at], answer["right_line"].strip())
     return "\n".join(lines)
 
 
-def _small(
+def _by_a_small_model(
     asker: RepairQuestions,
     package: RepairableSkill,
     node: ScriptNode,
-    own: Sequence[Requirement],
+    unmet: Sequence[Requirement],
     preserve: Sequence[Requirement],
     brief: ProposalBrief,
 ) -> str:
-    """One line at first. When that has failed, and the node is short, all of it."""
+    """Return a node's new code. Attempts change one line and all of a short node, by turns."""
+    constraints = [each.text for each in preserve if each.node == node.id]
     inputs = {
         "context": plain(package.neighbours(node), asker.room // 4),
-        "preserve": clip("\n".join(r.text for r in preserve if r.node == node.id), 400),
+        "preserve": clip("\n".join(constraints), 400),
         "rejected": rejected_text(brief.rejected, 500),
         "failures": failures_text(failures_at(node, package, brief.evidence)[:1], 600),
-        "requirement": clip("\n".join(r.text for r in own), 800),
+        "requirement": clip("\n".join(each.text for each in unmet), 800),
     }
     attempt = len(brief.rejected)
     if attempt % 2 == 0 or len(node.text) > _SHORT_NODE:
@@ -165,4 +202,5 @@ def _small(
 
 
 def garbled() -> Rejection:
+    """Return the rejection of a reply that could not be read."""
     return Rejection(Reason.EDITS_UNPARSABLE, "The reply could not be read. Answer as asked.")

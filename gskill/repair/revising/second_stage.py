@@ -1,4 +1,4 @@
-"""Another tool's revision, less what it had no right to change."""
+"""Take over another tool's revision, less what it had no right to change."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -21,13 +21,15 @@ from gskill.syntax.languages import is_script
 
 
 def admitted(original: RepairableSkill, proposal: Skill, request: str) -> tuple[Skill, list[str]]:
-    """The original with each changed file that is fit to keep, and a note on each of the others."""
-    skill, notes = original.skill, []
+    """Return the original with each changed file that is fit to keep, and notes on the others."""
+    skill = original.skill
+    notes = []
     validator = Validator(skill, original.policy, reviewed=bool(original.owners_request))
     changes = skill.changes_to(proposal)
     # New files come first and pages last, so that what is referred to is already there.
     for path in sorted(changes, key=lambda path: (path in original.pages, path in skill.files)):
-        file, old = changes[path], skill.files.get(path)
+        file = changes[path]
+        old = skill.files.get(path)
         if file and old and not file.link:
             file = replace(file, executable=old.executable)  # copies often lose the run bit
         if file == old:
@@ -49,10 +51,11 @@ def admitted(original: RepairableSkill, proposal: Skill, request: str) -> tuple[
 def restored(
     original: RepairableSkill, revised: RepairableSkill, regressed: Sequence[Requirement]
 ) -> Skill:
-    """The original's code for requirements that it met, and that the revision breaks."""
+    """Put the original's code back for the requirements that it met and the revision breaks."""
     skill = revised.skill
     for requirement in regressed:
-        before, now = original.node(requirement.node), revised.after(skill).node(requirement.node)
+        before = original.node(requirement.node)
+        now = revised.after(skill).node(requirement.node)
         if before and now and before.text != now.text:
             with suppress(Rejection):
                 skill = splice(skill, {now: before.text})
@@ -64,6 +67,7 @@ def restored(
 def _objections(
     original: RepairableSkill, revised: Skill, path: str, request: str
 ) -> Iterator[str]:
+    """Yield why the change to a file must be dropped. A faulty script raises a Rejection."""
     file = revised.files.get(path)
     if path in original.left_alone and path not in original.unparsed:
         yield f"It {original.left_alone[path]}."
@@ -84,20 +88,31 @@ def _objections(
 def _weakenings(
     original: RepairableSkill, revised: Skill, page: str, request: str
 ) -> Iterator[str]:
-    def documented(skill: Skill) -> set[str]:
-        scripts = {command.script for command in documented_commands(skill)}
-        return scripts & index_of(skill).scripts.keys()
-
-    for script in sorted(documented(original.skill) - documented(revised)):
+    """Yield each way in which the revised page says less than the original."""
+    for script in sorted(_documented_scripts(original.skill) - _documented_scripts(revised)):
         yield f"It no longer says how to run {script}."
-    if (text := original.after(revised).pages.get(page)) is None:
+    text = original.after(revised).pages.get(page)
+    if text is None:
         yield "It is not text."
         return
-    old, new = original.pages[page].split("\n"), text.split("\n")
-    changed = differences(old, new)
-    lost = "\n".join(line for gone, _ in changed for line in old[gone])
-    gained = "\n".join(line for _, come in changed for line in new[come])
+    old = original.pages[page].split("\n")
+    new = text.split("\n")
+    lost = []
+    gained = []
+    merely_added = []
+    for old_part, new_part in differences(old, new):
+        lost += old[old_part]
+        gained += new[new_part]
+        if not old[old_part]:
+            merely_added += new[new_part]
+    if not "".join(lost).strip():
+        return
     # A hedge in a sentence that is merely added softens nothing, so those are let through.
-    added = "\n".join(line for gone, come in changed if not old[gone] for line in new[come])
-    if lost.strip() and (why := weakening(lost, gained, f"{request}\n{added}", overruled=True)):
+    allowed = "\n".join([request, *merely_added])
+    if why := weakening("\n".join(lost), "\n".join(gained), allowed, overruled=True):
         yield f"{why.capitalize()}."
+
+
+def _documented_scripts(skill: Skill) -> set[str]:
+    scripts = {command.script for command in documented_commands(skill)}
+    return scripts & index_of(skill).scripts.keys()

@@ -1,4 +1,4 @@
-"""Repair's language-model programs. Importing this module imports DSPy."""
+"""State repair's questions to a large model. Importing this module imports DSPy."""
 
 from typing import Annotated, Literal
 

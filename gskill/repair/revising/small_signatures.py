@@ -1,4 +1,4 @@
-"""Repair's programs for small models: one decision each. Importing this module imports DSPy."""
+"""State repair's questions to a small model, one decision each. This module imports DSPy."""
 
 from typing import Literal
 

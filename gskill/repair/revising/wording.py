@@ -1,4 +1,4 @@
-"""Sentences, their telling words, and whether a quotation is real."""
+"""Split text into sentences and telling words, and tell whether a quotation is real."""
 
 import re
 from collections import Counter
@@ -38,24 +38,33 @@ def telling_words(text: str) -> set[str]:
 
 
 def ranked(query: str, texts: Mapping[T, str]) -> list[T]:
-    """Those that share a word with `query`, the likeliest first. Rare words count most."""
+    """Return the keys of the texts that share a word with `query`, the likeliest first.
+
+    A shared word scores log(1 + texts / texts that have it), its inverse document frequency.
+    The sum is divided by log(20 + the text's words), so that a long text does not win by length.
+    """
     wanted = telling_words(query)
-    own = {key: telling_words(text) for key, text in texts.items()}
-    spread = Counter(word for found in own.values() for word in found)
-    scores = {
-        key: sum(log(1 + len(own) / spread[word]) for word in sorted(found & wanted))
-        / log(20 + len(found))
-        for key, found in own.items()
-    }
-    return sorted((key for key in scores if scores[key]), key=lambda key: -scores[key])
+    words_of = {key: telling_words(text) for key, text in texts.items()}
+    texts_with = Counter[str]()
+    for own in words_of.values():
+        texts_with.update(own)
+    scores = {}
+    for key, own in words_of.items():
+        shared = sorted(own & wanted)  # a fixed order gives the same rounding in every process
+        if shared:
+            rarity = sum(log(1 + len(texts) / texts_with[word]) for word in shared)
+            scores[key] = rarity / log(20 + len(own))
+    return sorted(scores, key=lambda key: -scores[key])
 
 
 def quotes(quote: str, text: str) -> bool:
-    """Whether `text` holds it, apart from case, punctuation and words left out with an ellipsis."""
-    parts = [_plain(part) for part in re.split(r"\.\.\.|…", quote)]
+    """Return whether `text` holds the quote, apart from case, punctuation and any ellipsis."""
     whole = _plain(text)
-    enough = sum(len(part.split()) for part in parts) >= min(_SHORTEST_QUOTE, len(whole.split()))
-    return enough and any(map(str.strip, parts)) and all(part.strip() in whole for part in parts)
+    parts = [_plain(part) for part in re.split(r"\.\.\.|…", quote)]
+    quoted_words = sum(len(part.split()) for part in parts)
+    if quoted_words == 0 or quoted_words < min(_SHORTEST_QUOTE, len(whole.split())):
+        return False
+    return all(part in whole for part in parts)
 
 
 def _plain(text: str) -> str:
