@@ -53,7 +53,7 @@ def reading(body):
     if "Say whether that matters" in text:
         return json.dumps({"needed": "picture" in text})
     if "You grade" in text:
-        given, _, work = text.partition("The work:")
+        given, _, work = text.rpartition("[[ ## work ## ]]")
         holds = "PIN-7" in work and ("matches" not in work or "PIN-7" in given)
         return json.dumps({"quote": "PIN-7" * holds, "reason": "So.", "holds": holds})
     return " ".join(re.findall(r"PIN-\d+", text)) or "I do not know."
