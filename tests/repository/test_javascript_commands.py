@@ -104,3 +104,10 @@ def test_a_node_that_cannot_be_had_is_not_retried(prepare, tmp_path):
     with pytest.raises(InputError, match=r"Node\.js >=400.*`repository\.image`") as raised:
         prepare(tmp_path, detect=True)
     assert not isinstance(raised.value, InstallFailed)
+
+
+def test_examples_are_set_aside_but_not_a_member_named_types(tmp_path):
+    files = {"package.json": '{"workspaces": ["*/*"]}'}
+    for folder in ("packages/types", "examples/shop"):
+        files |= {f"{folder}/package.json": "{}", f"{folder}/src/index.js": ""}
+    assert detect_settings(make(tmp_path, files)).sources == ("packages/types/src",)

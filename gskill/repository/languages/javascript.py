@@ -69,7 +69,7 @@ def detect(tree: Tree) -> dict[str, Any]:
         )
     found = {"install": manager_of(tree).install or _UNLOCKED}
     own_tests = _scripted_tests(tree)
-    folders = [folder for folder in folders if ASIDE.isdisjoint(folder.split("/"))]
+    folders = [folder for folder in folders if folder.partition("/")[0] not in ASIDE]
     if not folders or (own_tests and "src" in _sources(tree)):
         return {"sources": _sources(tree), **found, **(own_tests or _usual_tests(tree))}
     tests = own_tests or _tests_of_members(tree, folders) or _usual_tests(tree)
