@@ -1,5 +1,6 @@
 """A small package with a fault across a call, and a model that answers as a test tells it to."""
 
+import functools
 import json
 
 from gskill.core.model import Reply
@@ -106,9 +107,19 @@ class Told:
         return Reply(self.answer(request.schema["title"], request.messages[-1]["content"]))
 
     def over_http(self, body):
-        from gskill.repair.revising import signatures
-
         system, user = (message["content"] for message in body["messages"])
-        known = vars(signatures).items()
-        (name,) = [n for n, s in known if getattr(s, "instructions", None) == system]
-        return self.answer(name, user)
+        return self.answer(_programs()[system], user)
+
+
+@functools.cache
+def _programs():
+    """Return the name of each of repair's programs, by its system message."""
+    import dspy
+
+    from gskill.repair.revising import signatures
+
+    return {
+        dspy.JSONAdapter().format_system_message(signature): name
+        for name, signature in vars(signatures).items()
+        if hasattr(signature, "instructions")
+    }
