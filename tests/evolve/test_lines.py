@@ -36,7 +36,7 @@ def test_it_learns_from_passes_and_reports_money(tmp_path):
     assert command("report", tmp_path).code == 0
     page = text_of((tmp_path / "report.html").read_text(encoding="utf-8"))
     for told in (command("status", tmp_path).out, page):
-        assert "Pass rate: 100% to 100%, +0.0 points (interval" in told and "pays back" in told
+        assert "Pass rate: 100% to 100%, +0.0 points (90% interval" in told and "pays back" in told
 
 
 def test_the_users_dear_line_is_dropped_with_its_price_and_a_kept_one_stays(tmp_path):
