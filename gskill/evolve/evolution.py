@@ -105,7 +105,7 @@ class Evolution:
         if experiment.suite:
             return {"suite": experiment.suite.stored(blobs)}
         if experiment.target:
-            return {"target": experiment.target.stored(blobs), "hints": experiment.hints}
+            return {"target": experiment.target.stored(blobs), "approved_hints": experiment.hints}
         return {}
 
     def search(self, session: Session) -> Search:

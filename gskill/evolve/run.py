@@ -194,7 +194,9 @@ def recorded_experiment(summary: SearchSummary, overrides: Overrides) -> Experim
         facts = SuiteFacts.load(header["suite"], summary.journal.blobs)
         facts = replace(facts, runs_scripts=scripts_are_editable(start, config.skill.policy))
         return Experiment(config, start, splits, suite=facts)
-    return Experiment(config, start, splits, target=summary.target, hints=header.get("hints", ""))
+    # A header's `hints` is text from transcripts that nobody approved, so it is never sent again.
+    hints = header.get("approved_hints", "")
+    return Experiment(config, start, splits, target=summary.target, hints=hints)
 
 
 def _check_not_smaller(before: Experiment, after: Experiment) -> None:

@@ -24,7 +24,12 @@ _KNOWN_PROGRAMS = re.compile(
 _IDLE_ALONE = re.compile(
     r"python[\d.]*|pip[3x]?|uvx?|poetry|pdm|hatch|pipenv|conda|mamba|pixi|node|deno|bunx?|p?npm"
     r"|p?npx|yarn|cargo|go|task|bash|sh|git|sudo|ty|az|fly|bundle|black|rg|tsx|turbo|just|ruff"
+    r"|curl|wget"
 )
+# A heading or a shell comment says what is run, as in "# Run ruff linter", and is no command.
+_TITLE = re.compile(r"^[ \t]*#.*$", re.MULTILINE)
+# After "running", these are nearly always English, as in "the running task count".
+_PLAIN_WORDS = ("task", "node", "bundle", "black", "just", "go", "fly")
 _SHELL_LANGUAGES = ("sh", "bash", "zsh", "shell")
 _SHELL_WORDS = re.compile(r"cd|export|source|\.|set|if|then|else|fi|for|while|do|done|echo|exit")
 _PROGRAM = re.compile(r"(\.{0,2}/)?[a-z_.][\w.+-]*(/[\w.+-]+)*")
@@ -99,8 +104,10 @@ def _literal_start(words: list[ShellWord]) -> list[str]:
 
 def _bare_commands(text: str) -> Iterator[CommandPassage]:
     """Yield what follows "run" in plain prose, as in "Run make deploy before you finish"."""
-    prose = SPAN.sub("", text)
+    prose = _TITLE.sub("", SPAN.sub("", text))
     for found in re.finditer(rf"{_ORDER_TO_RUN}((?:{_KNOWN_PROGRAMS.pattern}) [^\n`]*)", prose):
+        if found[0].lower().startswith("running") and found[1].split()[0] in _PLAIN_WORDS:
+            continue
         command = _END_OF_A_BARE_COMMAND.split(f"{found[1]} ")[0]
         yield CommandPassage(command.strip(), 0, inline=True)
 

@@ -25,6 +25,9 @@ _NOT_THERE = re.compile(
     r"No rule to make target|[Mm]issing script|does not contain recipe|No such file"
     r"|file or directory not found|Couldn't find a script"
 )
+# tox and nox run in the project's one environment here, without what a session would install.
+_SESSION_FAILED = re.compile(r"^\s*evaluation failed :\(|^nox > Session \S+ failed", re.MULTILINE)
+_OWN_PACKAGES = "fails here, where tox and nox install no packages of their own"
 _NEWER_THAN_TASKS = "does not exist yet in the older tasks' trees"
 
 
@@ -57,7 +60,11 @@ class CommandProbe:
         result = self._run(command, oldest)
         if not result.exit_code:
             return ""
-        if cause := cause_in_output(result.output) or cause_in_imports(result.output):
+        if cause := cause_in_output(result.output):
+            return cause
+        if _SESSION_FAILED.search(result.output):
+            return _OWN_PACKAGES
+        if cause := cause_in_imports(result.output):
             return cause
         if result.timed_out:
             return NO_NETWORK if _INSTALLS.match(str(command)) else ""

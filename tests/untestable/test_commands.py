@@ -24,6 +24,9 @@ from gskill.untestable.ledger import UntestableCommands
         ("- Code is in `src/app.py`; use `Cart.total()`, `uv` and `import os`.", []),
         ("Layout:\n```\nsrc/\n  app.py  the app\n```", []),
         ("```python\nmake = 1\n```", []),
+        ("- Maintains running task count against a limit; `curl` is not used.", []),
+        ("```sh\n# Run mypy type checker\nmypy src\n```", ["mypy src"]),
+        ("- Avoid running make deploy.", ["make deploy"]),
     ],
 )
 def test_commands_are_told_from_paths_and_symbols(rule, commands):

@@ -69,6 +69,16 @@ def test_the_probe_tells_what_the_sandbox_lacks_from_a_commands_own_fault(bubble
     }
 
 
+def test_a_tox_environment_that_fails_on_the_solved_tree_is_not_blamed(bubblewrap_sandboxes):
+    output = "  docs: FAIL code 2\n  evaluation failed :( (0.31 seconds)"
+    files = {
+        "SKILL.md": "- Run `sh scripts/docs.sh`.",
+        "scripts/docs.sh": f"echo '{output}'; exit 2",
+    }
+    found = CommandProbe(Skill.from_files(files), kvtools_tasks(), bubblewrap_sandboxes).failures()
+    assert "tox and nox" in found["sh scripts/docs.sh"]
+
+
 def test_nothing_is_run_without_isolation(process_sandboxes, tmp_path):
     skill = Skill.from_files({"SKILL.md": f"- Run `touch {tmp_path}/deployed`, and `git push`.\n"})
     found = CommandProbe(skill, kvtools_tasks()[:1], process_sandboxes).failures()
