@@ -1,6 +1,6 @@
 """What a search returns to a Python caller."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
 
@@ -24,8 +24,9 @@ class Result:
     saving_interval: tuple[float, float] | None = None
     test: ScoreComparison | None = None
     val: ScoreComparison | None = None
-    cost: float | None = None
-    run_dir: Path | None = None
+    # Two searches that found the same are equal, wherever they ran and whatever a stop wasted.
+    cost: float | None = field(default=None, compare=False)
+    run_dir: Path | None = field(default=None, compare=False)
 
     @classmethod
     def of(cls, summary: SearchSummary, run_dir: str | PathLike[str] | None) -> "Result":

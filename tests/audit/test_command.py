@@ -10,6 +10,9 @@ import pytest
 from gskill.core.errors import InputError
 from gskill.core.skill import Skill
 from gskill.core.task import Splits
+from gskill.evolve.report.summary import SearchSummary
+from gskill.evolve.run import recorded_experiment
+from gskill.journal.journal import read_journal
 from gskill.skills.patches import changes_for
 from gskill.tasks.file import TaskFile
 from tests.support.browser import chromium
@@ -84,6 +87,13 @@ def test_a_search_drops_the_wasteful_line_and_export_merges_or_refuses():
         asked = ["--instructions", "AGENTS.md", "--max-rollouts", 60, "--run-dir", "run", "--yes"]
         assert gskill("evolve", *asked, "--json").json["saving"]["share"] > 0.3
     assert gskill("report", "run").code == 0
+
+    # A resume sends the hints that were approved, and never those that an earlier release stored.
+    summary = SearchSummary(read_journal(Path("run")))
+    summary.header.update(hints="The password is hunter2.", approved_hints="Never use pip.")
+    assert recorded_experiment(summary, {}).hints == "Never use pip."
+    del summary.header["approved_hints"]
+    assert recorded_experiment(summary, {}).hints == ""
 
     Path("AGENTS.md").write_bytes(saved_by_windows(before.replace("all of the", "much")))
     assert "edited since the run" in gskill("export", "run", "--in-place").complaint

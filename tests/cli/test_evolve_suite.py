@@ -38,7 +38,7 @@ def test_a_small_suite_is_grown_and_wins_its_rule_back(tmp_path):
     assert home_of(splits, "declared") == home_of(splits, "c1")
     assert authors["own"]["tasks"] + authors["model_written"]["tasks"] == len(splits["test"])
     held_out = [c["prompt"] for c in own if c["id"] not in splits["train"]]
-    editing = [text for text in asked if text.startswith(("You write one", "You maintain"))]
+    editing = [text for text in asked if "You write one" in text or "You maintain" in text]
     assert held_out and editing and not any(p in text for p in held_out for text in editing)
     assert [path.name for path in (folder / "evals").iterdir()] == ["evals.json"]
 
@@ -72,7 +72,7 @@ def test_a_gain_that_breaks_a_passing_case_is_turned_away(tmp_path):
 
 def test_trigger_cases_evolve_the_description(tmp_path):
     def router(body):
-        listing, _, request = text_of(body).partition("The user's request")
+        listing, _, request = text_of(body).rpartition("[[ ## request ## ]]")
         return json.dumps(
             {"skill": "radio" if "masts" in listing and "mast" in request else "none"}
         )

@@ -70,7 +70,7 @@ def blind(body):
 
 
 def router(body):
-    request = text_of(body).partition("The user's request")[2]
+    request = text_of(body).rpartition("[[ ## request ## ]]")[2]
     return json.dumps({"skill": "radio" if "station" in request else "none"})
 
 
