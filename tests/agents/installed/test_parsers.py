@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from gskill.agents.installed.agent import PROGRAMS
-from gskill.agents.traces import skill_files_read
+from gskill.agents.skill_reads import skill_files_read
 from tests.support.agents import SKILL
 
 each_program = pytest.mark.parametrize("program", PROGRAMS)
