@@ -1,8 +1,11 @@
-"""`gskill resume`."""
+"""Define `gskill resume`.
+
+A search is rebuilt from its journal. Any other run is resumed by repeating its recorded command.
+"""
 
 from contextlib import chdir
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Context, Option
 
@@ -12,6 +15,9 @@ from gskill.cli.report import status
 from gskill.cli.runs import show_result
 from gskill.cli.spending import NOT_RECORDED, RunFlags, session_at
 from gskill.core.errors import InputError
+
+if TYPE_CHECKING:
+    from gskill.journal.journal import Journal
 
 _FLAGS = "workers scheduler candidates max_rollouts max_cost max_time"
 _FLAGS += " reflection_model api_base max_tokens"
@@ -30,57 +36,117 @@ def resume(
     as_json: flag.Json = False,
 ) -> None:
     """Go on with a stopped run of any kind, or extend a finished one."""
+    from gskill.journal.journal import read_journal
+
+    journal = read_journal(run)
+    # Every run but a search names its kind, such as "eval", in the first event of its journal.
+    is_search = "kind" not in journal.events[0]
+    if is_search:
+        return _resume_search(context, run, journal, wrap_up=wrap_up, as_json=as_json)
+    if model:
+        raise InputError("A run keeps its model. Repeat its command with another --model.")
+    return _resume_command(context, run, journal, as_json=as_json)
+
+
+def _resume_search(
+    context: Context, run: Path, journal: "Journal", *, wrap_up: bool, as_json: bool
+) -> None:
+    """Go on with a search, and show its result.
+
+    A finished search that is given no more to spend is only shown.
+    """
     from gskill.evolve.plan import make_plan
     from gskill.evolve.report.summary import SearchSummary
     from gskill.evolve.run import evolve, to_resume
-    from gskill.journal import events
-    from gskill.journal.journal import read_journal
-    from gskill.runs.history import is_complete
 
-    journal = read_journal(run)
-    if "kind" in journal.events[0]:
-        if model:
-            raise InputError("A run keeps its model. Repeat its command with another --model.")
-        given = {n: context.params[n] for n in (*_FLAGS.split(), "wrap_up") if context.params[n]}
-        if not (commands := journal.of_kind(events.CommandEvent)):
-            raise InputError(
-                f"{run} does not record its command. Repeat that with --run-dir {run}."
-            )
-        if is_complete(journal) and not given:
-            return status(run, as_json)
-        return _repeat(context, dict(commands[-1]), given, run.absolute(), as_json)
     summary = SearchSummary(journal)
-    if experiment := to_resume(summary, overrides := flag.overrides(context)):
-        plan, flags = make_plan(experiment, started=True), RunFlags.of(context)
-        for obstacle in plan.obstacles(flags.scheduler):
-            raise InputError(obstacle)
+    overrides = flag.overrides(context)
+    experiment = to_resume(summary, overrides)
+    if experiment:
+        plan = make_plan(experiment, started=True)
+        flags = RunFlags.of(context)
+        obstacles = plan.obstacles(flags.scheduler)
+        if obstacles:
+            raise InputError(obstacles[0])
         with Terminal() as terminal, session_at(run, plan, flags, terminal) as session:
             for warning in plan.model_warnings:
                 terminal.say(f"Warning: {warning}")
-            ends = wrap_up and not summary.finish
-            summary = evolve(experiment, session, wrap_up=ends, overrides=overrides)
+            # --wrap-up does not apply to a search that had finished and is now being extended.
+            stops_learning = wrap_up and not summary.finish
+            summary = evolve(experiment, session, wrap_up=stops_learning, overrides=overrides)
     return show_result(summary, run, as_json, export=True)
 
 
+def _resume_command(context: Context, run: Path, journal: "Journal", *, as_json: bool) -> None:
+    """Go on with a run that is not a search, by repeating the last command that it recorded.
+
+    If the run is complete and no flag changes it, only its status is shown.
+    """
+    from gskill.journal import events
+    from gskill.runs.history import is_complete
+
+    new_options = {}
+    for name in (*_FLAGS.split(), "wrap_up"):
+        if context.params[name]:
+            new_options[name] = context.params[name]
+    commands = journal.of_kind(events.CommandEvent)
+    if not commands:
+        raise InputError(f"{run} does not record its command. Repeat that with --run-dir {run}.")
+    if is_complete(journal) and not new_options:
+        return status(run, as_json)
+    return _repeat(
+        context,
+        recorded=dict(commands[-1]),
+        new_options=new_options,
+        run=run.absolute(),
+        as_json=as_json,
+    )
+
+
 def _repeat(
-    context: Context, recorded: dict[str, Any], given: dict[str, Any], run: Path, as_json: bool
+    context: Context,
+    recorded: dict[str, Any],
+    new_options: dict[str, Any],
+    run: Path,
+    as_json: bool,
 ) -> None:
-    """The journal answers whatever was paid for, so the same command goes on where it stopped."""
+    """Run a recorded command again from its working folder, with `new_options` over its own.
+
+    The journal already holds whatever was paid for, so the command goes on where it stopped.
+    """
     from gskill.config.flags import FIRST_CAP
 
-    name, folder = recorded["name"], Path(recorded["folder"])
+    name = recorded["name"]
+    folder = Path(recorded["folder"])
     command: Any = context.find_root().command
-    for word in name.split():
+    for word in name.split():  # A subcommand's name has several words.
         command = getattr(command, "commands", {}).get(word)
-    taken = {parameter.name for parameter in getattr(command, "params", ())}
-    if "run_dir" not in taken or not folder.is_dir():
+    accepted = {parameter.name for parameter in getattr(command, "params", ())}
+    if "run_dir" not in accepted or not folder.is_dir():
         raise InputError(f"`gskill {name}` cannot be repeated in {folder}. Use --run-dir {run}.")
-    for lacking in given.keys() - taken:
-        raise InputError(f"--{lacking.replace('_', '-')} does not apply to `gskill {name}`.")
-    options = {n: v for n, v in recorded["options"].items() if n in taken - {*NOT_RECORDED}}
-    was = recorded["options"]
-    if "max_tokens" in given or FIRST_CAP in was:
-        context.meta[flag.CARRIED] = {FIRST_CAP: was.get(FIRST_CAP, was.get("max_tokens", 0))}
-    options |= given | {"run_dir": str(run), "yes": True, "as_json": as_json}
-    with chdir(folder), command.make_context(name, [], context, default_map=options) as repeated:
+    unaccepted = new_options.keys() - accepted
+    if unaccepted:
+        flag_name = next(iter(unaccepted)).replace("_", "-")
+        raise InputError(f"--{flag_name} does not apply to `gskill {name}`.")
+
+    old_options = recorded["options"]
+    options = {}
+    for option, value in old_options.items():
+        if option in accepted and option not in NOT_RECORDED:
+            options[option] = value
+
+    # The journal's keys depend on the --max-tokens that the run began with (0 for none). That cap
+    # must survive this resume and every later one, or paid attempts would be paid for again: see
+    # `config_with_model` in config/models.py. It has no flag, so it travels in the context's meta.
+    if "max_tokens" in new_options or FIRST_CAP in old_options:
+        last_cap = old_options.get("max_tokens", 0)
+        first_cap = old_options.get(FIRST_CAP, last_cap)
+        context.meta[flag.CARRIED] = {FIRST_CAP: first_cap}
+
+    options |= new_options
+    options |= {"run_dir": str(run), "yes": True, "as_json": as_json}
+    with (
+        chdir(folder),
+        command.make_context(name, args=[], parent=context, default_map=options) as repeated,
+    ):
         command.invoke(repeated)

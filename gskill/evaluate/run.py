@@ -1,4 +1,9 @@
-"""Carry out an evaluation's plan, on the engine that searches use."""
+"""Carry out an evaluation's plan, on the engine that searches use.
+
+A *unit* is one layer of one case. A *work* is a unit that is still to be run with one model, and
+a *part* is the results of a unit with one model. A *trial* is one run of a unit in one arm.
+`plan.transfer` is true when the cases are the project's own tasks, and come from no suite.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -31,16 +36,26 @@ from gskill.runs.session import Session
 
 
 def run_plan(plan: EvalPlan, session: Session, folder: Path | None = None) -> EvalResults:
-    """Run the evaluation. In a folder that holds one already, only what is missing is paid for."""
+    """Run the evaluation, write its reports, and return its results.
+
+    If the folder holds an evaluation already, only what is missing from it is paid for.
+    """
+    # Remarks are what a person wrote about an earlier run's answers, in its feedback.json.
     earlier = plan.rerun or plan.against
     remarks = remarks_in(earlier.folder) if isinstance(earlier, EarlierEvaluation) else {}
     tasks = [case.task for case in plan.cases]
     environment = _environment(plan)
-    solvers = plan.solvers if any(work.model for work in plan.to_run) else []
-    arms = [plan.setup.arm(model) for model in (None, *solvers)]
+
+    needs_a_model = any(work.model for work in plan.to_run)
+    solvers = plan.solvers if needs_a_model else []
+    arms = [plan.setup.arm(model=None)]  # This arm runs the script checks, which need no agent.
+    arms += [plan.setup.arm(model) for model in solvers]
     made = session.scorings(partial(_scorings, plan.setup, arms, environment))
     scorings = dict(zip(arms, made, strict=True))
-    is_a_look = plan.unseals and not plan.stand_in  # A real model will see the sealed tasks.
+
+    # A look is a run that scores the sealed test tasks with a real model. Looks are counted,
+    # because tasks that have been scored before are weaker evidence.
+    is_a_look = plan.unseals and not plan.stand_in
     looks = earlier_looks(plan.config.folder, tasks) if is_a_look else 0
     with session.journal("eval", folder, earlier_looks=looks) as journal:
         header = journal.events[0]
@@ -49,11 +64,16 @@ def run_plan(plan: EvalPlan, session: Session, folder: Path | None = None) -> Ev
                 f"{session.folder} holds a run of several skills. Name another --run-dir."
             )
         if is_a_look and plan.to_run:
-            # Named after the skill too: another skill in the same folder is another look.
-            record_look(plan.config.folder, f"{header['id']}-{plan.skill.digest[:8]}", tasks)
+            # The id includes the skill, because another skill in the same folder is another look.
+            look_id = f"{header['id']}-{plan.skill.digest[:8]}"
+            record_look(plan.config.folder, look_id, tasks)
         _begin(plan, journal)
-        journal.listeners.append(partial(_narrate, session.progress, plan.rollouts, count(1)))
-        to_run = [replace(work, task=_placed(plan, work.task, environment)) for work in plan.to_run]
+        trial_numbers = count(1)
+        journal.listeners.append(partial(_narrate, session.progress, plan.rollouts, trial_numbers))
+        to_run = []
+        for work in plan.to_run:
+            task = _placed(plan, work.task, environment)
+            to_run.append(replace(work, task=task))
         with session.dispatching(journal) as dispatcher:
             evaluation = Evaluation(dispatcher, scorings, session.workers)
             evaluation.run(to_run)
@@ -61,14 +81,18 @@ def run_plan(plan: EvalPlan, session: Session, folder: Path | None = None) -> Ev
                 judge = plan.setup.model_judge(session)
                 evaluation.compare(to_run, judge, preference_key(plan.judge))
             adviser = plan.adviser if plan.advises and solvers else None
-            if adviser and (inputs := advice.inputs_for(plan.skill, EvalResults(journal), remarks)):
-                ask = partial(advice.suggest, session.model(adviser), inputs)
-                evaluation.advise([inputs, adviser.identity], ask)
+            if adviser:
+                inputs = advice.inputs_for(plan.skill, EvalResults(journal), remarks)
+                if inputs:
+                    ask = partial(advice.suggest, session.model(adviser), inputs)
+                    cache_key = [inputs, adviser.identity]
+                    evaluation.advise(cache_key, ask)
         results = EvalResults(journal)
         home = folder or session.run_folder
         write_reports(results, home)
         if not plan.transfer:
-            start_feedback(home, [case["id"] for case in results.cases], remarks)
+            case_ids = [case["id"] for case in results.cases]
+            start_feedback(home, case_ids, remarks)
     return results
 
 
@@ -77,37 +101,51 @@ def _environment(plan: EvalPlan) -> Environment | None:
     if not (plan.to_run and plan.setup.uses_sandboxes()):
         return None
     if plan.transfer:
+        # The project's tasks bring the project's environment with them.
         return plan.cases[0].task.workspace.environment
     return environment_for_cases(plan.config, in_image=bool(plan.request.image))
 
 
 def _begin(plan: EvalPlan, journal: Journal) -> None:
-    """Start a sitting, and copy in the results that --rerun or --against takes over."""
+    """Start a sitting, and copy in the results that --rerun or --against takes over.
+
+    A sitting is one command's share of a journal: an "evaluation" event that lists what is to be
+    run, and the results that follow it.
+    """
     listed = plan_event(plan) | {"earlier_looks": journal.events[0]["earlier_looks"]}
     journal.append(events.EvaluationEvent, **listed)
     for unit in plan.runnable:
         for model in plan.labels(unit):
-            if plan.rerun and (part := plan.carried(unit, model)):
-                plan.rerun.carry(part, journal)
-            elif isinstance(plan.against, EarlierEvaluation) and (part := plan.before(unit, model)):
-                made = [trial for trial in part.arm(WITH_SKILL) if trial.ran]
-                plan.against.copy(made, journal, arm=OLD_SKILL, model=model)
+            # --rerun keeps some earlier results as they are, and does not run those units again.
+            kept = plan.carried(unit, model)
+            if plan.rerun and kept:
+                plan.rerun.carry(kept, journal)
+                continue
+            # --against RUN uses that run's trials with its skill as this run's baseline.
+            baseline = plan.before(unit, model)
+            if isinstance(plan.against, EarlierEvaluation) and baseline:
+                trials = [trial for trial in baseline.arm(WITH_SKILL) if trial.ran]
+                plan.against.copy(trials, journal, arm=OLD_SKILL, model=model)
 
 
 def _placed(plan: EvalPlan, task: Task, environment: Environment | None) -> Task:
     """Give a task the requested timeout, and the environment unless it has the project's."""
     task = replace(task, timeout=plan.request.timeout or task.timeout)
-    return task if plan.transfer else placed(task, environment or Environment())
+    if plan.transfer:
+        return task
+    return placed(task, environment or Environment())
 
 
 def _scorings(
     setup: Setup, arms: Sequence[Arm], environment: Environment | None, session: Session
 ) -> list[Scoring]:
+    """Return how the attempts of each arm are made and graded."""
     # Every run that was asked for is made, even by a model that would only repeat itself.
     return [replace(setup.scoring(session, arm, environment), deterministic=False) for arm in arms]
 
 
-def _narrate(progress: Progress, total: int, trials: Iterator[int], event: Event) -> None:
+def _narrate(progress: Progress, total: int, trial_numbers: Iterator[int], event: Event) -> None:
+    """Advance the progress display if the event is a trial. `trial_numbers` counts up from 1."""
     if is_a(event, events.TrialEvent):
-        done = next(trials)
+        done = next(trial_numbers)
         progress.advance("Evaluating", done, total, f"{done} of {total} runs")

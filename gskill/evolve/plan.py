@@ -41,38 +41,54 @@ class Prospect:
     """Says what the budget can do under one objective."""
 
     objective: str
-    edits: int
+    edits: int  # edits to try, or new lines to try if the objective counts cost
     smallest_gain: float | None  # None where no verdict can be `improved`
 
 
 def make_plan(experiment: Experiment, runs: int = 0, started: bool = False) -> Plan:
-    """Say what the search will do and cost. `runs` are those of a comparison of optimizers."""
+    """Return what the search will do and cost.
+
+    `runs` is the number of searches in a comparison of optimizers, and is 0 for a single search.
+    `started` is true for a resumed search, whose splits and budget are not checked again.
+    """
     config = experiment.config
     splits = experiment.splits
     budget = experiment.budget
     evolution = Evolution(experiment)
-    versus = evolution.versus
+    versus = evolution.versus  # a second model, which attempts the test tasks with no skill
     reflector = evolution.reflection_model
     if not started:
         check_workable(budget, splits, evolution.rollouts_a_test_task)
-    each = _cost_per_rollout(experiment, experiment.model)
+
+    rollout_dollars = _cost_per_rollout(experiment, experiment.model)
     rollouts = budget.rollouts_for(len(list(splits)))
-    if each and budget.max_cost:
-        rollouts = min(rollouts, int(budget.max_cost / each))
-    tested = test_tasks_within(rollouts, splits, evolution.rollouts_a_test_task)
-    # Under a cap on dollars, the other model's attempts are within `rollouts` already.
-    other = _cost_per_rollout(experiment, versus) if versus and not budget.max_cost else each
+    if rollout_dollars and budget.max_cost:
+        rollouts = min(rollouts, int(budget.max_cost / rollout_dollars))
+    test_tasks = test_tasks_within(rollouts, splits, evolution.rollouts_a_test_task)
+
+    # Under a cap on dollars, `rollouts` already allows for the price of the `versus` model.
+    versus_rollout_dollars = rollout_dollars
+    if versus and not budget.max_cost:
+        versus_rollout_dollars = _cost_per_rollout(experiment, versus)
     cost = None
-    if each is not None and other is not None:
+    if rollout_dollars is not None and versus_rollout_dollars is not None:
         rollouts_to_write_cases = ROLLOUTS_AN_EDIT * _cases_to_write(experiment)
-        extra_for_versus = tested * (other - each)
-        cost = each * (rollouts + rollouts_to_write_cases) + extra_for_versus
-    sizes = {name: len(tasks) for name, tasks in vars(splits).items()}
+        extra_for_versus = test_tasks * (versus_rollout_dollars - rollout_dollars)
+        cost = rollout_dollars * (rollouts + rollouts_to_write_cases) + extra_for_versus
+        cost *= max(1, runs)
+
     names = ["score", "cost"] if config.objective == "auto" else [config.objective]
-    prospects = [_prospect(experiment, objective_for(name), rollouts, tested) for name in names]
-    attempts = 3 if config.control else 2
+    prospects = [_prospect(experiment, objective_for(name), rollouts, test_tasks) for name in names]
+    # `auto` has two prospects. The warnings go by the last one, which is that for cost.
+    prospect_to_warn_of = prospects[-1]
+
+    verdict_arms = 2  # the starting skill and the evolved one
+    if config.control:
+        verdict_arms += 1  # the starting skill with advice that would suit any project
     if versus:
-        attempts += 1
+        verdict_arms += 1
+
+    sizes = {name: len(tasks) for name, tasks in vars(splits).items()}
     lines = [
         *_subject(experiment),
         f"Tasks: {sizes['train']} to train on, {sizes['val']} held out for the gate, "
@@ -87,35 +103,38 @@ def make_plan(experiment: Experiment, runs: int = 0, started: bool = False) -> P
         lines.append(f"Transcripts: {experiment.hints_source}; --dry-run --json shows what is sent")
     lines += [
         f"Objective: {_objective(experiment)}",
-        f"Budget: {experiment.caps}; the verdict takes {tested * attempts} rollouts",
-        *map(_told, prospects),
+        f"Budget: {experiment.caps}; the verdict takes {test_tasks * verdict_arms} rollouts",
+        *map(_describe_prospect, prospects),
     ]
     if runs > 1:
         lines.append(f"Runs: {runs}, each with that budget")
     details: dict[str, object] = {
         "tasks": sizes,
         "max_rollouts": budget.max_rollouts,
-        "test_tasks": tested,
+        "test_tasks": test_tasks,
     }
     if experiment.hints:
         details["hints"] = experiment.hints
         details["awaiting_approval"] = list(experiment.awaiting_approval)
+    details["objective"] = config.objective
+    details["prospects"] = [asdict(prospect) for prospect in prospects]
     return Plan(
-        "compare" if runs else SEARCH,
-        config,
-        lines,
-        evolution.sent,
-        cost and cost * max(1, runs),
-        "if the whole budget is used",
-        config.agent,
-        experiment.runs_commands if experiment.environment else None,
-        _warnings(experiment, rollouts, tested, prospects[-1]),
-        missing_for_optimizer(config.optimizer),
-        details | {"objective": config.objective, "prospects": list(map(asdict, prospects))},
+        kind="compare" if runs else SEARCH,
+        config=config,
+        lines=lines,
+        sent=evolution.sent,
+        likely_cost=cost,
+        cost_note="if the whole budget is used",
+        agent=config.agent,
+        isolation=experiment.runs_commands if experiment.environment else None,
+        notes=_warnings(experiment, rollouts, test_tasks, prospect_to_warn_of),
+        problems=missing_for_optimizer(config.optimizer),
+        details=details,
     )
 
 
 def _cases_to_write(experiment: Experiment) -> int:
+    """Return how many cases a model must write before the search starts."""
     return experiment.suite.to_write if experiment.suite else 0
 
 
@@ -135,6 +154,7 @@ def _subject(experiment: Experiment) -> list[str]:
 
 
 def _objective(experiment: Experiment) -> str:
+    """Describe what the search counts as better."""
     cost = "dollars" if experiment.priced else "tokens (the model has no price)"
     return {
         "score": "a higher score",
@@ -144,24 +164,34 @@ def _objective(experiment: Experiment) -> str:
     }[experiment.config.objective]
 
 
-def _prospect(experiment: Experiment, objective: Objective, rollouts: int, tested: int) -> Prospect:
+def _prospect(
+    experiment: Experiment, objective: Objective, rollouts: int, test_tasks: int
+) -> Prospect:
     """Estimate how many edits the budget can try, and the smallest gain that it can prove."""
-    spare = rollouts_to_learn(
-        rollouts,
-        experiment.splits,
-        Evolution(experiment).rollouts_a_test_task,
-        objective.counts_cost,
+    spare_rollouts = rollouts_to_learn(
+        rollouts=rollouts,
+        splits=experiment.splits,
+        arms=Evolution(experiment).rollouts_a_test_task,
+        counts_cost=objective.counts_cost,
     )
-    drafts = drafts_within(spare // 2) if objective.counts_cost else spare // ROLLOUTS_AN_EDIT
-    edits = min(drafts, experiment.budget.max_proposals or drafts)
     if objective.counts_cost:
-        edits *= _LINES_A_DRAFT
-    gain = objective.smallest_gain(tested) if tested >= FEWEST_FOR_A_VERDICT else None
+        spare_pairs = spare_rollouts // 2  # Lines are tried in pairs of rollouts.
+        drafts = drafts_within(spare_pairs)
+    else:
+        drafts = spare_rollouts // ROLLOUTS_AN_EDIT
+    if experiment.budget.max_proposals:
+        drafts = min(drafts, experiment.budget.max_proposals)
+
+    # For score, a draft is one edit. For cost or time, it is several lines that each count as one.
+    edits = drafts * _LINES_A_DRAFT if objective.counts_cost else drafts
+    gain = None
+    if test_tasks >= FEWEST_FOR_A_VERDICT:
+        gain = objective.smallest_gain(test_tasks)
     return Prospect(objective.name, edits, gain)
 
 
-def _told(prospect: Prospect) -> str:
-    """Put a prospect in a sentence."""
+def _describe_prospect(prospect: Prospect) -> str:
+    """Return the line of the plan that says what the budget can try and prove."""
     gain = prospect.smallest_gain
     proves = "no gain"
     if prospect.objective == "score":
@@ -194,15 +224,19 @@ def _cost_per_rollout(experiment: Experiment, solver: ModelSettings) -> float | 
     judgements = _cases_to_write(experiment)  # A case that is yet to be written needs one.
     for task in tasks:
         judgements += sum(isinstance(check, RubricCheck) for check in task.checks)
-    calls.append((second_model(config, config.judge_model), JUDGEMENT, judgements / len(tasks)))
+    judge = second_model(config, config.judge_model)
+    calls.append((judge, JUDGEMENT, judgements / len(tasks)))
     return cost_of(calls)
 
 
-def _warnings(experiment: Experiment, rollouts: int, tested: int, prospect: Prospect) -> list[str]:
+def _warnings(
+    experiment: Experiment, rollouts: int, test_tasks: int, prospect: Prospect
+) -> list[str]:
     """Return what the user should know of the skill, the settings and the budget before paying."""
     splits = experiment.splits
     faults = () if isinstance(experiment.start, Instructions) else find_faults(experiment.start)
-    found = [f"The starting skill: {fault.message}" for fault in faults][:_MOST_FAULTS_SHOWN]
+    found = [f"The starting skill: {fault.message}" for fault in faults]
+    found = found[:_MOST_FAULTS_SHOWN]
     found += experiment.notes
     found += unmatched_in(experiment.config.skill, experiment.start)
     repository_tasks = [task for task in splits.train if task.tests]
@@ -212,17 +246,19 @@ def _warnings(experiment: Experiment, rollouts: int, tested: int, prospect: Pros
         found += unmatched("repository.protect", protect, paths, "the repository")
     if not prospect.edits:
         needed = rollouts_for_a_few_edits(
-            splits, Evolution(experiment).rollouts_a_test_task, prospect.objective != "score"
+            splits=splits,
+            arms=Evolution(experiment).rollouts_a_test_task,
+            counts_cost=prospect.objective != "score",
         )
         found.append(
             f"The budget pays for about {count(rollouts, 'rollout')}, which may be too few to try "
             f"an edit. A few edits take about {needed}."
         )
-    elif tested < len(splits.test):
-        found.append(f"The budget scores only {tested} of the {len(splits.test)} test tasks.")
-    if tested < FEWEST_FOR_A_VERDICT:
+    elif test_tasks < len(splits.test):
+        found.append(f"The budget scores only {test_tasks} of the {len(splits.test)} test tasks.")
+    if test_tasks < FEWEST_FOR_A_VERDICT:
         found.append(
-            f"With {count(tested, 'test task')} the verdict can never be `improved`: "
+            f"With {count(test_tasks, 'test task')} the verdict can never be `improved`: "
             f"that takes at least {FEWEST_FOR_A_VERDICT}."
         )
     return found

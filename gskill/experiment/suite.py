@@ -1,4 +1,4 @@
-"""A skill and the cases of its eval files, as the tasks of an experiment."""
+"""Turn the cases in a skill's eval files into the tasks of an experiment."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -22,30 +22,41 @@ from gskill.suites.suite import Case
 
 
 class SkillCases:
-    """A skill, and those cases of its suites that can be attempted and graded."""
+    """Holds a skill, and those cases of its suites that can be attempted and graded."""
 
     def __init__(self, folder: Path, suites: Sequence[Path]) -> None:
-        Skill.load(folder)  # A wrong folder is named before its suites are.
+        # This load is only a check: a wrong folder should be reported before any fault in a suite.
+        Skill.load(folder)
         paths = suites or find_suites(folder)
         loaded = with_distinct_ids([load_gradable_suite(path, folder) for path in paths])
-        given = [case for suite in loaded for case in suite.cases]
         self.folder = folder
+        # This is the skill as an agent gets it, without the files that hold the suites' answers.
         self.skill = load_for_trial(folder, loaded)
-        self.cases = [case for case in given if _is_usable(case)]
-        self.notes = [
-            f"{suite.path.name}:{note.line}: {note.message}"
-            for suite in loaded
-            for note in suite.notes
-        ]
-        if unusable := [case.task.id for case in given if not _is_usable(case)]:
-            self.notes.append(f"Left out, for lack of a check or an input: {some(unusable)}.")
+        self.cases: list[Case] = []
+        self.notes: list[str] = []
+        unusable_ids = []
+        for suite in loaded:
+            for note in suite.notes:
+                self.notes.append(f"{suite.path.name}:{note.line}: {note.message}")
+            for case in suite.cases:
+                if _is_usable(case):
+                    self.cases.append(case)
+                else:
+                    unusable_ids.append(case.task.id)
+        if unusable_ids:
+            self.notes.append(f"Left out, for lack of a check or an input: {some(unusable_ids)}.")
 
     def tasks_of(self, cases: Sequence[Case]) -> list[Task]:
-        """Return a task for each layer of each case."""
+        """Return a task for each layer of each case, if that layer can be run.
+
+        A case has up to three layers: its scripts, its prompt, and whether it triggers the skill.
+        A unit is one layer of one case. Its `obstacle`, if it has one, says why it cannot be run.
+        """
         tasks = []
         for case in cases:
             units = [unit for unit in units_of(case, self.skill) if not unit.obstacle]
             for unit in units:
+                # Ids must differ, so among several layers only the prompt keeps the case's id.
                 if len(units) > 1 and unit.layer != "prompt":
                     tasks.append(replace(unit.task, id=f"{unit.task.id}/{unit.layer}"))
                 else:
@@ -53,21 +64,33 @@ class SkillCases:
         return tasks
 
     def on_every_prompt(self, config: Config, offline: bool) -> Experiment:
-        """Return an experiment that holds nothing out. `offline` is for a plan alone."""
+        """Return an experiment that uses the prompt of every case, and holds nothing out.
+
+        `offline` skips preparing the sandboxes' environment, so the result is fit only for a plan.
+        """
         if not self.cases:
             raise NoSuite(self.folder)
-        tasks = [t for t in self.tasks_of(self.cases) if t.prompt is not None and not t.is_trigger]
+        tasks = []
+        for task in self.tasks_of(self.cases):
+            if task.prompt is not None and not task.is_trigger:
+                tasks.append(task)
         if not tasks:
             raise InputError("No case has a prompt with a check, so there is nothing to compare.")
         setup = Setup(config, self.skill, tasks)
         environment = Environment()
         if setup.uses_sandboxes() and not offline:
             environment = environment_for_cases(config)
-        splits = Splits(tuple(placed(task, environment) for task in tasks), ())
+        train = tuple(placed(task, environment) for task in tasks)
+        splits = Splits(train=train, val=())
         facts = SuiteFacts(resources_for(self.skill, tasks))
-        return Experiment(config, self.skill, splits, [*self.notes, *setup.warnings()], suite=facts)
+        notes = [*self.notes, *setup.warnings()]
+        return Experiment(config, self.skill, splits, notes, suite=facts)
 
 
 def _is_usable(case: Case) -> bool:
+    """Return whether the case has a check that can be graded, and the files that it needs."""
     is_gradable = any(check.kind != "unknown" for check in case.checks)
-    return is_gradable and (case.is_trigger or not case.missing_files)
+    if not is_gradable:
+        return False
+    # A trigger asks only whether the agent loads the skill, so it can do without its input files.
+    return case.is_trigger or not case.missing_files

@@ -1,4 +1,4 @@
-"""The writer of cases, and the attempts that show whether a case is worth keeping."""
+"""Call the model that writes cases, and make the attempts that show which are worth keeping."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -29,40 +29,61 @@ from gskill.runs.session import Session
 
 @dataclass
 class Calibrator:
-    writer: ModelSettings
-    model: Model  # the writer's
+    """Makes the paid calls of `forge`: questions to the writer, and attempts at its cases.
+
+    The writer is the model that writes cases. The attempts are made by the config's main model.
+    """
+
+    writer: ModelSettings  # the writer's settings
+    model: Model  # the client that calls the writer
     dispatcher: Dispatcher
     scheduler: JobScheduler
     attempts: RolloutRunner
-    environment: Environment | None
-    rollouts_left: int | None
+    environment: Environment | None  # None if the cases need no sandbox
+    rollouts_left: int | None  # None if calibration has no cap of its own
 
     def ask(
         self, signature: Any, inputs: dict[str, str], options: dict[str, Any]
     ) -> Job[dict[str, Any] | None]:
+        """Ask the writer a question, and return its outputs by name, or None if the call failed.
+
+        `signature` is a DSPy Signature, which holds the question and names its inputs and outputs.
+        """
         from gskill.llm.programs import outputs_of, request_for
 
-        request = request_for(signature, inputs, brief=self.writer.size.copies_preambles, **options)
+        # A model that would copy DSPy's description of the format into its answer gets a brief one.
+        brief = self.writer.size.copies_preambles
+        request = request_for(signature, inputs, brief=brief, **options)
 
         def outputs(meter: Meter) -> object:
-            return to_jsonable_python(outputs_of(signature, self.model.ask(request, meter)))
+            reply = self.model.ask(request, meter)
+            return to_jsonable_python(outputs_of(signature, reply))
 
-        return asking(self.dispatcher, [request.messages, options, self.writer.identity], outputs)
+        # If the journal holds an answer under this key, it is reused and nothing is paid.
+        cache_key = [request.messages, options, self.writer.identity]
+        return asking(self.dispatcher, cache_key, outputs)
 
     def without_skill(self, task: Task) -> Job[Rollout]:
+        """Attempt the task with no skill."""
         return self._attempt(Skill(), task)
 
     def with_skill(self, skill: Skill, task: Task) -> Job[tuple[Rollout, dict[str, Any]]]:
-        """With the record of the attempt: its answer, and the result of each check."""
+        """Attempt the task with the skill, and return the rollout and its record.
+
+        The record holds the agent's answer and the result of each check.
+        """
         rollout = yield from self._attempt(skill, task)
-        return rollout, details_of(self.dispatcher.journal.blobs, rollout.details).get("record", {})
+        details = details_of(self.dispatcher.journal.blobs, rollout.details)
+        return rollout, details.get("record", {})
 
     def _attempt(self, skill: Skill, task: Task) -> Job[Rollout]:
+        """Make one attempt, or raise BudgetExhausted if calibration has no rollout left."""
         if self.rollouts_left is not None:
             if not self.rollouts_left:
                 raise BudgetExhausted("The rollouts for calibration are used up.")
             self.rollouts_left -= 1
-        task = placed(task, self.environment) if self.environment else task
+        if self.environment:
+            task = placed(task, self.environment)
         (rollout,) = yield from self.attempts.make([(skill, task)])
         return rollout
 
@@ -71,17 +92,30 @@ class Calibrator:
 def calibrating(
     setup: Setup, session: Session, journal: Journal, rollouts: int | None = None
 ) -> Iterator[Calibrator]:
+    """Yield a Calibrator that records its work in the journal. `rollouts` caps its attempts."""
     config = setup.config
     writer = second_model(config, config.reflection_model)
-    # A small writer's checks come from the skill's text, and may be pytest judges.
+    # `stepwise` marks a small model, which writes requests but no checks. The checks then come
+    # from the skill's text and may be pytest judges, which need a sandbox.
     sandboxed = setup.runs_commands() or writer.size.stepwise
     environment = environment_for_cases(config) if sandboxed else None
     (scoring,) = session.scorings(partial(_scorings, setup, environment))
     with session.dispatching(journal) as dispatcher:
-        parts = JobScheduler(dispatcher, session.workers), RolloutRunner(dispatcher, scoring)
-        yield Calibrator(writer, session.model(writer), dispatcher, *parts, environment, rollouts)
+        scheduler = JobScheduler(dispatcher, session.workers)
+        attempts = RolloutRunner(dispatcher, scoring)
+        yield Calibrator(
+            writer=writer,
+            model=session.model(writer),
+            dispatcher=dispatcher,
+            scheduler=scheduler,
+            attempts=attempts,
+            environment=environment,
+            rollouts_left=rollouts,
+        )
         dispatcher.drain()
 
 
 def _scorings(setup: Setup, environment: Environment | None, session: Session) -> list[Scoring]:
-    return [setup.scoring(session, setup.arm(required_model(setup.config)), environment)]
+    """Return how the main model's attempts are made and graded, as a list of one."""
+    arm = setup.arm(required_model(setup.config))
+    return [setup.scoring(session, arm, environment)]

@@ -1,4 +1,4 @@
-"""Whether the web pages that a skill names still exist."""
+"""Check whether the web pages that a skill names still exist."""
 
 import ipaddress
 import re
@@ -19,29 +19,44 @@ from gskill.skills.references import is_markdown
 TIMEOUT = 10.0
 _AT_ONCE = 8
 _BARE_URL = re.compile(r"https?://[^\s<>\"'|]+")
+# A URL with one of these is a template, such as https://host/{id}. %7B is "{" and %3C is "<".
 _PLACEHOLDER = re.compile(r"[{}$*]|%7B|%3C|\.\.\.", re.IGNORECASE)
 _NOT_PUBLIC = re.compile(
-    r"(^|\.)(example(\.\w+)?|localhost|local|internal|test|invalid)\.?$|^[^.:]*$"
+    r"(^|\.)(example(\.\w+)?|localhost|local|internal|test|invalid)\.?$"  # a reserved name
+    r"|^[^.:]*$"  # an empty host, or one of a single word, such as "intranet"
 )
+# These statuses turn a program away, and do not show that a page is gone. 999 is LinkedIn's own.
 _REFUSES_ROBOTS = {401, 403, 405, 407, 429, 999}
+# These are CJK punctuation and the full-width forms, which follow a URL with no space between.
+_WIDE_PUNCTUATION = re.compile("[\u3000-\u303f\uff00-\uffef]")
 
 
 def urls_in(skill: Skill) -> Iterator[tuple[str, int, str]]:
-    """The page, the line and the address of each URL outside code."""
+    """Yield the file's path, the line and the URL, for each URL that may be requested.
+
+    Only the skill's Markdown files are read, and code in them is skipped.
+    """
     for path, file in skill.files.items():
         if not is_markdown(path) or file.link:
             continue
         for token, line in inline_tokens(text_or_nothing(file.data), "http"):
-            urls = [str(token.attrs.get("href") or token.attrs.get("src") or "")]
             if token.type == "text":
                 urls = [_trimmed(url) for url in _BARE_URL.findall(token.content)]
-            yield from ((path, line + 1, url) for url in urls if may_request(url))
+            else:
+                urls = [str(token.attrs.get("href") or token.attrs.get("src") or "")]
+            for url in urls:
+                if may_request(url):
+                    yield path, line + 1, url
 
 
 def may_request(url: str, *, led_from: str | None = None) -> bool:
-    """Not samples, and not the private network of whoever lints someone else's skill.
+    """Return whether the linter may request a URL, judging by its text alone.
 
-    A loopback address counts where the skill gives it, but no other host may redirect to one.
+    It refuses samples, private IP addresses and names that are plainly local. Names are not
+    resolved, so a public-looking name that points into a private network is not refused.
+
+    `led_from` is the URL that redirected to this one. A loopback address is allowed if the skill
+    itself gives it, or if the redirect came from that same address.
     """
     try:
         parts = urlsplit(url)
@@ -53,31 +68,48 @@ def may_request(url: str, *, led_from: str | None = None) -> bool:
     try:
         address = ipaddress.ip_address(host)
     except ValueError:
-        is_numeric = re.fullmatch(r"[\d.]+|0x.*", host)  # other spellings of an address
+        # The host is a name, or another spelling of an address, such as 127.1 or 0x7f000001.
+        is_numeric = re.fullmatch(r"[\d.]+|0x.*", host)
         return not is_numeric and not _NOT_PUBLIC.search(host)
-    is_own = led_from is None or urlsplit(led_from).hostname == host
-    return address.is_global or (address.is_loopback and is_own)
+    is_from_another_host = led_from is not None and urlsplit(led_from).hostname != host
+    return address.is_global or (address.is_loopback and not is_from_another_host)
 
 
 def dead_urls(urls: Iterable[str]) -> dict[str, str]:
-    """Why each dead one is dead. A page is asked for once, whatever its anchors."""
-    pages = {url: url.partition("#")[0] for url in urls}
-    unique = list(dict.fromkeys(pages.values()))
+    """Return each dead URL with the reason why it is dead.
+
+    URLs that differ only in their anchor (`#...`) share one request.
+    """
+    without_anchor = {url: url.partition("#")[0] for url in urls}
+    to_request = list(dict.fromkeys(without_anchor.values()))
     with ThreadPoolExecutor(_AT_ONCE) as pool:
-        causes = dict(zip(unique, pool.map(_fault, unique), strict=True))
-    return {url: causes[page] for url, page in pages.items() if causes[page]}
+        causes = dict(zip(to_request, pool.map(_fault, to_request), strict=True))
+    dead = {}
+    for url, requested in without_anchor.items():
+        if causes[requested]:
+            dead[url] = causes[requested]
+    return dead
 
 
 class _GuardedRedirects(HTTPRedirectHandler):
+    """Follows a redirect only if `may_request` allows the URL that it leads to."""
+
     def redirect_request(self, request: Request, *arguments: Any) -> Request | None:
-        if not may_request(arguments[-1], led_from=request.full_url):
+        # urllib passes the response, its status, its message, its headers and the new URL.
+        new_url = arguments[-1]
+        if not may_request(new_url, led_from=request.full_url):
             return None
         return super().redirect_request(request, *arguments)
 
 
 def _fault(url: str) -> str:
-    # GET, because many servers answer HEAD wrongly. The body is never read.
-    request = Request(quote(url, safe="%/:=&?~+!$,;'@()*[]"), headers={"User-Agent": "gskill-lint"})
+    """Request the URL, and return why it is dead, or "" if nothing shows that it is.
+
+    A server that turns programs away, or a redirect that is not followed, also gives "".
+    """
+    quoted = quote(url, safe="%/:=&?~+!$,;'@()*[]")
+    # This is a GET, because many servers answer HEAD wrongly. The body is never read.
+    request = Request(quoted, headers={"User-Agent": "gskill-lint"})
     try:
         build_opener(_GuardedRedirects).open(request, timeout=TIMEOUT).close()
     except HTTPError as error:
@@ -88,10 +120,17 @@ def _fault(url: str) -> str:
         cause = error.reason if isinstance(error, URLError) else error
         if isinstance(cause, TimeoutError):
             return f"no answer in {TIMEOUT:g} s"
-        return "its host is unknown" if isinstance(cause, socket.gaierror) else one_line(str(cause))
+        if isinstance(cause, socket.gaierror):
+            return "its host is unknown"
+        return one_line(str(cause))
     return ""
 
 
 def _trimmed(url: str) -> str:
-    url = re.split("[\u3000-\u303f\uff00-\uffef]", url)[0].rstrip(".,;:!?]")
-    return url[:-1].rstrip(".,") if url.endswith(")") and "(" not in url else url
+    """Return a URL that was found in prose, without the sentence's punctuation after it."""
+    url = _WIDE_PUNCTUATION.split(url)[0]
+    url = url.rstrip(".,;:!?]")
+    # A last ")" belongs to the sentence, unless the URL has a "(" too, as in /wiki/Go_(game).
+    if url.endswith(")") and "(" not in url:
+        return url[:-1].rstrip(".,")
+    return url

@@ -1,4 +1,4 @@
-"""The paths and symbols that a page names, each with how it is worded."""
+"""Find the paths and symbols that a page names, and note how each is worded."""
 
 import re
 from collections.abc import Iterator
@@ -10,25 +10,44 @@ from gskill.scripts.commands.passages import SHELLS, SPAN, warns_off
 from gskill.skills.frontmatter import split_document
 from gskill.skills.references import file_part, references_where
 
-Form = Literal["span", "link", "prose", "block"]  # a command in a span counts as a block
+# A mention has one of four forms:
+#   span:  it is in backticks with no space between them, as in `src/app.py`.
+#   link:  it is the target of a link, as in [the app](src/app.py).
+#   prose: it is in a sentence, with no markup.
+#   block: it is in a shell or plain-text block, or in a command in backticks: `cat src/app.py`.
+Form = Literal["span", "link", "prose", "block"]
 
 _MAX_LINE = 4_000
+# This is a Markdown link, such as [text](target), or a URL.
 _LINK = re.compile(r"\[[^\[\]]*\]\([^()]*\)|\w+://\S+")
-_REMOVAL = re.compile(r"\b(rm|rmdir|rimraf|mv) [^;&|]*")  # what these name is meant to go
+# This is a command such as "rm -r build/". The paths that it names are meant to go.
+_REMOVAL = re.compile(r"\b(rm|rmdir|rimraf|mv) [^;&|]*")
+# This is a word: it ends at a space, a quote, a separator, a line of a drawn tree or CJK
+# punctuation.
 _MAYBE_PATH = re.compile(r"[^\s`'\"(),;|=│├└─\u3000-\u303f\uff00-\uffef]+")
+# This is a relative path, such as "setup.py", "docs/" or "app/[id]/page.tsx".
 _PATH = re.compile(r"[\w.@+-]+(/[\w.@+\[\]-]+)*/?")
+# This is what may follow a path: "::test_x", ":42", "#usage", or the end of a sentence.
 _PLACE_IN_FILE = re.compile(r"(::.*|:[\w.-]*|#.*|(?<=[\w/])[.!?]+)$")
 _SYMBOL = re.compile(
-    r"(?:[A-Za-z_]\w*(?:\.|::|#))*([A-Za-z_]\w*)(\(.*\))?|<([A-Z]\w*) ?/?>", re.ASCII
+    r"(?:[A-Za-z_]\w*(?:\.|::|#))*"  # any owners, as in "app.", "Parser::" or "User#"
+    r"(?P<name>[A-Za-z_]\w*)"
+    r"(?P<call>\(.*\))?"
+    r"|<(?P<component>[A-Z]\w*) ?/?>",  # or else a JSX tag, such as "<UserCard />"
+    re.ASCII,
 )
+# This is where two words of a name join, as in "loadConfig" or "load_config".
 _COMPOUND = re.compile("[a-z][A-Z]|[A-Za-z0-9]_[A-Za-z]")
+# These words, in several languages, mark an example or a naming rule: "e.g.", "camelCase".
 _EXAMPLE = re.compile(
     r"(?<![\w/.-])(e\.?g\b|ex[.:]|examples?(?![\w/]|\.\w)|for instance|such as|like\b|naming"
     r"|(pascal|camel|snake|kebab)[-_ ]?case|ej[.:]|e[jx]empl|z\. ?b\.|beispiel|например|пример)"
     r"|例|如[ :\uff1a]|예[:)시]",
     re.IGNORECASE,
 )
-_NOT_YET = re.compile(
+# These words suggest that a path need not exist now. It may be yet to be made ("create"), optional
+# ("if"), unwanted ("avoid"), gone ("renamed") or elsewhere ("upstream").
+_NEED_NOT_EXIST = re.compile(
     r"(?<![\w/.-])(creat\w+|add|new|generat\w+|writ\w+|sav\w+|outputs?|produc\w+|cop(y|ies)|cp|mv"
     r"|touch|mkdir|if|optional\w*|once|will|would|should|suggest\w*|propos\w+|consider|no|not|avoid"
     r"|former\w*|previous\w*|legacy|old|was|were|renamed|moved|deleted|replac\w+|upstream"
@@ -40,6 +59,8 @@ _NOT_YET = re.compile(
 
 @dataclass(frozen=True)
 class Mention:
+    """Holds one path or symbol that a page names."""
+
     text: str
     line: int
     form: Form
@@ -49,69 +70,116 @@ class Mention:
 
 @dataclass(frozen=True)
 class PageLine:
+    """Holds one line of a page, with the text above it that says how to read it."""
+
     number: int
     text: str
     in_block: bool
-    above: str  # its heading, and the sentence that introduces its list or block
+    # This has three pieces, any of which may be empty: the line's heading, the sentence that
+    # introduces its list or block, and the latest "#" comment in its block.
+    above: str
 
     def mention(self, text: str, form: Form) -> Mention:
+        """Return a mention on this line, judged by the words of the line and those above it."""
         context = f"{self.above}\n{self.text}"
-        is_doubtful = warns_off(context) or bool(_NOT_YET.search(context))
-        return Mention(text, self.number, form, bool(_EXAMPLE.search(context)), is_doubtful)
+        is_doubtful = warns_off(context) or bool(_NEED_NOT_EXIST.search(context))
+        return Mention(
+            text=text,
+            line=self.number,
+            form=form,
+            is_example=bool(_EXAMPLE.search(context)),
+            is_doubtful=is_doubtful,
+        )
 
 
 def lines_of(page: str) -> dict[int, PageLine]:
-    """Without frontmatter, comments and samples of code."""
+    """Return the lines of a page's prose and of its shell or plain-text blocks, by line number.
+
+    Frontmatter, blocks of HTML (comments among them) and code in other languages are left out.
+    """
     document = split_document(page)
     source = document.body.split("\n")
     lines = {}
     heading = ""
-    lead = ""
+    lead = ""  # the end of the sentence that introduces the current list or block
     for token in block_tokens(document.body):
-        language = "".join(token.info.lower().split()[:1])
+        info_words = token.info.lower().split()
+        language = info_words[0] if info_words else ""
         is_block = token.type in ("fence", "code_block") and language in (*SHELLS, "plaintext")
         if token.type == "heading_open" and token.map:
             heading = source[token.map[0]]
             lead = ""
         if not token.map or not (is_block or token.type == "inline"):
             continue
-        remark = ""
+        comment = ""
         for index in range(*token.map):
             text = source[index][:_MAX_LINE]
             number = document.body_line + index
-            remark = text if is_block and text.lstrip().startswith("#") else remark
-            lines[number] = PageLine(number, text, is_block, f"{heading}\n{lead}\n{remark}")
-        introduces = token.content.rstrip("*_ ").endswith((":", "\uff1a"))
-        if is_block or introduces or token.level == 1:
-            lead = token.content[-200:] if introduces and not is_block else ""
+            if is_block and text.lstrip().startswith("#"):
+                comment = text
+            above = f"{heading}\n{lead}\n{comment}"
+            lines[number] = PageLine(number=number, text=text, in_block=is_block, above=above)
+
+        # Text that ends in a colon becomes the lead. A block, or any other top-level paragraph,
+        # ends the lead. The items of a list are nested deeper, so they all share it.
+        ends_in_colon = token.content.rstrip("*_ ").endswith((":", "\uff1a"))
+        if is_block:
+            lead = ""
+        elif ends_in_colon:
+            lead = token.content[-200:]
+        elif token.level == 1:
+            lead = ""
     return lines
 
 
 def paths_in(line: PageLine) -> Iterator[Mention]:
-    text = _LINK.sub(" ", line.text)
-    pieces: list[tuple[str, Form]] = [(text, "block")]
-    if not line.in_block:
-        pieces = [(SPAN.sub(" ", text).replace("**", " "), "prose")]
-        pieces += [(span[2], "block" if " " in span[2] else "span") for span in SPAN.finditer(text)]
-    for piece, form in pieces:
+    """Yield the paths that a line names outside its links."""
+    for piece, form in _pieces_of(line):
         for word in _MAYBE_PATH.findall(_REMOVAL.sub("", piece)):
             path = _PLACE_IN_FILE.sub("", word)
-            if _PATH.fullmatch(path) and ("/" in path or (form != "prose" and "." in path)):
+            if not _PATH.fullmatch(path):
+                continue
+            # In prose a dot is not enough, or "Node.js" would be a path.
+            if "/" in path or (form != "prose" and "." in path):
                 yield line.mention(path, form)
 
 
+def _pieces_of(line: PageLine) -> list[tuple[str, Form]]:
+    """Split a line into pieces of text that each have one form. Links and URLs are left out."""
+    text = _LINK.sub(" ", line.text)
+    if line.in_block:
+        return [(text, "block")]
+    prose = SPAN.sub(" ", text).replace("**", " ")
+    pieces: list[tuple[str, Form]] = [(prose, "prose")]
+    for span in SPAN.finditer(text):
+        code = span[2]  # the text between the backticks
+        pieces.append((code, "block" if " " in code else "span"))
+    return pieces
+
+
 def links_in(page: str, lines: dict[int, PageLine]) -> Iterator[Mention]:
+    """Yield the paths that the page links to from any of these lines."""
     for link in references_where(page.encode(), lambda _: True):
-        path = file_part(link.target.removeprefix("mdc:"))  # as Cursor writes them
+        path = file_part(link.target.removeprefix("mdc:"))  # Cursor starts its links with "mdc:".
         if link.line in lines and not link.from_root and _PATH.fullmatch(path.lstrip("/")):
             yield lines[link.line].mention(path, "link")
 
 
 def symbols_in(line: PageLine) -> Iterator[Mention]:
-    """A plain word such as `config` could mean anything, so it is no symbol."""
-    for span in () if line.in_block else SPAN.finditer(line.text):
-        if found := _SYMBOL.fullmatch(span[2]):
-            names = re.findall(r"\w+", span[2].partition("(")[0])
-            for name in names:
-                if _COMPOUND.search(name) or (found[2] and name == found[1]):
-                    yield line.mention(name, "span")
+    """Yield the symbols that a line names in backticks.
+
+    A name counts if it joins words, as `load_config` does, or is called, as in `load()`. A plain
+    word such as `config` could mean anything, so it is not a symbol.
+    """
+    if line.in_block:
+        return
+    for span in SPAN.finditer(line.text):
+        code = span[2]  # the text between the backticks
+        symbol = _SYMBOL.fullmatch(code)
+        if not symbol:
+            continue
+        before_arguments = code.partition("(")[0]
+        for name in re.findall(r"\w+", before_arguments):
+            is_called = symbol["call"] and name == symbol["name"]
+            if _COMPOUND.search(name) or is_called:
+                yield line.mention(name, "span")
