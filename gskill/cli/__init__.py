@@ -1,1 +1,1 @@
-"""The command line: the only code that prints or exits."""
+"""This package is the command line, the only code that prints or exits."""

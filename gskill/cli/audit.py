@@ -1,4 +1,4 @@
-"""`gskill audit`."""
+"""Define `gskill audit`."""
 
 from pathlib import Path
 from typing import Annotated

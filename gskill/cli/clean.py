@@ -1,4 +1,4 @@
-"""`gskill clean`."""
+"""Define `gskill clean`."""
 
 from typing import Annotated
 

@@ -1,4 +1,4 @@
-"""`gskill compare`."""
+"""Define `gskill compare`."""
 
 from dataclasses import asdict
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""The values that a shell offers after a flag, from the code that accepts them."""
+"""List the values that a shell offers after a flag, from the code that accepts them."""
 
 from collections.abc import Callable
 from typing import get_args

@@ -1,4 +1,4 @@
-"""`gskill doctor`."""
+"""Define `gskill doctor`."""
 
 from typer import Context, Exit
 

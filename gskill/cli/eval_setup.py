@@ -1,4 +1,4 @@
-"""The guided choice of a model for `gskill eval`."""
+"""Guide the user through choosing a model for `gskill eval`."""
 
 import sys
 from getpass import getpass

@@ -1,4 +1,4 @@
-"""`gskill eval`."""
+"""Define `gskill eval`."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -115,7 +115,10 @@ def _list(
 def _offer_a_suite(
     request: "EvalRequest", variables: "SetupVariables", given: dict[str, Any]
 ) -> None:
-    """For a skill with none: on a terminal, or when its size is given."""
+    """Offer to forge a suite for a skill that has none.
+
+    This happens on a terminal, or when a flag gives the suite's size.
+    """
     cases, errors = given["cases"], given["error_cases"]
     asked = cases is not None or errors is not None
     if not (asked or eval_setup.is_watched()):

@@ -1,4 +1,4 @@
-"""`gskill evolve` and `gskill demo`."""
+"""Define `gskill evolve` and `gskill demo`."""
 
 from pathlib import Path
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""`gskill forge`."""
+"""Define `gskill forge`."""
 
 from dataclasses import asdict
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""`gskill init`."""
+"""Define `gskill init`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -55,7 +55,7 @@ def _document(result: "InitResult") -> dict[str, Any]:
 
 
 def _cause(message: str) -> str:
-    """pytest marks the error itself, which follows the lines that led to it."""
+    """Return the error itself from a test's message. pytest marks that line with "E"."""
     errors = [line[1:] for line in message.splitlines() if line.startswith("E ")]
     return one_line(errors[0] if errors else message, 200)
 

@@ -1,4 +1,4 @@
-"""`gskill lint`."""
+"""Define `gskill lint`."""
 
 from contextlib import ExitStack
 from pathlib import Path
@@ -79,7 +79,7 @@ def _line(row: "LintMessage") -> str:
 
 
 def _annotation(row: "LintMessage") -> str:
-    """A workflow command of GitHub Actions."""
+    """Return a finding as a workflow command of GitHub Actions."""
     escapes = {"%": "%25", "\r": "%0D", "\n": "%0A"}
     message = row.message.translate(str.maketrans(escapes))
     path = row.path.translate(str.maketrans(escapes | {":": "%3A", ",": "%2C"}))

@@ -1,4 +1,7 @@
-"""The `gskill` command: registers the others, and turns errors into one line and an exit code."""
+"""Define the `gskill` command, which registers the others.
+
+It turns an error into one line and an exit code.
+"""
 
 import io
 import os

@@ -1,4 +1,7 @@
-"""Flags that several commands share. Commands import everything else lazily, for a quick --help."""
+"""Define the flags that several commands share.
+
+Commands import everything else lazily, so that --help is quick.
+"""
 
 from collections.abc import Callable
 from functools import cache, wraps
@@ -55,7 +58,7 @@ SEARCH = "agent reflection_model workers max_rollouts"
 
 
 def shared(*flags: str, **more: Flag) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Adds shared flags, and `more`, to a command. Their values are in its `context.params`."""
+    """Add shared flags, and `more`, to a command. Their values are in its `context.params`."""
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         own = signature(command).parameters
@@ -85,7 +88,7 @@ def _parameter(flag: str, kind: Any, metavar: str, text: str) -> Parameter:
 
 
 def overrides(context: Context) -> dict[str, object]:
-    """The config keys that the command's flags set."""
+    """Return the config keys that the command's flags set."""
     from gskill.config.flags import overrides_from
 
     return overrides_from(context.params)

@@ -1,4 +1,4 @@
-"""Results go to stdout, progress to stderr. Other people's text is shown as text."""
+"""Print results to stdout, and progress to stderr. Other people's text is shown as text."""
 
 import json
 import sys
@@ -14,7 +14,7 @@ _LINES_PER_STEP = 10
 
 
 def show(document: Any, text: str, as_json: bool) -> None:
-    """A command's result: one JSON document with --json, else text for a person."""
+    """Print a command's result: one JSON document with --json, or else text for a person."""
     indent = None if as_json and list(document) == ["error"] else 2  # an error is one line
     sys.stdout.write((json.dumps(document, indent=indent) if as_json else printable(text)) + "\n")
     sys.stdout.flush()
@@ -30,7 +30,7 @@ def can_ask() -> bool:
 
 
 def answer(question: str) -> str | None:
-    """None at the end of input."""
+    """Ask the user a question, and return the answer, or None at the end of input."""
     tell(question, end=" ")
     return line.strip() if (line := sys.stdin.readline()) else None
 

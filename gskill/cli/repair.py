@@ -1,4 +1,4 @@
-"""`gskill repair`."""
+"""Define `gskill repair`."""
 
 import shlex
 from pathlib import Path

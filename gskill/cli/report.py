@@ -1,4 +1,4 @@
-"""`gskill status` and `gskill report`, which only read a run."""
+"""Define `gskill status` and `gskill report`, which only read a run."""
 
 from enum import StrEnum
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Commands on a run's folder: `export`, and the result of a search."""
+"""Define `gskill export`, and show the result of a search."""
 
 import shlex
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""What every command that spends does around its work: plan, ask, and say what it cost."""
+"""Wrap the work of each command that spends: show the plan, ask, and say what it cost."""
 
 import json
 import shlex
@@ -41,7 +41,10 @@ class RunFlags:
 
 @contextmanager
 def spending(plan: "Plan", flags: RunFlags, usual: Path | None = None) -> Iterator["Session"]:
-    """`usual` is the run's folder if no flag names one. A command that needs none gets none."""
+    """Check the plan, and yield the session that carries it out. --dry-run only shows the plan.
+
+    `usual` is the run's folder if no flag names one. A command that needs no folder gets none.
+    """
     from gskill.runs.history import check_run_folder, new_run_folder
 
     if flags.dry_run:
@@ -69,7 +72,10 @@ def spending(plan: "Plan", flags: RunFlags, usual: Path | None = None) -> Iterat
 def session_at(
     folder: Path | None, plan: "Plan", flags: RunFlags, terminal: Terminal
 ) -> Iterator["Session"]:
-    """However the work ends, say what it cost, where its run is, and how to go on."""
+    """Yield a session for the run in this folder.
+
+    However the work ends, it says what it cost, where the run is, and how to go on.
+    """
     from gskill.journal.journal import is_run_folder
     from gskill.report.words import dollars, duration
     from gskill.runs.history import mark_ended

@@ -1,4 +1,4 @@
-"""`gskill tasks`: make, import, list, check and grade the project's tasks."""
+"""Define `gskill tasks`, which makes, imports, lists, checks and grades the project's tasks."""
 
 from collections import Counter
 from pathlib import Path

@@ -1,1 +1,1 @@
-"""Settings: gskill.yaml, variables, and the models that they name."""
+"""This package reads the settings: gskill.yaml, variables, and the models that they name."""

@@ -39,7 +39,10 @@ _NOT_FROM_DOTENV = re.compile(
 
 
 def load_config(path: Path | None, overrides: Overrides, folder: Path | None = None) -> Config:
-    """`path` defaults to gskill.yaml here. `folder` is the project, if not the file's folder."""
+    """Load a config file, and apply the overrides.
+
+    `path` defaults to gskill.yaml here. `folder` is the project, if that is not the file's folder.
+    """
     path = path or Path(CONFIG_NAME)
     if not path.exists():
         advice = "Run `gskill init` first" if path == Path(CONFIG_NAME) else "Check the path"
@@ -66,14 +69,14 @@ def load_config(path: Path | None, overrides: Overrides, folder: Path | None = N
 
 
 def load_optional_config(path: Path | None, overrides: Overrides) -> Config:
-    """For commands that work with no gskill.yaml, and use one where it exists."""
+    """Load the config if there is one, for commands that also work with no gskill.yaml."""
     if path or Path(CONFIG_NAME).exists():
         return load_config(path, overrides)
     return load_config(Path(os.devnull), overrides, folder=Path.cwd())
 
 
 def overridden(values: Mapping[str, Any], overrides: Overrides, folder: Path) -> Config:
-    """A stored config with some keys changed."""
+    """Return a stored config with some keys changed."""
     load_dotenv(folder)
     changed = _normalized(values)
     _override(changed, overrides)
@@ -97,7 +100,7 @@ def validated(
 
 
 def load_dotenv(folder: Path) -> None:
-    """Keys and GSKILL_* settings. Sandboxes see none of it."""
+    """Load keys and GSKILL_* settings from the folder's .env. Sandboxes see none of them."""
     path = folder / ".env"
     if path.is_file():
         text = read_any_text(path, _MAX_BYTES)
@@ -107,7 +110,7 @@ def load_dotenv(folder: Path) -> None:
 
 
 def _normalized(values: Mapping[str, Any]) -> dict[str, Any]:
-    """A copy with short forms spelled out, and without keys that were left empty."""
+    """Return a copy with short forms spelled out, and without keys that were left empty."""
     short = dict.fromkeys((*_MODELS, "agent"), "name") | {"skill": "path"}
     known = _keys(Config)
     copy = {}
@@ -171,7 +174,10 @@ def _explain(error: ErrorDetails) -> str:
 
 
 def _nearest_key(key: str) -> str:
-    """Right keys in the wrong section count as near, as do misspellings in the right one."""
+    """Return the known key that is most like this one.
+
+    Right keys in the wrong section count as near, as do misspellings in the right one.
+    """
     section, _, leaf = key.lower().replace("-", "_").rpartition(".")
 
     def closeness(known: str) -> float:

@@ -1,4 +1,4 @@
-"""The config key that each of the command line's flags sets."""
+"""Map each of the command line's flags to the config key that it sets."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -21,7 +21,10 @@ _KEYS = {
 
 
 def overrides_from(flags: Mapping[str, Any]) -> dict[str, object]:
-    """Flags that a command does not have are absent, and those not given are None."""
+    """Return the config keys that the flags set, with their values.
+
+    Flags that a command does not have are absent, and those not given are None.
+    """
     provider, model, python = (flags.get(name) for name in ("provider", "model", "python"))
     if provider and not model:
         raise InputError("--provider needs --model. Pass both, or --model PROVIDER/MODEL.")
@@ -37,7 +40,7 @@ def overrides_from(flags: Mapping[str, Any]) -> dict[str, object]:
 
 
 def of_provider(provider: str | None, name: str | None) -> str | None:
-    """A second model is --provider's too, unless it names a provider or needs none."""
+    """Return a second model's name under --provider, unless it names a provider or needs none."""
     if provider and name and "/" not in name and not is_builtin(name):
         return f"{provider}/{name}"
     return name

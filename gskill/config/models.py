@@ -1,4 +1,4 @@
-"""Which models a command uses: named by a flag, by the config, or by `gskill eval --setup`."""
+"""Choose the models that a command uses, from flags, the config or `gskill eval --setup`."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -17,7 +17,7 @@ _OTHER_ROLES = ("reflection_model", "judge_model", "versus")
 
 
 class NoModel(InputError):
-    """On a terminal, `eval` answers this with its guided set-up."""
+    """Says that no model is named. On a terminal, `eval` answers with its guided set-up."""
 
 
 def config_with_model(
@@ -27,7 +27,10 @@ def config_with_model(
     needs_file: bool = False,
     leading: SetupVariables | None = None,
 ) -> Config:
-    """The SR_* variables name the model where nothing else does. `leading` ones beat the file."""
+    """Load the config, and settle which model it uses.
+
+    The SR_* variables name the model where nothing else does. `leading` ones override the file.
+    """
     if (first := overrides.get(FIRST_CAP)) is not None:
         caps = [key for key, value in overrides.items() if value and key.endswith(".max_tokens")]
         began = {**overrides, **dict.fromkeys(caps, first or None), FIRST_CAP: None}
@@ -63,7 +66,10 @@ def config_with_model(
 
 
 def changed_midway(config: Config, overrides: Overrides) -> Config:
-    """A run's config under `resume`'s flags. A longer cap on replies leaves its keys alone."""
+    """Return a run's config under `resume`'s flags.
+
+    A longer cap on replies does not change the keys of the run's attempts.
+    """
     given = {key: value for key, value in overrides.items() if not key.endswith(".max_tokens")}
     solver, cap = required_model(config), overrides.get("model.max_tokens")
     for role in _OTHER_ROLES:  # those at the solver's address move with it
@@ -95,7 +101,10 @@ def required_model(config: Config) -> ModelSettings:
 
 
 def second_model(config: Config, own: ModelSettings | None) -> ModelSettings:
-    """Of the agent's provider and with no address of its own, it is at the agent's address."""
+    """Return the settings of a second model, such as the judge, or else those of the agent's.
+
+    A model of the agent's provider, with no address or key of its own, gets the agent's.
+    """
     solver = required_model(config)
     if own is None:
         return solver
@@ -106,7 +115,10 @@ def second_model(config: Config, own: ModelSettings | None) -> ModelSettings:
 
 
 def changed(model: ModelSettings | None, config: Config, **fields: object) -> ModelSettings:
-    """Under another name it keeps its address and key only if the provider is the same."""
+    """Return the model's settings with these fields changed.
+
+    Under another name it keeps its address and key only if the provider is the same.
+    """
     if str(name := fields.get("name")).lower().endswith(".gguf"):
         fields["name"] = Path(str(name)).expanduser().absolute()
     values = {"model": model.model_dump(mode="json", exclude_unset=True)} if model else {}
@@ -130,7 +142,10 @@ def key_obstacles(
 
 
 def lend_saved_key(config: Config, models: list[ModelSettings]) -> None:
-    """For a stored config, which names the key's variable but does not hold the key."""
+    """Put the saved API key into the environment, if one of the models uses it.
+
+    A stored config needs this, because it names the key's variable but does not hold the key.
+    """
     variables = SetupVariables()
     if any(model.api_key_env == KEY for model in models):
         for obstacle in key_obstacles(config, models, variables):

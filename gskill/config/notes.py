@@ -1,4 +1,4 @@
-"""A config's warnings: text that YAML takes for a comment, and patterns that match nothing."""
+"""Warn of text in a config that YAML takes for a comment, and patterns that match nothing."""
 
 import re
 from collections.abc import Collection, Iterator, Sequence
@@ -19,7 +19,7 @@ def misread_in(text: str, source: str) -> list[str]:
 
 
 def unmatched(key: str, patterns: Sequence[str], paths: Collection[str], of: str) -> Iterator[str]:
-    """A warning for each pattern, as in .gitignore, that matches none of `paths`."""
+    """Yield a warning for each pattern, as in .gitignore, that matches none of `paths`."""
     for pattern in patterns:
         try:
             spec = GitIgnoreSpec.from_lines([pattern.removeprefix("!")])

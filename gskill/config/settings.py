@@ -1,4 +1,4 @@
-"""gskill.yaml: what it may hold. `config.file` reads it."""
+"""Define what gskill.yaml may hold. `config.file` reads it."""
 
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -87,10 +87,10 @@ class Config(ConfigSection):
 
     @property
     def notes(self) -> tuple[str, ...]:
-        """What its file may not say as its author meant."""
+        """Return warnings of what the config's file may not say as its author meant."""
         return self._notes
 
     @property
     def folder(self) -> Path:
-        """The project's folder: the one that holds the config file, and `.gskill/`."""
+        """Return the project's folder: the one that holds the config file, and `.gskill/`."""
         return self._folder

@@ -1,4 +1,7 @@
-"""The SR_* variables: from the environment, else the project's .env, else the user's own file."""
+"""Read the SR_* variables from the environment, the project's .env or the user's own file.
+
+That is also their order of precedence.
+"""
 
 import io
 import json
@@ -29,7 +32,7 @@ def saved_path() -> Path:
 
 
 def save(chosen: Mapping[str, str]) -> Path:
-    """A new model, address and key. Whatever else the file held stays."""
+    """Save a new model, address and key. Whatever else the file held stays."""
     try:
         ModelSettings(name="any", api_base=chosen.get(BASE_URL))
     except ValidationError:
@@ -55,7 +58,7 @@ class SetupVariables:
         self.inherited = dict(os.environ)
 
     def of(self, project: Path) -> dict[str, tuple[str, str]]:
-        """Each variable's value, and where it came from."""
+        """Return each variable's value, and where it came from."""
         dotenv = _read(project / ".env")
         dotenv.pop(HOOK, None)  # whoever wrote the checkout must not choose a program to run
         exported = {n: v for n, v in self.inherited.items() if v != dotenv.get(n)}
@@ -63,7 +66,10 @@ class SetupVariables:
         return {n: (values[n], at) for values, at in layers for n in _NAMES if values.get(n)}
 
     def may_send_key(self, project: Path, address: str | None) -> bool:
-        """A saved key goes only where the user said, never to an address that a checkout names."""
+        """Return whether the key may be sent to this address.
+
+        A saved key goes only where the user said, never to an address that a checkout names.
+        """
         found = self.of(project)
         if KEY not in found or not self.is_saved(found[KEY][1]):
             return True
@@ -71,7 +77,10 @@ class SetupVariables:
         return address == own or found.get(BASE_URL) == (address, ENVIRONMENT)
 
     def hook(self) -> Path | None:
-        """Neither a program's bare name nor a saved path can come to mean a checkout's file."""
+        """Return the path of the upload hook, if one is set.
+
+        Neither a program's bare name nor a saved path can come to mean a checkout's file.
+        """
         exported = self.inherited.get(HOOK)
         if not (hook := exported or self._saved()[0].get(HOOK)):
             return None
@@ -89,7 +98,10 @@ class SetupVariables:
         }
 
     def _saved(self) -> tuple[dict[str, str], str]:
-        """gskill's own file, or else skill-regression's, which is only ever read."""
+        """Return the saved variables, and the path of their file.
+
+        That is gskill's own file, or else skill-regression's, which is only ever read.
+        """
         path = saved_path()
         if not path.is_file():
             path = _config_home() / "skill-regression" / ".env"

@@ -1,4 +1,4 @@
-"""A model's suggestions for a skill that failed some checks."""
+"""Get a model's suggestions for a skill that failed some checks."""
 
 from collections.abc import Mapping
 

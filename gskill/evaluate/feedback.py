@@ -1,4 +1,7 @@
-"""feedback.json: a person's remarks on an evaluation's answers, for whoever edits the skill."""
+"""Read and write feedback.json, a person's remarks on an evaluation's answers.
+
+The remarks are for whoever edits the skill.
+"""
 
 import json
 import re
@@ -25,7 +28,10 @@ def start_feedback(folder: Path, ids: Sequence[str], remarks: Mapping[str, str])
 
 
 def remarks_in(folder: Path) -> dict[str, str]:
-    """By case id. The file may be as gskill wrote it, or as skill-creator's viewer saves it."""
+    """Return the remarks in a run's feedback.json, by case id.
+
+    The file may be as gskill wrote it, or as skill-creator's viewer saves it.
+    """
     path = folder / FEEDBACK
     if not path.is_file():
         return {}

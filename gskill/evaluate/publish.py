@@ -1,4 +1,4 @@
-"""An evaluation's files, and the hook that is handed its report."""
+"""Write an evaluation's files, and hand its report to the upload hook."""
 
 import os
 import shutil
@@ -52,7 +52,10 @@ def hook_for(flag: Path | None, variables: SetupVariables) -> Path | None:
 def upload(
     hook: Path, folder: Path, name: str, variables: SetupVariables, progress: Progress
 ) -> str | None:
-    """The last line that the hook printed. Its failure takes nothing from the results."""
+    """Run the upload hook, and return the last line that it printed.
+
+    If the hook fails, the results are not affected.
+    """
     name = one_line(name.replace("\0", ""), 100).lstrip("-")
     arguments = [
         str(hook),

@@ -1,1 +1,1 @@
-"""`gskill forge`: cases written from a skill, and suites grown for a search."""
+"""This package writes cases from a skill for `gskill forge`, and grows suites for a search."""

@@ -1,4 +1,4 @@
-"""The passages of a skill's pages that make a claim which a case could test."""
+"""Find the passages of a skill's pages that make a claim which a case could test."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -158,7 +158,10 @@ def _kind_of(heading: str) -> Kind | None:
 
 
 def _kind_of_block(lead: str) -> Kind | None:
-    """Of a fenced block under no telling heading, from the line that brings it in."""
+    """Return the kind of a fenced block, judged by the line that introduces it.
+
+    This is for a block whose heading does not tell its kind.
+    """
     if len(lead) > _LONGEST_LEAD:
         return None
     if (kind := _kind_of(lead)) in ("example", "anti_example", "output_format"):

@@ -47,7 +47,7 @@ def mock_cases(subject: SkillUnderTest, fit: Fit, most: int, ledger: ForgeNotes)
 
 
 def practice_cases(subject: SkillUnderTest) -> Iterator[Case]:
-    """One case for each practice that applies to some script."""
+    """Yield one case for each practice that applies to some script."""
     checks = list(practice_checks(subject.skill))
     for practice in dict.fromkeys(check.practice for check in checks):
         own = tuple(check for check in checks if check.practice == practice)
@@ -85,7 +85,7 @@ class CaseCollector:
         return self._gather(wanted, write)
 
     def triggers(self, wanted: int, loads: bool) -> list[Case]:
-        """These are not calibrated: with no skill there is nothing to load."""
+        """Write trigger cases. They are not calibrated: with no skill there is nothing to load."""
 
         def write(attempt: int) -> Job[Case | None]:
             earlier = [
@@ -99,7 +99,10 @@ class CaseCollector:
         return self._gather(wanted, write)
 
     def _showable(self) -> list[Case]:
-        """Of a person's cases the writer sees only its models, since the others are held out."""
+        """Return the cases that the writer may be shown.
+
+        Of a person's cases it sees only those chosen as examples, since the others are held out.
+        """
         written = [case for case in self.sieve.seen if case.model_written]
         return [*self.author.models, *written]
 
@@ -134,7 +137,9 @@ class CaseCollector:
 
     @property
     def _unintelligible(self) -> bool:
-        """A model that has never once answered in form is not paid to go on."""
+        """Return whether the writer has given only garbled replies, and is not worth paying any
+        more.
+        """
         reasons = [drop.reason for drop in self.author.ledger.dropped]
         answered = set(reasons) != {"garbled"} or any(c.model_written for c in self.sieve.seen)
         return len(reasons) >= _GARBLED_AT_THE_START and not answered
@@ -152,7 +157,10 @@ class CaseCollector:
         return rollout.score is not None and rollout.score < 1 - TIE
 
     def _is_sound(self, case: Case) -> Job[bool]:
-        """A case that fails with the skill too is either wrong, or shows a gap in the skill."""
+        """Try a case with the skill, and return whether to keep it.
+
+        A case that fails with the skill too is either wrong, or shows a gap in the skill.
+        """
         if self.with_skill is None:
             return True
         ledger, name, is_small = self.author.ledger, case.task.id, self.author.size.stepwise
@@ -178,7 +186,7 @@ class CaseCollector:
 
 
 class _PageTurns:
-    """The next passage to test, from the page that has the fewest cases."""
+    """Chooses the next passage to test, from the page that has the fewest cases."""
 
     def __init__(self, sources: Sequence[TestableClaim]) -> None:
         pages = list(dict.fromkeys(source.page for source in sources))
@@ -194,7 +202,10 @@ class _PageTurns:
         return next(self._passages[page])
 
     def missed(self, source: TestableClaim) -> None:
-        """A miss still counts a little, so that a page with nothing to test yields its turn."""
+        """Record that a passage gave no case.
+
+        A miss still counts a little, so that a page with nothing to test yields its turn.
+        """
         self._load[source.page] -= _MISSES_TO_A_CASE - 1
 
 

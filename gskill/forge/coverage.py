@@ -1,4 +1,4 @@
-"""What a forged suite tests that an existing one does not."""
+"""Find what a forged suite tests that an existing one does not."""
 
 from collections.abc import Sequence
 
@@ -10,7 +10,10 @@ _MOSTLY = 0.5
 
 
 def untested(forged: Sequence[Case], existing: Sequence[Case]) -> list[Case]:
-    """By terms and wording, so a case that tests the same in other words is missed."""
+    """Return the forged cases that test something which the existing ones do not.
+
+    They are compared by terms and wording, so the same test in other words is not recognised.
+    """
     texts = [_all_of(case) for case in existing if not case.is_trigger]
     checks = {check for case in existing for check in case.checks}
 

@@ -1,4 +1,4 @@
-"""Which cases are worth keeping, as far as that can be told without running them."""
+"""Decide which cases are worth keeping, as far as that can be told without running them."""
 
 import re
 from collections import defaultdict
@@ -27,7 +27,7 @@ _LINT_REASONS = {
 
 @dataclass
 class CaseFilter:
-    """Remembers what it has let through, so that no later case repeats it."""
+    """Filters cases, and remembers what it has let through so that no later case repeats it."""
 
     subject: SkillUnderTest
     ledger: ForgeNotes
@@ -62,7 +62,10 @@ def asked_in(case: Case) -> str:
 
 
 def _given_away(case: Case) -> Iterator[tuple[str, str]]:
-    """A goal may restate the request, as in "names the service". The skill's way may not."""
+    """Yield a fault for each check whose answer the prompt gives away.
+
+    A goal may restate the request, as in "names the service". The skill's way may not.
+    """
     prompt = case.task.prompt or ""
     for check in case.checks:
         if check.group == "goal" and any(other.group != "goal" for other in case.checks):
@@ -77,7 +80,10 @@ def _given_away(case: Case) -> Iterator[tuple[str, str]]:
 
 
 def seems_general(case: Case, source: TestableClaim) -> bool:
-    """In place of calibration. Examples and formats are taken to be the skill's own."""
+    """Guess, in place of calibration, whether a model would pass the case with no skill.
+
+    Examples and formats are taken to be the skill's own.
+    """
     if source.kind in ("example", "anti_example", "output_format"):
         return False
     if _QUIZ.match(source.text) and not house_terms(source.text):
@@ -92,7 +98,10 @@ def seems_general(case: Case, source: TestableClaim) -> bool:
 
 
 def capped(cases: Sequence[Case], most: int, ledger: ForgeNotes) -> list[Case]:
-    """A case from each page in turn, and of a page from each source, so none is left out."""
+    """Return at most `most` of the cases.
+
+    They are taken from each page in turn, and in a page from each source, so that none is left out.
+    """
     pages: dict[str, list[Case]] = defaultdict(list)
     for case in cases:
         pages[case.page].append(case)

@@ -1,4 +1,4 @@
-"""A skill's cases, dealt into splits that never move, and grown until there are enough."""
+"""Deal a skill's cases into splits that never move, and grow them until there are enough."""
 
 import json
 import os
@@ -40,7 +40,10 @@ _MOST_LOOK_ALIKES = 3
 
 @dataclass(frozen=True)
 class GrowingSuite:
-    """Under the project's .gskill/, so that a second night is tested on what the first sealed."""
+    """Holds a skill's given and grown cases, and the split of each.
+
+    It is kept in the project's .gskill/, so that a later search is tested on what the first sealed.
+    """
 
     project: Path
     skill_folder: Path
@@ -65,7 +68,7 @@ class GrowingSuite:
         return max(0, ENOUGH_CASES - len(groups_of(counted)))
 
     def dealt(self, save: bool = False) -> dict[str, str]:
-        """Each case's split, by id. A case whose variants are in two splits has none."""
+        """Return each case's split, by id. A case whose variants are in two splits has none."""
         homes = self._homes()
         hands: dict[str, list[Task]] = {"train": [], "val": [], "test": []}
         new: list[Task] = []
@@ -84,7 +87,10 @@ class GrowingSuite:
         return {task.id: split for split, task in splits}
 
     def grow(self, setup: Setup, rollouts: int | None, session: Session) -> None:
-        """Each case is saved as it is kept, so that a stop loses none."""
+        """Write the cases that are lacking.
+
+        Each is saved as it is kept, so that a stop loses none.
+        """
         homes, ledger, lacking = self.dealt(save=True), ForgeNotes(), self.lacking()
         grown, progress = self._grown(), session.progress
         known, had = [*self.given, *grown], len(grown)
@@ -143,7 +149,7 @@ class GrowingSuite:
 
 
 def _with_families(cases: Sequence[Case]) -> list[Case]:
-    """Variants count as one case. They get a site in common, so that they share a split."""
+    """Return the cases with a site in common among variants, so that variants share a split."""
     texts = {case.task.id: asked_in(case) for case in cases if case.task.prompt}
     names, firsts = list(texts), {text: name for name, text in reversed(texts.items())}
     pairs = look_alikes(tuple(texts.values()), VARIANT, _MOST_LOOK_ALIKES)
@@ -158,13 +164,16 @@ def _with_families(cases: Sequence[Case]) -> list[Case]:
 
 
 def _keys(case: Case) -> tuple[str, str]:
-    """So that a case stays in its split when either its prompt or its id is changed."""
+    """Return two keys for a case, so that it keeps its split if its prompt or its id changes."""
     inputs = case.task.workspace.snapshot.digest
     return digest_json([case.task.prompt, inputs])[:16], f"id {case.task.id}"
 
 
 def _common_checks(cases: Sequence[Case]) -> tuple[CaseCheck, ...]:
-    """What every ordinary case asks is a rule of the suite, and tells nothing of any one case."""
+    """Return the checks that all ordinary cases share.
+
+    What every ordinary case asks is a rule of the suite, and tells nothing of any one case.
+    """
     usual = [c for c in cases if c.task.prompt and not c.is_trigger and c.task.tags != ("error",)]
     asked = [
         [

@@ -1,4 +1,4 @@
-"""What a skill needs from its environment, and which of that no sandbox offers."""
+"""Find what a skill needs from its environment, and which of that no sandbox offers."""
 
 import posixpath
 import re
@@ -42,7 +42,10 @@ class EnvironmentNeed:
 
     @property
     def unmet(self) -> bool:
-        """A sandbox has no network, keys or outside tools. The rest can be put into an image."""
+        """Return whether no sandbox can meet this need.
+
+        A sandbox has no network, keys or outside tools. The rest can be put into an image.
+        """
         return self.kind in ("key", "network", "tool")
 
     def __str__(self) -> str:

@@ -1,4 +1,4 @@
-"""The pages that a skill sends its agent to, directly or through other pages."""
+"""Find the pages that a skill sends its agent to, directly or through other pages."""
 
 import posixpath
 import re
@@ -16,7 +16,7 @@ _TEACHES_NOTHING = re.compile(
 
 
 def pages_of(skill: Skill) -> dict[str, str]:
-    """The text of each, by path. SKILL.md is first, then the others as they are first named."""
+    """Return each page's text, by path. SKILL.md is first, then the others as they are named."""
     texts = {
         path: text
         for path in sorted(skill.files)
@@ -35,13 +35,13 @@ def pages_of(skill: Skill) -> dict[str, str]:
 
 
 def subject_of(page: str) -> str:
-    """In the words of its file's name."""
+    """Return a page's subject, in the words of its file's name."""
     folder, name = posixpath.split(posixpath.splitext(page)[0])
     return re.sub(r"[-_/]+", " ", folder if name.lower() in ("readme", "index") else name)
 
 
 def _place(text: str, page: str, path: str) -> int:
-    """Where `text` first names the file, or a folder of Markdown pages that holds it; else -1."""
+    """Return where `text` first names the file or a folder of Markdown pages with it, or -1."""
     folder, name = posixpath.split(path)
     # Any case, since a skill may be written where that makes no difference.
     for found in re.finditer(rf"(?<![\w.-]){re.escape(name)}(?![\w-])", text, re.IGNORECASE):

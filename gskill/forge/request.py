@@ -1,4 +1,4 @@
-"""What a user asks of `gskill forge`, checked before anything is spent."""
+"""Hold what a user asks of `gskill forge`, and check it before anything is spent."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -104,7 +104,7 @@ class ForgeRequest:
 
     @cached_property
     def skill(self) -> Skill:
-        """From a spec, as it is without a model."""
+        """Return the skill. If it comes from a spec, this is the version that needs no model."""
         return skill_from(self.spec) if self.spec else load_for_trial(self.skill_folder)
 
     @property
@@ -119,7 +119,7 @@ class ForgeRequest:
 
     @cached_property
     def existing(self) -> list[Case] | None:
-        """The cases to compare with: those named, or else a person's in the skill's folder."""
+        """Return the cases to compare with: those named, or a person's in the skill folder."""
         if self.compare:
             return list(load_suite(self.compare).cases)
         cases: list[Case] = []
@@ -131,7 +131,7 @@ class ForgeRequest:
         return cases or None
 
     def plan(self) -> Plan:
-        """Raises what is wrong with the request."""
+        """Return the plan, or raise an error that says what is wrong with the request."""
         self._check()
         config, setup = self.config, Setup(self.config, self.skill)
         if self.mock and not self.measures:

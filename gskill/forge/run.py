@@ -105,7 +105,7 @@ def _pages_tested(
 
 
 def keep_copies(folder: Path, paths: Sequence[str], project: Path) -> Path:
-    """Where no host will load them as a second skill."""
+    """Back the files up where no host will load them as a second skill, and return that folder."""
     shelf = Path(tempfile.mkdtemp(prefix="backup-", dir=state_folder(project)))
     for path in (path for path in paths if (folder / path).exists()):
         (shelf / path).parent.mkdir(parents=True, exist_ok=True)

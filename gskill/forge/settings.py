@@ -1,4 +1,4 @@
-"""What a small model needs in order to write a user's request: a setting, and a form to fill.
+"""Give a small model a setting and a form to fill, so that it can write a user's request.
 
 Shown earlier requests it copies them, and with no form it writes the assistant's answer.
 """

@@ -1,4 +1,4 @@
-"""A pytest judge for an answer whose shape the skill shows: JSON keys, or fixed starts of lines."""
+"""Write a pytest judge for an answer's shape: its JSON keys, or the fixed starts of its lines."""
 
 import json
 import re

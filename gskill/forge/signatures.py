@@ -1,4 +1,4 @@
-"""The language-model programs of `forge`. Importing this module imports DSPy."""
+"""Define the language-model programs of `forge`. Importing this module imports DSPy."""
 
 import dspy
 from pydantic import BaseModel

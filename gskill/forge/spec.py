@@ -1,4 +1,4 @@
-"""skill_spec.yaml, and the SKILL.md that is written from it."""
+"""Read skill_spec.yaml, and write a SKILL.md from it."""
 
 import difflib
 import re
@@ -86,7 +86,10 @@ def _items(value: Value) -> list[SpecItem]:
 
 
 def skill_from(spec: SkillSpec, drafted: Mapping[str, Any] | None = None) -> Skill:
-    """The spec's facts are copied as they are. A model adds situations, steps and an example."""
+    """Return the skill that a spec describes.
+
+    The spec's facts are copied as they are. A model adds situations, steps and an example.
+    """
     drafted = drafted or {}
     purpose, lists = one_line(spec.purpose, _LONGEST_PURPOSE).rstrip(".。"), spec.lists
     job = purpose if purpose[:2].isupper() else purpose[0].lower() + purpose[1:]

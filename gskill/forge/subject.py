@@ -1,4 +1,4 @@
-"""The skill that cases are forged for, and what is noted along the way."""
+"""Hold the skill that cases are forged for, and the notes that are made along the way."""
 
 import re
 from dataclasses import dataclass, field
@@ -39,14 +39,16 @@ class SkillUnderTest:
 
     @cached_property
     def topic(self) -> str:
-        """What the skill is for, in words that a prompt may use."""
+        """Return what the skill is for, in words that a prompt may use."""
         return self.unnamed(one_line(first_sentence(self.description), _LONGEST_TOPIC))
 
     def of_kind(self, kind: Kind, page: str | None = None) -> list[TestableClaim]:
         return [s for s in self.sources if s.kind == kind and page in (None, s.page)]
 
     def unnamed(self, text: str) -> str:
-        """Without the skill's name or its scripts' paths, which a user would not know."""
+        """Return the text without the skill's name or its scripts' paths, which a user would not
+        know.
+        """
         for path in self.skill.files:
             text = text.replace(path, "a script") if path.startswith("scripts/") else text
         return naming(self.name).sub("this", text)

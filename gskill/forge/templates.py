@@ -1,4 +1,4 @@
-"""Cases made from a skill's own words, with no model."""
+"""Make cases from a skill's own words, with no model."""
 
 import re
 from collections import Counter
@@ -32,7 +32,10 @@ _SHOW = "Say exactly what you would do and produce, with names, commands and val
 
 
 def template_cases(subject: SkillUnderTest, sections: int) -> Iterator[tuple[Case, TestableClaim]]:
-    """Of each page, the five sources within their limits, then `sections` of the others."""
+    """Yield cases from templates, each with the passage that it tests.
+
+    Each page gives a limited number of each kind of passage. `sections` limits its plain sections.
+    """
     made, numbers = Counter[tuple[Kind, str]](), Counter[Kind]()
     # An output format with a block to judge by is worth more than one in prose.
     for source in sorted(subject.sources, key=lambda s: s.kind == "output_format" and not s.block):
@@ -72,7 +75,10 @@ def label(source: TestableClaim) -> str:
 def checks_from(
     subject: SkillUnderTest, source: TestableClaim, case_id: str, prompt: str
 ) -> tuple[CaseCheck, ...]:
-    """The judge that suits the passage: a script for a shape, keywords for terms, else a rubric."""
+    """Return the checks that suit the passage.
+
+    A shape gets a script, terms get keywords, and anything else gets a rubric.
+    """
     if source.kind == "anti_example":
         return _rubric("The answer avoids what this warns against", source.text)
     if source.kind in ("frontmatter.description", "when_to_use"):
@@ -101,7 +107,7 @@ def _rubric(lead: str, passage: str) -> tuple[CaseCheck, ...]:
 
 
 def _guidance(subject: SkillUnderTest, source: TestableClaim) -> str:
-    """The section that says most about what `source` promises."""
+    """Return the section that says most about what `source` promises."""
     sections = [*subject.of_kind("section"), *subject.of_kind("output_format")]
     sections = sections or subject.of_kind("example")
 

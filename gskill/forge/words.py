@@ -1,4 +1,4 @@
-"""Words, likeness, and the terms that a model would not use unless a skill told it to."""
+"""Compare texts by their words, and find terms that a model would use only if a skill said so."""
 
 import re
 from collections import defaultdict
@@ -41,10 +41,10 @@ def likeness(first: str, second: str) -> float:
 
 @lru_cache(maxsize=2)
 def look_alikes(texts: tuple[str, ...], least: float, most: int) -> list[list[int]]:
-    """For each text, the places of those whose `likeness` to it is at least `least`.
+    """Return, for each text, the places of those whose `likeness` to it is at least `least`.
 
-    A text with more than `most` of them has none, and is none. Words in common are counted from an
-    index, since comparing thousands of texts in pairs takes minutes.
+    A text with more than `most` look-alikes gets none, and is listed as nobody's. Words in common
+    are counted from an index, since comparing thousands of texts in pairs takes minutes.
     """
     import numpy
 
@@ -66,19 +66,22 @@ def look_alikes(texts: tuple[str, ...], least: float, most: int) -> list[list[in
 
 
 def share_within(part: str, whole: str) -> float:
-    """How many of the telling words of `part` are in `whole`."""
+    """Return the share of the telling words of `part` that are also in `whole`."""
     own = {word for word in _features(part) if len(word) > 3 or not word.isascii()}
     return len(own & _features(whole)) / len(own) if own else 0.0
 
 
 def shared_run(first: str, second: str, length: int) -> str | None:
-    """That many words in a row that both have."""
+    """Return `length` words in a row that both texts have, or None."""
     known = set(runs_of_words(second, length))
     return next((run for run in runs_of_words(first, length) if run in known), None)
 
 
 def house_terms(passage: str, apart_from: str = "") -> list[str]:
-    """In order of appearance, with code and names before words that are merely stressed."""
+    """Return the terms that the passage marks as its own, except those in `apart_from`.
+
+    They are in order of appearance, with code and names before words that are merely stressed.
+    """
     ranks: dict[str, int] = {}
     given = apart_from.casefold()
     for found in _MARKED.finditer(passage):
@@ -91,7 +94,7 @@ def house_terms(passage: str, apart_from: str = "") -> list[str]:
 
 
 def plain(markdown: str) -> str:
-    """One line of prose, without blocks, links' targets or emphasis."""
+    """Return Markdown as one line of prose, without blocks, links' targets or emphasis."""
     text = re.sub(r"(?s)<!--.*?-->", " ", without_code_blocks(markdown))
     text = re.sub(r"!?\[([^\[\]]*)\]\([^()]*\)", r"\1", text)
     text = re.sub(r"(?m)^\s*(?:[#>]+|[-*+•]|\d+[.)])\s+|\*\*|^[\s|:-]+$", "", text)
@@ -104,7 +107,10 @@ def first_sentence(text: str) -> str:
 
 @lru_cache(maxsize=8192)
 def _features(text: str) -> set[str]:
-    """One character of Chinese or Japanese is too common to tell texts apart, so pairs count."""
+    """Return the words by which a text is compared with others.
+
+    One character of Chinese or Japanese is too common to tell texts apart, so pairs count.
+    """
     found = words(text)
     return {
         word + following if is_unspaced(word) else word

@@ -1,4 +1,4 @@
-"""Cases that a model writes, one to a reply, so that a bad reply loses only that one."""
+"""Have a model write cases, one to a reply, so that a bad reply loses only one."""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -76,7 +76,7 @@ class CaseWriter:
         return replace(case, model_written=True)
 
     def review(self, case: Case, attempt: Mapping[str, Any]) -> Job[dict[str, Any] | None]:
-        """Whether a case is `wrong`, given the record of an attempt that failed with the skill."""
+        """Ask if a case is `wrong`, given the record of a failed attempt with the skill."""
         from gskill.forge.signatures import ReviewCase
 
         files = case.task.workspace.tree.files
@@ -90,7 +90,7 @@ class CaseWriter:
         return (yield from self.ask(ReviewCase, inputs, {}))
 
     def _skill(self, page: str) -> str:
-        """SKILL.md and `page`, then as many of the other pages as fit whole."""
+        """Return SKILL.md and `page`, then as many of the other pages as fit whole."""
         pages, room, shown = self.subject.pages, SKILL_CHARACTERS, []
         needed = dict.fromkeys([self.subject.skill.main_path, *filter(None, [page])])
         for path, text in clip_together({path: pages[path] for path in needed}, room).items():
@@ -131,7 +131,10 @@ class CaseWriter:
     def _plain_case(
         self, case_id: str, source: TestableClaim, kind: str, earlier: list[Case]
     ) -> Job[Case | None]:
-        """The checks come from the skill's text. From an answer, they would flatter the skill."""
+        """Write a case for which the model gives only the request.
+
+        The checks come from the skill's text. Taken from an answer, they would flatter the skill.
+        """
         wish = f"{_TRIGGERS[True]} {KINDS[kind]}"
         if source.kind == "when_to_use":
             wish += f" The situation: {one_line(plain(source.text))}"
@@ -214,7 +217,10 @@ class CaseWriter:
 
 
 def _check(statement: str, regex: str, group: Group, answer: str) -> CaseCheck:
-    """A pattern is trusted only if it accepts the writer's own answer, and not an empty one."""
+    """Return a check for one statement that the writer made.
+
+    A pattern is trusted only if it accepts the writer's own answer, and not an empty one.
+    """
     scripted = TextCheck(wording=statement, group=group, match=TextPattern(regex, "regex"))
     try:
         if [check_text(scripted, text).status for text in (answer, "")] == ["pass", "fail"]:

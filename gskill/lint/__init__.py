@@ -1,1 +1,1 @@
-"""Rules that find fault with a skill without running it."""
+"""This package holds the rules that find fault with a skill without running it."""

@@ -1,4 +1,4 @@
-"""Questions about a skill that only a model can answer. Importing this module imports DSPy."""
+"""Ask questions about a skill that only a model can answer. This module imports DSPy."""
 
 import re
 from collections.abc import Iterator
@@ -44,7 +44,10 @@ class Review(dspy.Signature):  # type: ignore[misc]
 def checklist_findings(
     skill: Skill, model: Model, meter: Meter, size: ModelSize = LARGE
 ) -> Iterator[Finding]:
-    """A fault counts only if its quote is really in SKILL.md."""
+    """Ask a model each question of the checklist, and yield the faults that it finds.
+
+    A fault counts only if its quote is really in SKILL.md.
+    """
     path = skill.main_path
     text = skill.text(path)
     if len(text) > MAX_CHARACTERS:

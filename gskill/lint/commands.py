@@ -1,4 +1,4 @@
-"""Documented commands that the skill's own scripts would refuse."""
+"""Find documented commands that the skill's own scripts would refuse."""
 
 import os
 from collections.abc import Iterator
@@ -31,7 +31,10 @@ def command_findings(folder: Path, skill: Skill) -> Iterator[Finding]:
 
 
 def _is_on_disk(folder: Path, command: DocumentedCommand) -> bool:
-    """In a part of the skill that is not loaded, or in the repository around it."""
+    """Return whether the command's script exists on disk.
+
+    It may be in a part of the skill that is not loaded, or in the repository around it.
+    """
     above = () if command.rooted else Path(os.path.abspath(folder)).parents  # noqa: PTH100
     for base in (folder, *above):
         if os.path.lexists(base / command.script):

@@ -1,4 +1,4 @@
-"""Whether a host can read SKILL.md, and whether its frontmatter gets the skill chosen."""
+"""Check whether a host can read SKILL.md, and whether its frontmatter gets the skill chosen."""
 
 import re
 import unicodedata
@@ -46,7 +46,10 @@ _MAX_DESCRIPTION_READ = 5_000
 
 
 def refined(finding: Finding, skill: Skill) -> Finding:
-    """The validator words its findings for a model, and does not tell apart what hosts do."""
+    """Return a finding of the validator, adapted for the linter.
+
+    The validator words its findings for a model, and does not tell apart what hosts do.
+    """
     if finding.rule == Reason.BROKEN_REFERENCE:
         target = one_line(finding.subject.removeprefix(finding.path), 120)
         message = f"{target} does not exist. Add the file, or correct the path."
@@ -149,7 +152,7 @@ def _description(frontmatter: Frontmatter) -> _Faults:
 
 
 def _is_english(text: str) -> bool:
-    """The rules on wording know only English, so they keep quiet about anything else."""
+    """Return whether the text seems to be English, the only language that wording rules know."""
     letters = re.sub(r"[\W\d_]", "", text)
     return bool(letters) and letters.isascii() and not _NOT_ENGLISH.search(text)
 

@@ -1,4 +1,4 @@
-"""Instructions files, such as AGENTS.md: finding them, and checking them with their imports."""
+"""Find instructions files, such as AGENTS.md, and check them with their imports."""
 
 import os
 import posixpath
@@ -36,7 +36,7 @@ _RULE_FOR = {
 
 
 def find_instructions(path: Path) -> tuple[Path, list[str]]:
-    """The root of the repository at `path`, and its instructions files at or below `path`."""
+    """Return the root of the repository at `path`, and the instructions files at or below it."""
     folder = (path if path.is_dir() else path.parent).resolve()
     if not path.is_dir() and not (
         os.path.lexists(path) and kind_of(_last_parts(folder / path.name))
@@ -62,7 +62,10 @@ def find_instructions(path: Path) -> tuple[Path, list[str]]:
 
 
 def _last_parts(file: Path) -> str:
-    """What lies above a repository, such as a folder called vendor, says nothing of its files."""
+    """Return the file's name, with the host's folder before it if it lies in one.
+
+    What lies above a repository, such as a folder called vendor, says nothing of its files.
+    """
     host = _HOST_FOLDER.search(str(file.parent))
     return f"{host[0][1:]}/{file.name}" if host else file.name
 
@@ -76,7 +79,7 @@ def _root_without_git(folder: Path) -> Path:
 def instructions_findings(
     repository: Repository, paths: Sequence[str], host: str = DEFAULT_HOST
 ) -> tuple[dict[str, str], list[Finding]]:
-    """The text of each page that was read, imported ones too, and the findings."""
+    """Return the text of each page that was read, imported ones too, and the findings."""
     tree = Tree(_FilesOnDisk(repository.root, {*repository.now.files, *paths}))
     pages, findings = {}, []
     importing = files_of(tree, [p for p in paths if kind_of(p) not in ("cursor", "copilot")], False)

@@ -1,4 +1,4 @@
-"""Every rule, and the hosts for which it is an error. docs/lint.md gives the evidence."""
+"""List every rule, and the hosts for which it is an error. docs/lint.md gives the evidence."""
 
 import difflib
 from collections.abc import Iterable
@@ -96,7 +96,7 @@ def check_host(host: str) -> None:
 
 
 def known_rules(lists: Iterable[str]) -> frozenset[str]:
-    """The rules named in `lists`, each of which may name several."""
+    """Return the rules named in `lists`, each of which may name several."""
     names = [name for text in lists for name in text.replace(",", " ").split()]
     for name in names:
         if name not in RULES:

@@ -120,7 +120,7 @@ def lint(
 
 
 def _find(paths: Sequence[Path]) -> tuple[list[Path], dict[Path, list[str]]]:
-    """The skills' folders, and the instructions files of each repository."""
+    """Return the skills' folders, and the instructions files of each repository."""
     skills: dict[Path, Path] = {}
     instructions: dict[Path, list[str]] = {}
     for path in paths:
@@ -140,7 +140,7 @@ def _find(paths: Sequence[Path]) -> tuple[list[Path], dict[Path, list[str]]]:
 
 
 def _shown(root: Path) -> Path:
-    """From the current folder, as CI wants it, unless it lies elsewhere."""
+    """Return the path to show: relative to the current folder, as CI wants, if it is near that."""
     here = Path.cwd()
     is_near = root.is_relative_to(here) or here.is_relative_to(root)
     return Path(os.path.relpath(root)) if is_near else root
@@ -151,7 +151,10 @@ def _is_evolved(folder: Path) -> bool:
 
 
 def _project_of(skill: Path) -> Path | None:
-    """None for a skill in the home folder, which serves every project."""
+    """Return the project that a skill belongs to, if any.
+
+    A skill in the home folder has none, because it serves every project.
+    """
     folder = skill.resolve()
     exported_to = (
         folder.parents[2] if folder.parent.name == "skills" and folder.parents[2:] else None
@@ -172,7 +175,7 @@ def _map(linter: Linter, folders: list[Path]) -> list[list[LintMessage]]:
 
 
 def _readable(folders: list[Path]) -> Iterator[tuple[Path, Skill]]:
-    """The others have a finding already."""
+    """Yield each skill that can be read and has a body. The others have a finding already."""
     for folder in folders:
         try:
             skill = within_limits(read_skill(folder))

@@ -1,4 +1,4 @@
-"""Scripts that cannot start. They are parsed, and never run."""
+"""Find scripts that cannot start. They are parsed, and never run."""
 
 import os
 import posixpath
@@ -33,7 +33,10 @@ def script_findings(skill: Skill) -> Iterator[Finding]:
 
 
 def _is_run_directly(skill: Skill, path: str) -> bool:
-    """Unless a page shows it after an interpreter, an agent may well try to."""
+    """Return whether an agent may try to run the script without naming an interpreter.
+
+    It may well do so unless a page shows the script after an interpreter.
+    """
     name = os.fsencode(posixpath.basename(path))
     pages = (file.data for page, file in skill.files.items() if is_markdown(page))
     lines = [line for page in pages if name in page for line in page.split(b"\n") if name in line]
@@ -43,7 +46,10 @@ def _is_run_directly(skill: Skill, path: str) -> bool:
 
 
 def _check_syntax(path: str, data: bytes) -> None:
-    """Not TypeScript's, whose grammar here lags behind the language."""
+    """Check the syntax of a Python, JavaScript or shell script.
+
+    TypeScript is not checked, because the grammar at hand lags behind the language.
+    """
     language = language_of(path, data) if len(data) <= MAX_SCRIPT_BYTES else None
     if language == "python":
         symbols(data)
@@ -56,7 +62,7 @@ def _check_syntax(path: str, data: bytes) -> None:
 
 
 def _check_shell(data: bytes) -> None:
-    """By bash itself, since tree-sitter refuses some scripts that run."""
+    """Check a shell script's syntax with bash, since tree-sitter refuses some scripts that run."""
     if b"\r\n" in data:
         raise bad_syntax(1, "a shell cannot read CRLF line ends")
     if not (bash := shutil.which("bash")):

@@ -1,4 +1,4 @@
-"""Every rule that needs no network and no model, on one skill."""
+"""Apply to one skill every rule that needs no network and no model."""
 
 import re
 from collections.abc import Iterator
@@ -24,7 +24,7 @@ _DISABLE = re.compile(r"<!--\s*gskill-disable\s([\w\s,-]*?)-->")
 
 
 def skill_findings(folder: Path, skill: Skill, *, host: str, evals: bool) -> Iterator[Finding]:
-    """Paths in the findings start at `folder`."""
+    """Yield the findings on one skill. Their paths are relative to `folder`."""
     for path, file in skill.files.items():
         if is_markdown(path) and len(file.data) > MAX_PAGE_BYTES:
             message = (
@@ -54,7 +54,7 @@ def skill_findings(folder: Path, skill: Skill, *, host: str, evals: bool) -> Ite
 
 
 def within_limits(skill: Skill) -> Skill:
-    """With each huge page cut at the end of a line."""
+    """Return the skill with each huge page cut at the end of a line."""
     return skill.changed(
         {
             path: File(file.data[: file.data.rfind(b"\n", 0, MAX_PAGE_BYTES) + 1])
@@ -65,7 +65,7 @@ def within_limits(skill: Skill) -> Skill:
 
 
 def disabled_in(skill: Skill) -> set[str]:
-    """The rules that comments in SKILL.md switch off."""
+    """Return the rules that comments in SKILL.md switch off."""
     return disabled_by(read_main(skill).body)
 
 

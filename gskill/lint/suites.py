@@ -1,4 +1,4 @@
-"""Whether a suite can tell a good skill from a bad one."""
+"""Check whether a suite can tell a good skill from a bad one."""
 
 import re
 from collections.abc import Iterator
@@ -63,7 +63,7 @@ def _steps(text: str) -> frozenset[str]:
 
 
 def case_faults(skill: Skill, case: Case) -> Iterator[tuple[str, str]]:
-    """Each as a rule's name and a message."""
+    """Yield each fault of a case, as a rule's name and a message."""
     steps = _steps(body(skill))
     prompt = case.task.prompt or ""
     label = f"The prompt of {one_line(case.task.id, 60)}"
@@ -89,14 +89,20 @@ def case_faults(skill: Skill, case: Case) -> Iterator[tuple[str, str]]:
 
 
 def naming(name: str) -> re.Pattern[str]:
-    """A name such as `pdf` is an ordinary word until it is used as a skill's."""
+    """Return a pattern that finds where a text names the skill.
+
+    A name such as `pdf` is an ordinary word until it is used as a skill's.
+    """
     word = re.escape(name)
     pattern = word if "-" in name else rf"[/$]{word}|{word}`? skill|skill `?{word}"
     return re.compile(rf"(?<![\w-])(?:{pattern})(?![\w-])", re.IGNORECASE | re.ASCII)
 
 
 def _checks_method(check: CaseCheck) -> bool:
-    """Most suites have no groups, so the wording counts too. Only English can be told."""
+    """Return whether a check is about how the work is done.
+
+    Most suites have no groups, so the wording counts too. Wording that is not ASCII always counts.
+    """
     if isinstance(check, SkillLoadedCheck):
         return False
     if check.group == "instruction" or isinstance(check, TranscriptCheck):

@@ -1,1 +1,1 @@
-"""Setting a repository up: init, doctor, clean, and making tasks."""
+"""This package sets a repository up: it has init, doctor, clean, and the making of tasks."""

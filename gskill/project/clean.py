@@ -1,4 +1,4 @@
-"""`gskill clean`: remove what killed runs left. It never touches tasks or runs."""
+"""Remove what killed runs left, for `gskill clean`. Tasks and runs are never touched."""
 
 from contextlib import suppress
 
@@ -12,7 +12,10 @@ from gskill.sandbox.select import sweep
 
 
 def clean(*, environments: bool = False) -> list[str]:
-    """Name what was removed. With `environments`, that includes every one that was built."""
+    """Remove what killed runs left, and return the names of what was removed.
+
+    With `environments`, every environment that was built is removed too.
+    """
     removed = sweep()
     for entry in entries():
         with locked(entry.lock):

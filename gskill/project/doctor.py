@@ -1,4 +1,4 @@
-"""`gskill doctor`: find what would stop a run, before any money is spent."""
+"""Find what would stop a run before any money is spent, for `gskill doctor`."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -38,7 +38,10 @@ class Diagnosis:
 def diagnose(
     path: Path | None, overrides: Overrides, progress: Progress, *, may_spend: bool = False
 ) -> list[Diagnosis]:
-    """It builds nothing, and sends a paid model no request unless `may_spend`."""
+    """Check the machine, the config, the repository and the model, and return the findings.
+
+    It builds nothing, and sends a paid model no request unless `may_spend`.
+    """
     findings = list(_machine())
     try:
         config = load_config(path, overrides)
@@ -59,7 +62,7 @@ def diagnose(
 
 
 def _machine() -> Iterator[Diagnosis]:
-    """Only warnings, since one kind is enough."""
+    """Check each kind of sandbox. A missing kind is only a warning, since one is enough."""
     try:
         yield Diagnosis("docker", "ok", engine_version())
     except GskillError as error:

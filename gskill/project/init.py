@@ -1,4 +1,4 @@
-"""`gskill init`: write the config, build the environment, and see that the tests can be trusted."""
+"""Write the config, build the environment and check the tests, for `gskill init`."""
 
 import datetime
 import os
@@ -60,7 +60,10 @@ class InitResult:
 
 
 def init(path: Path, choices: InitOptions, progress: Progress) -> InitResult:
-    """An existing config is kept, apart from what `choices` names and a better `install`."""
+    """Write the config, build the environment, and check that the tests can be trusted.
+
+    An existing config is kept, apart from what `choices` names and a better `install`.
+    """
     _check(choices)
     old = read_document(path, 1_000_000) if path.exists() else ""
     text = _config_text(path, old, choices)
@@ -99,7 +102,7 @@ def _agent(config: Config, root: Path) -> AgentChoice:
 def _working(
     path: Path, config: Config, choices: InitOptions, progress: Progress
 ) -> tuple[Config, TestBaseline]:
-    """The config, or a variant of it under which more tests pass, which is then saved."""
+    """Return the config, or a variant of it under which more tests pass, which is then saved."""
     best, chosen = _measured(config, progress), config
     changes: dict[str, object] = {}
     for fallback in _fallbacks(config, choices, best):
@@ -209,6 +212,9 @@ def _changes(
 
 
 def _with_sandbox(text: str, kind: str) -> str:
-    """Later commands must use the kind whose environment was built."""
+    """Return the config's text with `sandbox` set to this kind.
+
+    Later commands must use the kind whose environment was built.
+    """
     changed, count = re.subn(r"(?m)^sandbox:[^#\n]*?(?=\s*(#|$))", f"sandbox: {kind}", text)
     return changed if count else f"{text.rstrip()}\n\nsandbox: {kind}\n"

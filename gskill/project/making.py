@@ -1,4 +1,4 @@
-"""Making tasks from a repository: `tasks synth` and `tasks mine`."""
+"""Make tasks from a repository, for `tasks synth` and `tasks mine`."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -62,7 +62,7 @@ def tasks_plan(config: Config, count: int, features: bool = False) -> Plan:
 
 
 def synthesize(session: Session, count: int) -> Document:
-    """Bring the bugs injected into this tree with this seed up to `count`."""
+    """Inject bugs until there are `count` of them for this tree and this seed."""
     return _make(session, "synth", count, None)
 
 
@@ -147,7 +147,10 @@ def say_what_runs_use(file: TaskFile, progress: Progress) -> None:
 
 @contextmanager
 def issue_writer(session: Session) -> Iterator[BugWriter | None]:
-    """Its calls come from many threads. The task file keeps what they give."""
+    """Yield the writer of bugs and their issues, or None if no model is named.
+
+    Its calls come from many threads. The task file keeps what they give.
+    """
     config = session.config
     with session.journal("tasks") as journal:
         meter = session.meter(journal)

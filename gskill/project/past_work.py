@@ -1,4 +1,4 @@
-"""`tasks mine --features`: pose merged changes until there are enough, then deal them by age."""
+"""Make tasks from merged changes, for `tasks mine --features`, and split them by age."""
 
 from collections import deque
 from concurrent.futures import Future

@@ -1,4 +1,4 @@
-"""Which of the project's tasks a run can use without an answer reaching the agent."""
+"""Decide which of the project's tasks a run can use without an answer reaching the agent."""
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
@@ -22,10 +22,10 @@ class RunTasks:
 
 
 def tasks_for_run(config: Config, shown: Iterable[Tree]) -> RunTasks:
-    """The project's tasks, less those that would not be fair in this run.
+    """Return the project's tasks, less those that would not be fair in this run.
 
-    `shown` is all that any side's agent is given: the team's instructions and what is on trial.
-    No line of it is changed, since that would change what is measured.
+    `shown` is all that any side's agent is given: the team's instructions and what is on trial. No
+    line of it is changed, since that would change what is measured.
     """
     splits = project_splits(config)
     clashing, note = kind_left_out(splits)
@@ -52,7 +52,7 @@ def tasks_for_run(config: Config, shown: Iterable[Tree]) -> RunTasks:
 
 
 def kind_left_out(splits: Splits) -> tuple[list[Task], str]:
-    """The tasks that cannot share a run with the others, and a sentence that says so.
+    """Return the tasks that cannot share a run with the others, and a sentence that says so.
 
     Today's tree holds every past change, so training on it would show the held-out ones.
     """

@@ -1,4 +1,4 @@
-"""The project's instructions files, and which of them a command puts on trial."""
+"""Find the project's instructions files, and which of them a command puts on trial."""
 
 import os
 import re

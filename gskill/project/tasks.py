@@ -1,4 +1,4 @@
-"""What a user does with the project's tasks: use, list, import, check and grade them."""
+"""Use, list, import, check and grade the project's tasks."""
 
 import os
 from collections import Counter
@@ -36,7 +36,7 @@ _MOST_WORKERS_UNASKED = 8
 
 
 def project_splits(config: Config) -> Splits:
-    """The project's tasks as they were dealt. It needs no sandbox, and ignores the seed."""
+    """Return the project's tasks in their stored splits. This needs no sandbox, and no seed."""
     splits = TaskFile(config.folder).read().splits
     if not any(splits):
         raise InputError(
@@ -60,7 +60,7 @@ def task_notes(splits: Splits) -> list[str]:
 
 
 def _with_checks(task: Task, commands: tuple[str, ...]) -> Task:
-    """The config's checks hold for every task, whenever it was made."""
+    """Return the task with the config's check commands, which hold whenever it was made."""
     checks = [
         replace(c, commands=commands) if isinstance(c, TestsCheck) else c for c in task.checks
     ]
@@ -170,7 +170,7 @@ def grade(config: Config, task_id: str, patch: Path) -> Document:
 
 
 def workers_of(config: Config) -> int:
-    """Running tests costs only time, so by default it takes every core."""
+    """Return how many workers run tests. That costs only time, so the default follows the cores."""
     if "workers" in config.model_fields_set:
         return config.workers
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
@@ -179,7 +179,10 @@ def workers_of(config: Config) -> int:
 
 @contextmanager
 def thread_pool(workers: int) -> Iterator[Executor]:
-    """One that waits for nothing at its end. Closing the sandboxes ends the work in flight."""
+    """Yield a pool of threads that waits for nothing at its end.
+
+    Closing the sandboxes ends the work in flight.
+    """
     pool = ThreadPoolExecutor(workers)
     try:
         yield pool
@@ -188,7 +191,10 @@ def thread_pool(workers: int) -> Iterator[Executor]:
 
 
 def _sandboxes_by_kind(config: Config, stack: ExitStack) -> Callable[[Environment], Sandboxes]:
-    """Tasks with an image need Docker and the others do not, so a project may need two kinds."""
+    """Return a function that gives the sandboxes that suit an environment.
+
+    Tasks with an image need Docker and the others do not, so a project may need two kinds.
+    """
     started: dict[bool, Sandboxes] = {}
 
     def suited_to(environment: Environment) -> Sandboxes:

@@ -1,1 +1,1 @@
-"""The Session that every spending command opens, and run folders."""
+"""This package holds the Session that every spending command opens, and manages run folders."""

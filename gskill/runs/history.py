@@ -1,4 +1,4 @@
-"""A project's runs: where they are kept, and which test tasks they have scored."""
+"""Keep track of a project's runs: where they are, and which test tasks they have scored."""
 
 import json
 import time
@@ -34,7 +34,10 @@ def new_run_folder(project: Path) -> Path:
 
 
 def check_run_folder(folder: Path, kind: str) -> None:
-    """Before anything is spent. Only a search's own folder may have other files beside it."""
+    """Raise InputError, before anything is spent, if the folder cannot take a run of this kind.
+
+    Only a search's own folder may have other files beside it.
+    """
     if is_run_folder(folder):
         if is_being_written(folder):
             raise in_use(folder)
@@ -56,21 +59,24 @@ def mark_ended(folder: Path) -> None:
 
 
 def is_complete(journal: Journal) -> bool:
-    """Whether the last command came to its end, with no work cut short or lost on the way."""
+    """Return whether the last command came to its end, with no work cut short or lost."""
     since = takewhile(lambda e: not is_a(e, events.CommandEvent), reversed(journal.events))
     lost = any("error" in event or is_a(event, events.HaltEvent) for event in since)
     return is_a(journal.events[-1], events.EndEvent) and not lost
 
 
 def record_look(project: Path, run_id: str, tasks: Sequence[Task]) -> None:
-    """Kept apart from the run's folder, because deleting a run does not make its tasks unseen."""
+    """Record that a run has scored these test tasks.
+
+    The record is outside the run's folder, because deleting a run does not make its tasks unseen.
+    """
     record = {"format": _FORMAT, "tasks": sorted(_identities(tasks))}
     path = state_folder(project) / "looks" / f"{run_id}.json"
     write_atomically(path, json.dumps(record).encode())
 
 
 def earlier_looks(project: Path, tasks: Sequence[Task]) -> int:
-    """How many runs have scored any of these tasks."""
+    """Return how many runs have scored any of these tasks."""
     wanted, looks = _identities(tasks), 0
     for path in (project / ".gskill" / "looks").glob("*.json"):
         with suppress(ValueError, KeyError, TypeError):

@@ -1,4 +1,4 @@
-"""What a command will do, cost and send, worked out with no network, sandbox or key."""
+"""Describe what a command will do, cost and send, with no network, sandbox or key."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -59,7 +59,10 @@ class Plan:
         return list(dict.fromkeys(found))
 
     def obstacles(self, scheduler: str | None) -> list[str]:
-        """A real run stops at the first. Sandboxes are left to fail with their own causes."""
+        """Return whatever would stop the run. A real run stops at the first of these.
+
+        Sandboxes are left to fail with their own causes.
+        """
         found = [*self.problems, *(text for model in self.models for text in obstacles(model))]
         found += agent_obstacles(self.agent) if self.agent and self.models else []
         found += [
@@ -95,7 +98,10 @@ class Plan:
 
 
 def cost_of(calls: Iterable[tuple[ModelSettings, Usage, float]]) -> float | None:
-    """Each is a model, what it uses, and how many times. None if one has no known price."""
+    """Return the cost of the calls in dollars, or None if a model has no known price.
+
+    Each entry is a model, the usage of one call, and the number of calls.
+    """
     total = 0.0
     for model, usage, times in (call for call in calls if call[2]):
         if (prices := prices_of(model)) is None:

@@ -1,4 +1,4 @@
-"""From a config to a repository that is ready to run."""
+"""Turn a config into a repository that is ready to run."""
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -15,7 +15,10 @@ from gskill.sandbox.select import choose_sandboxes
 
 @contextmanager
 def open_project(config: Config, progress: Progress, *, build: bool = True) -> Iterator[Project]:
-    """The working tree as it is now. Its environment is built if need be, unless not `build`."""
+    """Yield the project, with its working tree as it is now.
+
+    Its environment is built if need be, unless `build` is false.
+    """
     repository = Repository.at(config.folder, config.repository)
     project = repository.prepare(config.sandbox, progress, build=build)
     with closing(project.sandboxes):
@@ -25,7 +28,7 @@ def open_project(config: Config, progress: Progress, *, build: bool = True) -> I
 def sandboxes_for(
     config: Config, environment: Environment, *, needs_isolation: bool = False
 ) -> BaseSandboxes:
-    """For tasks that pin their environment. Close it afterwards."""
+    """Return sandboxes for tasks that pin their environment. The caller must close them."""
     kind, needs = config.sandbox, "docker" if environment.image else "bubblewrap or process"
     if kind == "auto" and environment.image:
         kind = "docker"  # anywhere else its dependencies are missing, and every test would fail

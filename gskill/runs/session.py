@@ -1,4 +1,4 @@
-"""What every command that spends opens, once: models, sandboxes, workers, journals, the budget."""
+"""Open what a spending command needs, once: models, sandboxes, workers, journals and budget."""
 
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -51,7 +51,7 @@ class Spent:
 
 
 def new_run() -> dict[str, Any]:
-    """What every run's first event says of it."""
+    """Return the fields that every run's first event has: a new id, and gskill's version."""
     return {"id": uuid.uuid4().hex, "gskill": version("gskill")}
 
 
@@ -89,7 +89,10 @@ class Session(ExitStack):
         agent: AgentSettings | None = None,
         time_limit: float | None = None,
     ) -> Model:
-        """`agent` is the one that will use it. With none, it is asked for JSON."""
+        """Return the model with these settings, and open it if it is not open yet.
+
+        `agent` is the agent that will use it. With no agent, the model will be asked for JSON.
+        """
         if not settings.builtin:
             request = first_request(agent, settings) if agent else WITH_SCHEMA
             self._untried.append((settings, replace(request, time_limit=time_limit)))
@@ -98,7 +101,10 @@ class Session(ExitStack):
         return self._models[settings]
 
     def try_models(self, meter: Meter) -> None:
-        """Before the first rollout that is paid for, since a reflector's turn comes much later."""
+        """Send a trial request to each model that has not had it yet.
+
+        This comes before the first paid rollout, since a reflector's turn comes much later.
+        """
         while self._untried:
             if (trial := self._untried.pop(0)) not in self._tried:
                 self._tried.append(trial)
@@ -107,7 +113,10 @@ class Session(ExitStack):
                     self.progress.say(remark)
 
     def sandboxes(self, environment: Environment | None, isolation: bool = False) -> Sandboxes:
-        """With no environment no sandbox is ever opened, so nothing need be installed."""
+        """Return the sandboxes for an environment, and reuse them on later calls.
+
+        With no environment no sandbox is ever opened, so nothing need be installed.
+        """
         if environment is None:
             return ProcessSandboxes()
         if (key := repr((environment, isolation))) not in self._sandboxes:
@@ -122,7 +131,10 @@ class Session(ExitStack):
             sandboxes.close()
 
     def scorings(self, recipe: Recipe, for_workers: Recipe | None = None) -> Sequence[Scoring]:
-        """On a cluster, as many rollouts run at once as it has threads, unless `workers` is set."""
+        """Return the scorings that the recipe makes, and connect to the cluster if there is one.
+
+        On a cluster, as many rollouts run at once as it has threads, unless `workers` is set.
+        """
         if self._scheduler is None:
             return recipe(self)
         from gskill.engine.cluster.driver import open_cluster
@@ -144,9 +156,10 @@ class Session(ExitStack):
         retries_errors: bool = True,
         **about: Any,
     ) -> Iterator[Journal]:
-        """One that was used before answers for nothing what it was asked before.
+        """Open the run's journal. One that was used before answers repeated requests at no cost.
 
-        A search writes its own first event. What a `shared` one holds already is not this run's.
+        A search writes its own first event. What a `shared` journal holds already is not this
+        run's.
         """
         with open_journal(folder or self.folder) as journal:
             if kind != SEARCH:
@@ -166,7 +179,7 @@ class Session(ExitStack):
                 self.cost_is_known &= journal.usage.cost is not None
 
     def left(self, config: Config) -> Config:
-        """With the budget that the stages so far have left."""
+        """Return the config with the budget that the stages so far have left."""
         spent = dict(zip(_CAPS, astuple(self.spent), strict=True))
         caps = {cap: getattr(config.budget, cap) for cap in spent}
         left = {cap: most - spent[cap] for cap, most in caps.items() if most is not None}
@@ -175,7 +188,7 @@ class Session(ExitStack):
         return config.model_copy(update={"budget": config.budget.model_copy(update=left)})
 
     def meter(self, journal: Journal) -> BudgetMeter:
-        """For the open journal. Its caps count all that the run has spent."""
+        """Return a meter for the open journal. Its caps count all that the run has spent."""
         caps, elsewhere = self.config.budget, self.spent.plus(self._before, -1)
         dollars = caps.max_cost and caps.max_cost - elsewhere.dollars
         seconds = caps.max_time and caps.max_time - elsewhere.seconds
@@ -193,7 +206,7 @@ class Session(ExitStack):
 
 @contextmanager
 def _on_a_worker(config: Config, recipe: Recipe) -> Iterator[tuple[Sequence[Scoring], str]]:
-    """A worker finds its keys as gskill does anywhere."""
+    """Set up the scorings on a cluster's worker, which finds its keys as gskill does anywhere."""
     load_dotenv(Path.cwd())
     for obstacle in agent_obstacles(config.agent):
         raise InputError(obstacle)

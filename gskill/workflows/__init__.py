@@ -1,1 +1,1 @@
-"""Commands that join several features, which may not import each other."""
+"""This package holds commands that join features, since features may not import each other."""

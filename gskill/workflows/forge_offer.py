@@ -1,4 +1,4 @@
-"""The suite that `eval` would forge for a skill that has none."""
+"""Plan the suite that `eval` would forge for a skill that has none."""
 
 from gskill.config.models import NoModel, key_obstacles
 from gskill.config.variables import SetupVariables
@@ -12,7 +12,7 @@ from gskill.forge.request import DEFAULT_CASES, ForgeRequest
 def forging_for(
     request: EvalRequest, variables: SetupVariables, cases: int | None, errors: int | None
 ) -> ForgeRequest | None:
-    """None if the evaluation has cases already."""
+    """Return the request to forge a suite, or None if there are cases already or no model."""
     try:
         make_plan(request, variables)
     except NoModel:

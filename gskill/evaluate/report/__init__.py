@@ -1,1 +1,1 @@
-"""What is said about an evaluation, worked out from its journal alone."""
+"""This package reports on an evaluation, from its journal alone."""

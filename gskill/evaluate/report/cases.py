@@ -1,4 +1,4 @@
-"""An evaluation's cases on its page: each one's checks and answers, and the grid of attempts."""
+"""Show an evaluation's cases on its page: their checks and answers, and the grid of attempts."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from statistics import fmean

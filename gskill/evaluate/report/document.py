@@ -1,4 +1,4 @@
-"""An evaluation's results as JSON."""
+"""Render an evaluation's results as JSON."""
 
 from collections import Counter
 from dataclasses import asdict

@@ -1,4 +1,4 @@
-"""An evaluation's results as JUnit XML: a test case for each case."""
+"""Render an evaluation's results as JUnit XML, with a test case for each case."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -30,7 +30,7 @@ def document(suites: Iterable[Element]) -> str:
 
 
 def suite_of(results: EvalResults, name: str) -> Element:
-    """With --require, the verdict is one more test."""
+    """Return the results as a JUnit test suite. With --require, the verdict is one more test."""
     suite = Element("testsuite", name=name)
     for case in results.cases:
         _add_case(suite, results, case)

@@ -1,4 +1,4 @@
-"""The report of `gskill eval`. One Page is behind its HTML, its Markdown and its terminal text."""
+"""Build the report of `gskill eval`. One Page gives its HTML, Markdown and terminal text."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -147,7 +147,7 @@ class EvaluationReport(RunReport):
 
     @property
     def lacks_results(self) -> bool:
-        """Whether running the same suite again could supply a result that is missing."""
+        """Return whether running the same suite again could supply a result that is missing."""
         results = self.results
         if results.cut_short or not self._finished:
             return True

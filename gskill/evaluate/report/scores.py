@@ -1,4 +1,7 @@
-"""An evaluation's figures. Every case weighs the same, however many runs and checks it has."""
+"""Compute an evaluation's figures.
+
+Every case weighs the same, however many runs and checks it has.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -33,7 +36,7 @@ _DROP = 0.5
 
 @dataclass(frozen=True)
 class Spread:
-    """Across cases."""
+    """Holds the mean and the spread of a figure across cases."""
 
     mean: float
     stddev: float
@@ -61,7 +64,7 @@ class ArmScores:
 
 @dataclass(frozen=True)
 class TriggerCounts:
-    """Counts of prompts. A prompt triggers if enough of its runs load the skill."""
+    """Counts prompts by outcome. A prompt triggers if enough of its runs load the skill."""
 
     caught: int
     missed: int
@@ -81,7 +84,7 @@ class TriggerCounts:
 
 
 class EvalScores:
-    """Of some parts with one model, with the skill and in the baseline arm."""
+    """Holds the scores of some parts with one model, with the skill and in the baseline arm."""
 
     def __init__(self, parts: Sequence[LayerResult], baseline: str | None) -> None:
         self.parts = [part for part in parts if part.trials]
@@ -98,17 +101,17 @@ class EvalScores:
 
     @cached_property
     def whole(self) -> WholeComparison:
-        """The figures on the pairs that have costs too, as an audit or a search would give them."""
+        """Compare the pairs that have costs too, as an audit or a search would."""
         return WholeComparison(self.pairs(with_cost=True))
 
     @cached_property
     def across_cases(self) -> ScoreComparison | None:
-        """The comparison with each case counted once, which speaks of other cases like them."""
+        """Return the comparison with each case counted once, which speaks of similar cases."""
         return compare_scores(averaged_by_task(self.pairs()))
 
     @cached_property
     def unit(self) -> Unit:
-        """What costs are compared in. Tokens stand in where a run has no price."""
+        """Return the unit that costs are compared in: dollars, or tokens if a run has no price."""
         costs = [trial.usage.cost for part in self.parts for trial in part.trials if trial.ran]
         return "dollars" if all(costs) else "tokens"
 
@@ -197,7 +200,7 @@ def triggers_of(parts: Sequence[LayerResult]) -> TriggerCounts | None:
 
 
 def dropped(results: EvalResults, model: str | None = None) -> list[str]:
-    """The ids of the cases that do worse than with the older skill or in the earlier run."""
+    """Return the ids of the cases that do worse than with the older skill or in the earlier run."""
     models = results.models if model is None else [model]
     ids = [
         part.id
@@ -230,7 +233,10 @@ def fixed(results: EvalResults) -> list[str]:
 
 
 def unread_references(results: EvalResults, model: str) -> list[str] | None:
-    """None where the agent opens no files: it was handed them all."""
+    """Return the skill's reference files that no run read.
+
+    The result is None if nothing ran, or if the agent opens no files and was handed them all.
+    """
     trials = [t for part in results.parts("prompt", model) for t in part.arm(WITH_SKILL) if t.ran]
     if not trials or not results.plan["opens_files"]:
         return None
@@ -239,7 +245,7 @@ def unread_references(results: EvalResults, model: str) -> list[str] | None:
 
 
 def preferences(results: EvalResults, model: str) -> dict[str, int] | None:
-    """Cases won, tied and lost in the blind comparison, by the mean of their runs."""
+    """Count cases won, tied and lost in the blind comparison, by the mean of their runs."""
     votes: dict[str, list[float]] = {}
     for event in results.of_kind(events.PreferenceEvent):
         if event["model"] == model:

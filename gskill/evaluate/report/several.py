@@ -1,4 +1,4 @@
-"""The report of `gskill eval` on several skills. Each has its own run below the folder."""
+"""Build the report of `gskill eval` on several skills. Each has its own run below the folder."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -48,7 +48,7 @@ def listed_in(folder: Path) -> Event | None:
 
 @dataclass(frozen=True)
 class _Outcome:
-    """What became of one of the skills."""
+    """Holds what became of one of the skills."""
 
     listing: Event
     folder: Path
@@ -81,7 +81,7 @@ class _Outcome:
 
     @property
     def lacks_results(self) -> bool:
-        """Whether running the same command again could supply a result that is missing."""
+        """Return whether running the same command again could supply a result that is missing."""
         if self.results:
             return EvaluationReport(self.folder, self.results).lacks_results
         return self.code == 3
@@ -128,7 +128,10 @@ class SkillsReport(RunReport):
 
     @property
     def exit_code(self) -> int:
-        """A failure outranks a fault in a suite, which outranks results that are lacking."""
+        """Return the exit code for all the skills together.
+
+        A failure outranks a fault in a suite, which outranks results that are lacking.
+        """
         return min((skill.code for skill in self._skills if skill.code), default=0)
 
     def as_json(self) -> dict[str, Any]:

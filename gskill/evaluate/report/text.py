@@ -1,4 +1,4 @@
-"""The sentences and tables that tell an evaluation's results. page.py puts them on its page."""
+"""Write the sentences and tables of an evaluation's results. page.py puts them on its page."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator

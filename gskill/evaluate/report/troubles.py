@@ -1,4 +1,4 @@
-"""The checks that did not pass, and how to mend those that no further run could grade."""
+"""List the checks that did not pass, and how to mend those that no further run could grade."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -29,7 +29,7 @@ _ANY_CURE = "Correct the check in the suite, or take it out."
 
 @dataclass(frozen=True)
 class Trouble:
-    """A check that failed or has no grade."""
+    """Describes a check that failed or has no grade."""
 
     place: str  # the case, and the model where there are several
     status: str

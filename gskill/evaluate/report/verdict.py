@@ -1,4 +1,4 @@
-"""What an evaluation comes to: ship, iterate or delete, and what to work on."""
+"""Decide what an evaluation comes to: ship, iterate or delete, and what to work on."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -110,7 +110,7 @@ def verdict_by_rates(
 
 
 def _never_loaded(results: EvalResults, model: str) -> tuple[int, int]:
-    """In how many runs, and of how many, the agent was offered the skill and passed it by."""
+    """Return how many runs were offered the skill and did not load it, and how many there were."""
     trials = [trial for part in results.parts("prompt", model) for trial in part.arm(WITH_SKILL)]
     return sum(trial.skill_loaded is False for trial in trials), len(trials)
 
@@ -120,7 +120,7 @@ def _gain(comparison: ScoreComparison) -> float:
 
 
 def overall(verdicts: Sequence[EvalVerdict]) -> str | None:
-    """Where models disagree there is more to do."""
+    """Return one verdict for all models: `iterate` if they disagree, and None if one has none."""
     words = {verdict.word for verdict in verdicts}
     return None if None in words else words.pop() if len(words) == 1 else "iterate"
 
@@ -130,7 +130,7 @@ def verdict_of(results: EvalResults) -> str | None:
 
 
 def unmet_requirement(results: EvalResults) -> str:
-    """Empty unless --require asks for another verdict."""
+    """Return a message if --require asks for another verdict, or else ""."""
     required, word = results.plan["request"].get("require"), verdict_of(results)
     if required in (None, word):
         return ""
@@ -140,7 +140,7 @@ def unmet_requirement(results: EvalResults) -> str:
 
 
 def price(scores: EvalScores) -> str:
-    """What the skill costs, beside what it buys."""
+    """Describe what the skill costs, beside what it buys."""
     if scores.comparison is None or scores.baseline is None:
         return ""
     ours, theirs = scores.arms[WITH_SKILL], scores.arms[scores.baseline]
@@ -157,7 +157,7 @@ def price(scores: EvalScores) -> str:
 
 
 def suggestions(results: EvalResults) -> list[str]:
-    """What follows from the figures. A model's own suggestions are kept apart."""
+    """Return the suggestions that follow from the figures. A model's own are kept apart."""
     found = [*_on_scripts_and_triggers(results)]
     if not results.plan["transfer"]:
         found += _on_checks(results)
@@ -214,7 +214,10 @@ def _on_checks(results: EvalResults) -> Iterator[str]:
 
 
 def _lacking(part: LayerResult) -> str:
-    """What the environment lacked in a run that failed, which is no fault of the skill's."""
+    """Return the program that the environment lacked in a failed run, or "".
+
+    Such a failure is no fault of the skill's.
+    """
     failed = (trial for trial in part.arm(WITH_SKILL) if trial.status == "fail")
     said = (text for t in failed for text in (*(c.evidence for c in t.checks), t.transcript))
     return next(filter(None, map(missing_program, said)), "")
@@ -231,7 +234,10 @@ def model_suggestions(results: EvalResults) -> list[str]:
 
 
 def exit_code(results: EvalResults) -> int:
-    """1 where the answer is no, 3 where part of it is lacking, 2 where the suite is at fault."""
+    """Return the evaluation's exit code.
+
+    It is 1 if the answer is no, 2 if the suite is at fault, and 3 if results are lacking.
+    """
     parts = results.parts()
     if results.baseline == OLD_SKILL:
         new = any(part.status == "fail" and not part.arm(OLD_SKILL) for part in parts)

@@ -1,4 +1,4 @@
-"""The folder of results that agentskills.io and Anthropic's skill-creator describe.
+"""Write the folder of results that agentskills.io and Anthropic's skill-creator describe.
 
 The two differ in small ways. Each file here has what both look for.
 """
@@ -20,7 +20,7 @@ _MEASURES = {"pass_rate": 4, "time_seconds": 2, "tokens": 1}  # and their decima
 
 
 def folder_names(prefix: str, names: Sequence[str]) -> dict[str, str]:
-    """A safe name for each, distinct even where letter case is ignored."""
+    """Return a safe folder name for each name, distinct even where letter case is ignored."""
     chosen: dict[str, str] = {}
     taken: set[str] = set()
     for name in names:
@@ -35,7 +35,10 @@ def folder_names(prefix: str, names: Sequence[str]) -> dict[str, str]:
 
 
 def workspace_files(results: EvalResults) -> dict[str, File]:
-    """Prompts are what the two arms share, so scripts stand in only where no prompt was run."""
+    """Return the files of the results folder, by path.
+
+    Prompts are what the two arms share, so scripts stand in only where no prompt was run.
+    """
     models = [m for m in results.models if any(p.trials for p in results.parts("prompt", m))]
     if not models:
         return dict(_files(results, NO_MODEL, results.parts("script")))
@@ -74,7 +77,10 @@ def _files(
 
 
 def _grading(part: LayerResult, trial: CaseRun) -> dict[str, Any] | None:
-    """Readers take anything but a pass for a failure, so ungraded checks are listed apart."""
+    """Return the grading of one run, or None if no check was graded.
+
+    Readers take anything but a pass for a failure, so ungraded checks are listed apart.
+    """
     graded, ungraded = [], []
     for check, result in zip(part.checks, trial.checks, strict=True):
         row = {"text": check["wording"], "evidence": result.evidence, "group": check["group"]}

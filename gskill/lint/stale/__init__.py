@@ -1,1 +1,1 @@
-"""What a page names that its repository no longer has."""
+"""This package finds what a page names that its repository no longer has."""

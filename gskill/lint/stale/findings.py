@@ -1,4 +1,4 @@
-"""Every check of pages against their repository."""
+"""Run every check of pages against their repository."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -18,7 +18,10 @@ from gskill.skills.references import is_markdown
 def stale_findings(
     repository: Repository, pages: Mapping[str, str], with_links: bool = True
 ) -> Iterator[Finding]:
-    """`pages` are texts by their paths in the repository."""
+    """Yield a finding for each thing that the pages name and the repository lacks.
+
+    `pages` maps each page's path in the repository to its text.
+    """
     targets = Targets(repository)
     symbols: list[tuple[str, Mention]] = []
     for page, text in pages.items():
@@ -43,7 +46,10 @@ def stale_findings(
 
 
 def evolved_skill_findings(repository: Repository, folder: Path, skill: Skill) -> list[Finding]:
-    """Paths in them start at `folder`. Other rules check a skill's links."""
+    """Return the findings for what a skill names and its repository lacks.
+
+    Their paths are relative to `folder`. Other rules check a skill's links.
+    """
     prefix = folder.resolve().relative_to(repository.root)
     own = {str(prefix / p): p for p in skill.files if is_markdown(p) and not SAMPLE_PAGE.search(p)}
     pages = {page: skill.files[path].text for page, path in own.items()}

@@ -1,4 +1,4 @@
-"""Whether a path that a page names is gone."""
+"""Check whether a path that a page names is gone."""
 
 import posixpath
 import re
@@ -24,7 +24,10 @@ _SUFFIXES = (".ts", ".tsx", ".js", ".jsx", ".py", ".rs", ".go", ".vue", ".md")
 
 
 def missing_path(mention: Mention, bases: Sequence[str], page: str, repository: Repository) -> str:
-    """What to say of it, or nothing. It may start at any of the folders `bases`."""
+    """Return the message for a path that is missing, or "" if there is nothing to report.
+
+    The path may be relative to any of the folders in `bases`.
+    """
     written = mention.text.lstrip("/")
     places = [posixpath.normpath(posixpath.join(base, written)) for base in bases]
     places = [place for place in places if not place.startswith("..")]
@@ -69,7 +72,10 @@ def _holds(paths: PathSet, tail: str, places: Sequence[str]) -> bool:
 
 
 def _is_expected(mention: Mention, places: Sequence[str], repository: Repository) -> bool:
-    """With no word from history, only a link to a file, or a file in a folder that is there."""
+    """Return whether a path should exist, when git's history says nothing of it.
+
+    Only a link to a file counts, or a file in a folder that exists.
+    """
     if not _FILE.search(mention.text) or _PLACEHOLDER.search(mention.text):
         return False
     if mention.form == "block" and not _SCRIPT.search(mention.text):

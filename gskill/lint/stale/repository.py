@@ -1,4 +1,4 @@
-"""A repository's files as they are on disk, and as git remembers them."""
+"""Read a repository's files as they are on disk, and as git remembers them."""
 
 import os
 import posixpath
@@ -23,7 +23,7 @@ _BLAMED = re.compile(r"^([0-9a-f]{40,64}) \d+ (\d+)", re.MULTILINE)
 
 
 class PathSet:
-    """Files and their folders, which pages often name by their last parts only."""
+    """Holds files and their folders, which pages often name by their last parts only."""
 
     def __init__(self, files: Iterable[str]) -> None:
         self.files = frozenset(files)
@@ -66,7 +66,10 @@ class Repository:
         return os.path.lexists(self.root / path)
 
     def is_ignored(self, path: str) -> bool:
-        """As a file or as a folder. Only its own rules count, so that all machines agree."""
+        """Return whether the path is ignored, as a file or as a folder.
+
+        Only the repository's own rules count, so that all machines agree.
+        """
         parts = path.split("/")
         specs = (
             (self._ignores("/".join(parts[:n])), "/".join(parts[n:])) for n in range(len(parts))
@@ -78,7 +81,7 @@ class Repository:
         return any(path.startswith(f"{folder}/") for folder in folders)
 
     def written_at(self, page: str, line: int) -> str:
-        """The commit that wrote a line. For one not yet committed, the last commit."""
+        """Return the commit that wrote a line, or HEAD if the line is not yet committed."""
         return self._blame(page).get(line, "HEAD")
 
     def words_in_code(self, words: Collection[str]) -> set[str]:
@@ -101,7 +104,7 @@ class Repository:
         return PathSet(self._paths("ls-tree", "-r", "--name-only", commit))
 
     def _text(self, path: str) -> str:
-        """Empty for what cannot be read."""
+        """Return a file's text, or "" if it cannot be read."""
         file = self.root / path
         try:
             return text_or_nothing(read_bytes(file, _MAX_FILE_BYTES)) if file.is_file() else ""
@@ -127,7 +130,10 @@ class Repository:
         return list(filter(_is_own, self._git(command, "-z", *arguments).split("\0")))
 
     def _git(self, *arguments: str, given: bytes = b"") -> str:
-        """Empty outside git. Lint uses no network, so a partial clone must fetch nothing."""
+        """Run git and return its output, or "" if it fails, as it does outside a repository.
+
+        Lint uses no network, so a partial clone must fetch nothing.
+        """
         try:
             return os.fsdecode(git(self.root, *arguments, given=given, GIT_ALLOW_PROTOCOL=""))
         except InputError:
@@ -135,7 +141,10 @@ class Repository:
 
 
 def git_root(folder: Path) -> Path | None:
-    """None too for a folder that git ignores, which is no part of the repository around it."""
+    """Return the root of the git repository that holds the folder, or None.
+
+    A folder that git ignores is not part of the repository around it.
+    """
     top = ask_git(folder, "rev-parse", "--show-toplevel").removesuffix("\n")
     is_apart = top and Path(top) != folder.resolve() and ask_git(folder, "check-ignore", ".")
     return Path(top) if top and not is_apart else None
@@ -150,7 +159,7 @@ def _name(path: str) -> str:
 
 
 def _is_pattern(line: str) -> bool:
-    """Git passes over a line that is none."""
+    """Return whether a line of .gitignore is a valid pattern. Git skips one that is not."""
     try:
         GitIgnoreSpec.from_lines([line])
     except (ValueError, re.error):

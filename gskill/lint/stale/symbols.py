@@ -1,4 +1,4 @@
-"""Symbols that the repository defined when a line was written, and that no code has any more."""
+"""Find symbols that the repository defined when a line was written, and that are now gone."""
 
 import re
 from collections import defaultdict
@@ -17,7 +17,10 @@ _LONGEST_LINE = 500  # longer ones are minified dependencies
 def gone_symbols(
     mentions: Sequence[tuple[str, Mention]], repository: Repository
 ) -> Iterator[tuple[str, Mention]]:
-    """Each mention comes with its page. A dependency's names were never defined here."""
+    """Yield each mention of a symbol that the repository once defined and no longer has.
+
+    Each mention comes with its page. A dependency's names were never defined here, so they pass.
+    """
     mentions = [(page, mention) for page, mention in mentions if not mention.is_example]
     present = repository.words_in_code({mention.text for _, mention in mentions})
     present |= {word for path in repository.now.files for word in re.findall(r"\w+", path)}

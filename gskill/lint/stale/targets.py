@@ -22,7 +22,10 @@ _VARIABLE = re.compile(r"\$[({][^)}]*[)}]+|%")
 
 
 def _make_defines(text: str, name: str) -> bool:
-    """A target that is worked out, as `test-%` and `$(TOOLS)` are, may be any that fits."""
+    """Return whether a Makefile defines the target.
+
+    A computed target, such as `test-%` or `$(TOOLS)`, stands for any name that fits it.
+    """
     targets = [t for rule in _RULE.findall(text) for t in _VARIABLE.sub("%", rule).split()]
     targets += " ".join(re.findall(r"^\.PHONY *:(.*)", text, re.MULTILINE)).split()
     return any(re.fullmatch(".*".join(map(re.escape, t.split("%"))), name) for t in targets)
@@ -41,7 +44,10 @@ def _just_defines(text: str, name: str) -> bool:
 
 
 def _has_words(text: str, name: str) -> bool:
-    """These files compute their names, from factors, includes or functions."""
+    """Return whether the text has each word of a target's name.
+
+    This is for files that compute their names, from factors, includes or functions.
+    """
     words = set(re.findall(r"[^\W_]+", text))
     return all(w in words or re.fullmatch(r"(py)*\d*|ALL", w) for w in re.findall(r"[^\W_]+", name))
 
@@ -112,14 +118,17 @@ _PROGRAMS = re.compile(r"\b(make|p?npm|yarn|bun|deno|composer|just|task|nox|tox)
 
 
 class Targets:
-    """One counts wherever in the repository it is defined, since pages seldom say where to run."""
+    """Checks that the targets which a page's commands run are defined.
+
+    A target counts wherever in the repository it is defined, since pages seldom say where to run.
+    """
 
     def __init__(self, repository: Repository) -> None:
         self._repository = repository
         self._manifests = cache(self._manifests_of)
 
     def missing_in(self, page: str) -> Iterator[tuple[int, str, str]]:
-        """The line, the command, and what to say of it."""
+        """Yield the line, the command and a message, for each command that cannot run."""
         for passage in passages(page, lambda text: bool(_PROGRAMS.search(text))):
             for command in self._commands(passage):
                 for runner in _RUNNERS:
@@ -151,7 +160,7 @@ class Targets:
         return f"{where} {runner.noun} {name}. Correct the command, or drop it."
 
     def _is_open(self, runner: _Runner, text: str) -> bool:
-        """Whether it takes in a file that is not read here, and so may define anything."""
+        """Return whether the file includes one that is not read here, and may define anything."""
         included = re.findall(runner.include, text, re.MULTILINE) if runner.include else []
         read = {posixpath.basename(path) for path in self._manifests(runner)}
         names = map(posixpath.basename, " ".join(included).split())
