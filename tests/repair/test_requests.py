@@ -48,7 +48,7 @@ def model(request=REQUEST, nodes=("crates", "worded"), **replies):
 
 
 def faulty(prompt):
-    node = prompt.partition("bound to:")[2].partition("</node>")[0]
+    node = prompt.partition("[[ ## code ## ]]")[2].partition("</node>")[0]
     return judged("repair" if "=21" in node or "== 1" in node else "satisfied")
 
 
