@@ -193,7 +193,7 @@ def _prospect(
 def _describe_prospect(prospect: Prospect) -> str:
     """Return the line of the plan that says what the budget can try and prove."""
     gain = prospect.smallest_gain
-    proves = "no gain"
+    proves = "nothing, however large the gain"
     if prospect.objective == "score":
         tries = count(prospect.edits, "edit")
         if gain:

@@ -49,6 +49,19 @@ def _is_each_attempt_made_once(run):
     return len(set(made)) == len(made)
 
 
+def test_the_audit_opens_and_reports():
+    status = gskill("status", "audit", "--json").json
+    assert (status["finished"], status["rollouts"]) == (True, 24)
+    assert [(part["line"], part["verdict"]) for part in status["parts"]] == [
+        (3, "helps"),
+        (4, "hurts"),
+        (5, "unclear"),
+    ]
+    assert gskill("report", "audit").code == 0
+    page = text_of(Path("audit/report.html").read_text(encoding="utf-8"))
+    assert "Read all of the source" in page
+
+
 def test_the_evaluation_opens_and_reports():
     status = gskill("status", "eval", "--json").json
     assert status["summary"]["pass"] == 1

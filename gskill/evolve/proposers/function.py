@@ -27,5 +27,7 @@ class FunctionProposer:
         evidence.rejected = brief.rejected
         reply = self.function(skill, evidence)
         if not isinstance(reply, str):
-            raise InputError(f'propose must return text, "<EDITS>...</EDITS>", not {reply!r:.60}.')
+            raise InputError(
+                f"propose must return text, such as json.dumps(edits), and not {reply!r:.60}."
+            )
         return reply
