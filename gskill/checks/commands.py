@@ -21,6 +21,14 @@ DEFAULT_SECONDS = 120.0
 _PLACEHOLDER = re.compile(r"\$?\{(SKILL_DIR|TESTRES_DIR|REGRESSION_DIR|WORK_DIR)\}")
 _IN_FOLDER = 'cd "$0" && exec "$(command -v bash || echo sh)" "$1"'
 _SHOWN = 2000
+# This is how the check's own shell, or an interpreter, says that it found nothing to run.
+_NEVER_STARTED = re.compile(
+    r"^\S*check\.sh: (line )?\d+: .*: (command not found|not found|No such file or directory)$"
+    r"|^\S*python[\d.]*: can't open file "
+    r"|^(ba)?sh: (\d+: cannot open |\S+: No such file or directory$)"
+    r"|^  code: 'MODULE_NOT_FOUND',\n  requireStack: \[\]",
+    re.MULTILINE,
+)
 
 
 @dataclass(frozen=True)
@@ -74,12 +82,24 @@ def check_command(check: CommandCheck, stage: CheckSetup) -> CheckResult:
     wanted = check.exit_code if check.match or check.exit_code is not None else 0
     if wanted is not None and ran.exit_code != wanted:
         return decided(False, f"{ending}, not {wanted}. {printed}")
+    if _has_not_started(check, output):
+        return decided(False, f"{ending}, but a program or a file was not found. {printed}")
     if check.match is None:
         return decided(True, f"{ending}. {printed}")
     result = matched(check.match, output, f"{ending}, and its output")
     # A traceback's cause is at its end, which the evidence may not reach.
     lacking = missing_program(output) if result.status == "fail" else ""
     return decided(False, f"{result.evidence} It said: {lacking}") if lacking else result
+
+
+def _has_not_started(check: CommandCheck, output: str) -> bool:
+    """Return whether the command found nothing to run.
+
+    Its error could match the expected text, and a pipe or a `!` would hide its exit code.
+    """
+    expects_a_failure = bool(check.exit_code)
+    has_a_fallback = "||" in check.command
+    return not expects_a_failure and not has_a_fallback and bool(_NEVER_STARTED.search(output))
 
 
 def check_pytest(check: PytestCheck, stage: CheckSetup) -> CheckResult:

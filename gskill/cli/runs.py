@@ -52,6 +52,8 @@ def export(
         where = written and str(written.absolute())
         lines = [f"Not changed, since it is now marked keep: {rule}" for rule in left_alone]
         lines.append(_patched(written, in_place))
+        if not summary.finish:
+            lines.append("The run is unfinished: the change passed the gate, but has no verdict.")
         show({"path": where, "review": [], "left_alone": left_alone}, "\n".join(lines), as_json)
         return
     if in_place:

@@ -14,7 +14,7 @@ from dotenv import dotenv_values
 from pydantic import ValidationError
 
 from gskill.core.errors import InputError
-from gskill.disk.files import read_any_text, rewrite_document
+from gskill.disk.files import read_any_text, require_writable, rewrite_document
 from gskill.llm.settings import ModelSettings
 
 MODEL, BASE_URL, KEY = "SR_LLM_MODEL", "SR_LLM_BASE_URL", "SR_LLM_API_KEY"
@@ -43,6 +43,10 @@ def save(chosen: Mapping[str, str]) -> Path:
     }
     values = {_FORMAT_NAME: _FORMAT, **kept, **chosen}
     lines = [f"{n}={json.dumps(v, ensure_ascii=False)}\n" for n, v in values.items() if v]
+    # The file holds a key, so only its owner may read it, be it new or old.
+    require_writable(path)
+    if path.exists():
+        path.chmod(0o600)
     umask = os.umask(0o077)
     try:
         rewrite_document(path, "".join(lines))

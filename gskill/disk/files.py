@@ -29,6 +29,24 @@ def write_atomically(path: Path, data: bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
+def replace_content(path: Path, data: bytes) -> None:
+    """Write a user's file, and keep its mode, its owner and every link to it."""
+    target = path.resolve()
+    if not target.exists():
+        write_atomically(target, data)
+        return
+    before = target.stat()
+    is_ours = (before.st_uid, before.st_gid) == (os.geteuid(), os.getegid())
+    if is_ours and before.st_nlink == 1:
+        write_atomically(target, data)
+        target.chmod(before.st_mode)
+        return
+    # A new file would have another owner, and hard links would keep the old content.
+    with target.open("r+b") as file:
+        file.write(data)
+        file.truncate()
+
+
 def require_writable(path: Path) -> None:
     """Refuse a user's read-only file, which an atomic write would replace without noticing."""
     if not path.exists():
@@ -43,7 +61,7 @@ def rewrite_document(path: Path, text: str) -> None:
     require_writable(path)
     if path.is_file():
         decode_unicode(path.read_bytes(), str(path))
-    write_atomically(path, text.encode())
+    replace_content(path, text.encode())
 
 
 def read_document(path: Path, max_bytes: int) -> str:

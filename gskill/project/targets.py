@@ -101,7 +101,12 @@ def target_notes(target: Target) -> list[str]:
 def check_export(root: Path, changes: Changes) -> None:
     """Refuse changes that would switch another file of the repository off or on, as it is now."""
     pages = _pages(root, RepositorySettings(), list(changes))
-    for effect in side_effects(pages, changes):
+    # A change to a link is written to the file that it leads to.
+    top = root.resolve()
+    written = {
+        (top / path).resolve().relative_to(top).as_posix(): file for path, file in changes.items()
+    }
+    for effect in side_effects(pages, written):
         raise InputError(f"The change cannot be exported. {effect}")
 
 

@@ -8,7 +8,7 @@ from gskill.core.proposal import Edit, Proposal
 from gskill.core.skill import Skill
 from gskill.core.text import decode
 from gskill.core.tree import Changes, File, Tree
-from gskill.disk.files import read_bytes, require_writable, write_atomically
+from gskill.disk.files import read_bytes, replace_content, require_writable
 from gskill.skills.edits import apply_edits
 from gskill.skills.rule_merge import Clash, merge_rules
 
@@ -53,11 +53,7 @@ def write_files(root: Path, changes: Changes) -> None:
         require_writable(root / path)
     for path, file in changes.items():
         assert file, "No edit deletes an instructions file."
-        target = (root / path).resolve()
-        mode = target.stat().st_mode if target.exists() else None
-        write_atomically(target, file.data)
-        if mode:
-            target.chmod(mode)
+        replace_content(root / path, file.data)
 
 
 def _files_now(root: Path, start: Skill, best: Skill) -> Tree:

@@ -10,13 +10,14 @@ from gskill.core.cases import (
     PytestCheck,
     RubricCheck,
     SkillLoadedCheck,
+    TextPattern,
     UnknownCheck,
 )
 from gskill.core.text import one_line
 from gskill.suites.check_types import CheckType, read_search_type
 from gskill.suites.inputs import CaseInputs
 from gskill.suites.notes import SuiteNotes
-from gskill.suites.observations import PATH, SearchAssertion
+from gskill.suites.observations import PATH, SearchAssertion, asks
 from gskill.suites.records import (
     LocatedMapping,
     Value,
@@ -35,6 +36,11 @@ _WORDING = (
 _LABEL = ("name", "label", "title")
 _COMMAND = ("command", "cmd", "script", "run", "value")
 _OUTCOME = ("expected", "value", "exists")  # as in `expected: false`
+# These change what a check means, and may stand beside a `check` as well as inside it.
+_MODIFIERS = (
+    *("negate", "negated", "not", "invert", "expect", "expected"),
+    *("ignore_case", "case_insensitive", "case_sensitive"),
+)
 _WHOLE_NAMES = {
     "judge": (
         " semantic llm llm_judge llm_rubric llm_eval llm_graded model_graded judge rubric "
@@ -114,7 +120,7 @@ class AssertionReader:
 
     def _assertion(self, item: LocatedMapping) -> Iterator[CaseCheck]:
         inner = item.fields.get("check")
-        spec = inner if isinstance(inner, LocatedMapping) else item
+        spec = _with_modifiers(inner, item) if isinstance(inner, LocatedMapping) else item
         type_key = spec.first(("type", "kind"))
         if isinstance(inner, str) and is_shorthand(inner):
             type_key = "check"
@@ -160,20 +166,34 @@ class AssertionReader:
             wording = wording or f"The tests in {path} pass"
             yield PytestCheck(wording=wording, group=self.group, test_file=path, source=source)
         elif kind.action == "command" and not negate and (command := spec.text(*_COMMAND)):
-            code = spec.number("exit_code", "expected_exit_code", most=255)
-            yield CommandCheck(
-                wording=wording or f"`{command}` exits with {code or 0:g}",
-                group=self.group,
-                command=command,
-                exit_code=int(code or 0),
-                folder="workspace",
-            )
+            yield from self._command(spec, command, wording)
         elif kind.action == "loaded":
             expected = (spec.flag("value", "expected") is not False) != negate
             check = loaded(expected, spec.text("skill"))
             yield replace(check, wording=wording or check.wording)
         elif kind.action in ("exists", "json", "contains", "regex", "exact"):
             yield from self._observed(replace(kind, negate=negate), spec, snake(name), wording)
+
+    def _command(self, spec: LocatedMapping, command: str, wording: str) -> Iterator[CaseCheck]:
+        """Yield the check of a command, unless it is reversed, which no exit code could say."""
+        code = int(spec.number("exit_code", "expected_exit_code", most=255) or 0)
+        expected = spec.take("expected_output", "expected")
+        if expected is False:
+            return
+        described = f"`{command}` exits with {code}"
+        match = None
+        # `expected: true` and `expected: 0` only say that the command succeeds.
+        if expected not in (None, True, "0"):
+            match = TextPattern(as_text(expected))
+            described += f", and its output {asks(match)}"
+        yield CommandCheck(
+            wording=wording or described,
+            group=self.group,
+            command=command,
+            match=match,
+            exit_code=code,
+            folder="workspace",
+        )
 
     def _observed(
         self, kind: CheckType, spec: LocatedMapping, name: str, wording: str
@@ -214,6 +234,13 @@ def loaded(expected: bool, skill: str = "") -> SkillLoadedCheck:
         " loaded" if expected else " not loaded"
     )
     return SkillLoadedCheck(wording=wording, group="instruction", expected=expected, skill=skill)
+
+
+def _with_modifiers(check: LocatedMapping, holder: LocatedMapping) -> LocatedMapping:
+    """Return the check with those modifiers of the assertion around it that it does not set."""
+    outer = [key for key in holder.unread() if key in _MODIFIERS and key not in check]
+    pairs = [(key, holder.take(key)) for key in outer]
+    return LocatedMapping([*check.pairs, *pairs], check.source, check.line)
 
 
 def _wording(item: LocatedMapping) -> str:

@@ -83,6 +83,11 @@ def _command(record: LocatedMapping) -> Iterator[CaseCheck]:
         return
     # The output is stripped, so the line end that closes a `|` block would not be found in it.
     pattern = record.text("expected_output").rstrip("\n")
+    if mode == "exact" and record.fields.get("expected_output") == "":
+        wording = "The command succeeds, and prints nothing"
+        nothing = TextPattern("", "exact")
+        yield CommandCheck(wording=wording, command=command, match=nothing, exit_code=0)
+        return
     if not pattern:
         yield CommandCheck(wording="The command succeeds", command=command)
         return

@@ -131,6 +131,25 @@ def test_a_crash_with_no_stated_expectation_fails(fields, status, process_sandbo
     assert grade(CommandCheck, fields, process_sandboxes, task=task).status == status
 
 
+@pytest.mark.parametrize(
+    ("fields", "status"),
+    [
+        ({"command": "python3 scripts/summary.py", "match": TextPattern("summary")}, "fail"),
+        ({"command": "bash scripts/summary.sh", "match": TextPattern("summary")}, "fail"),
+        ({"command": "nosuchprog --version", "match": TextPattern("nosuchprog")}, "fail"),
+        ({"command": "python3 missing.py | cat"}, "fail"),
+        ({"command": "! nosuchlinter scripts"}, "fail"),
+        ({"command": "nosuchprog || python3 scripts/chart.py"}, "pass"),
+        ({"command": "nosuchprog", "exit_code": 127}, "pass"),
+        ({"command": "cat absent.txt", "match": TextPattern("No such file")}, "pass"),
+        ({"command": "echo noise", "match": TextPattern("", "exact")}, "fail"),
+        ({"command": "true", "match": TextPattern("", "exact")}, "pass"),
+    ],
+)
+def test_a_command_that_found_nothing_to_run_does_not_pass(fields, status, process_sandboxes):
+    assert grade(CommandCheck, fields, process_sandboxes).status == status
+
+
 def test_the_suites_own_skill_judges_every_arm(process_sandboxes):
     command = "python3 {SKILL_DIR}/scripts/chart.py && test -f made.txt"
     checker = {"command": command, "folder": "workspace"}

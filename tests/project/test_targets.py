@@ -103,6 +103,15 @@ def test_a_file_that_the_settings_name_goes_on_trial(agent, settings, named):
     assert target.placed(older, tried) == tree_of({"TEAM.txt": "- A rule.\n"} | settings)
 
 
+def test_a_change_may_be_exported_through_a_link():
+    on_trial({"AGENTS.md": "- A rule.\n"}, "shell", "AGENTS.md", is_search=True)
+    Path("AGENTS.md").rename("rules.md")
+    Path("AGENTS.md").symlink_to("rules.md")
+    check_export(Path.cwd(), {"AGENTS.md": File(b"- Another.\n")})
+    with pytest.raises(InputError, match="stop Claude Code"):
+        check_export(Path.cwd(), {"CLAUDE.md": File(b"- Another.\n")})
+
+
 def test_a_new_file_may_not_switch_another_off_before_the_run_or_at_export():
     with pytest.raises(InputError, match=r"write the line @AGENTS\.md in CLAUDE\.md"):
         on_trial({"AGENTS.md": "- A rule.\n"}, "shell", "CLAUDE.md", is_search=True)

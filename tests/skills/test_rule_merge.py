@@ -95,6 +95,18 @@ def instructions(text):
     return Instructions({"AGENTS.md": File(text.encode())}, root="AGENTS.md")
 
 
+@pytest.mark.parametrize("link", ["hardlink_to", "symlink_to"])
+def test_a_link_and_the_mode_are_kept(link, tmp_path):
+    original = tmp_path / "rules.md"
+    original.write_text(START)
+    original.chmod(0o660)
+    getattr(tmp_path / "AGENTS.md", link)(original)
+    write_files(tmp_path, changes_for(tmp_path, instructions(START), instructions(BEST)).changes)
+    assert original.read_text() == BEST
+    assert original.samefile(tmp_path / "AGENTS.md")
+    assert original.stat().st_mode & 0o777 == 0o660
+
+
 def test_new_line_ends_are_kept_and_a_read_only_file_is_refused(tmp_path):
     path = tmp_path / "AGENTS.md"
     path.write_bytes(START.replace("\n", "\r\n").encode())

@@ -35,6 +35,22 @@ from tests.support.suites import checks_of, suite_of
             "text",
             {"match": TextPattern("a"), "wording": "Says a"},
         ),
+        (
+            {"text": "No a", "negate": True, "check": {"type": "contains", "value": "a"}},
+            "text",
+            {"match": TextPattern("a", negate=True)},
+        ),
+        (
+            {"ignore_case": True, "check": {"type": "contains", "value": "a"}},
+            "text",
+            {"match": TextPattern("a", ignore_case=True)},
+        ),
+        (
+            {"type": "command", "command": "echo 3", "expected": "4"},
+            "command",
+            {"match": TextPattern("4"), "exit_code": 0},
+        ),
+        ({"type": "command", "command": "true", "expected": True}, "command", {"match": None}),
         ({"type": "valid_json"}, "text", {"valid_json": True}),
         ({"valid_json": True}, "text", {"valid_json": True}),
         ({"type": "file_exists", "path": "a", "expected": False}, "file", {"exists": False}),

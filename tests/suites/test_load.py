@@ -138,6 +138,12 @@ trigegr: a typo
 """
 
 
+def test_an_exact_match_on_nothing_is_kept(tmp_path):
+    text = '```yaml\nscript_cmd: "true"\nexpected_output: ""\nexpected_output_mode: exact\n```'
+    (check,) = suite_of(tmp_path, text, "TEST.md").cases[0].checks
+    assert (check.match, check.exit_code) == (TextPattern("", "exact"), 0)
+
+
 def test_test_md(tmp_path):
     suite = suite_of(tmp_path, TEST_MD, "Test.md")
     one, two = suite.tasks
