@@ -21,7 +21,8 @@ def skill_files_read(skill: Skill, name: str, steps: Sequence[Step]) -> tuple[st
     """Return the files that the agent was shown or used. `name` is that of the skill's folder."""
     folder = rf"(?<![\w-]){re.escape(name)}(?![\w-])"
     # Only steps that went near the skill count, since its lines may be the repository's too.
-    near = [step for step in steps if re.search(f"{folder}|/skills", step.input + step.output)]
+    sign = re.compile(f"{folder}|/skills")
+    near = [step for step in steps if sign.search(step.input) or sign.search(step.output)]
     read = set()
     for step in near:
         if step.tool.lower() == "skill" and not step.failed and re.search(folder, step.input):

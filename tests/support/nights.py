@@ -72,7 +72,7 @@ class Night:
         rates = [result[arm][split] for arm in ("baseline", "best") for split in ("val", "test")]
         fields = ("best_digest", "verdict", "rollouts", "proposals", "rules", "test")
         scores = [(e["skill"], e["task"], e["repeat"], e["score"]) for e in self.events("rollout")]
-        decisions = [event | {"at": 0} for event in self.events(*_DECISIONS)]
+        decisions = [event | {"at": 0, "n": 0} for event in self.events(*_DECISIONS)]
         return rates, {name: result[name] for name in fields}, Counter(scores), decisions
 
     def check(self, done):
