@@ -98,7 +98,7 @@ def test_garbled_replies_are_counted_and_nothing_is_exported(tmp_path):
     with model_server([completion("\x1b[2J<EDITS>{ not json")]) as server:
         done = hosted(server, "--yes", "--candidates", 2, "--export-skill", "out")
     assert done.code == 0 and "\x1b" not in done.out + done.err
-    assert "skill-edits-unparsable 2" in done.out and "nothing was exported" in done.out
+    assert "skill-edits-unparsable 2" in done.out and "nothing to export" in done.out
     assert not (tmp_path / "out").exists()
     assert gskill("export", "run").code == 1
 
