@@ -20,6 +20,7 @@ class Conversation:
         self._dropped = False
         self._room_tokens = room_tokens
         self._characters_a_token = _FIRST_GUESS
+        self._most_tokens_taken = 0  # of any request that the provider answered
 
     def add(self, reply: Message, results: Sequence[Message]) -> None:
         self._exchanges.append([reply, *results])
@@ -31,13 +32,18 @@ class Conversation:
 
     def measured(self, input_tokens: int) -> None:
         """Learn from the provider's count of the last request."""
+        self._most_tokens_taken = max(self._most_tokens_taken, input_tokens)
         if input_tokens:
             self._characters_a_token = min(max(self._size() / input_tokens, 1.0), 4.0)
 
     def overflowed(self) -> bool:
         """Take the window to be smaller than the last request. False if nothing more can go."""
         size = self._size()
-        self._room_tokens = int(self._tokens() * 0.9)
+        refused = self._tokens()
+        # The window lies between what was taken and what was refused. One long result can put
+        # those far apart, and halving the gap finds it in few requests.
+        halfway = (self._most_tokens_taken + refused) / 2
+        self._room_tokens = int(min(refused * 0.9, halfway))
         self._shed(self._room_tokens * _AFTER_SHEDDING)
         return self._size() < size
 

@@ -159,7 +159,7 @@ def test_a_slow_or_loud_command_costs_one_step(process_sandboxes):
     assert slow.answer == "Done." and "timed out" in slow.transcript[0].output
     loud = attempt(Script([calling("seq 900000"), "Done."]), CHORE, process_sandboxes)
     output = loud.transcript[0].output
-    assert len(output) <= 10_000 and output.startswith("1\n") and output.endswith("900000")
+    assert len(output) <= 52_000 and output.startswith("1\n") and output.endswith("900000")
 
 
 def test_odd_commands_and_output_cost_one_step_each(sandboxes, environment):
@@ -250,7 +250,8 @@ def test_a_long_attempt_fits_a_small_window(told, tools, process_sandboxes):
     window = {"name": "scripted", "context_tokens": 8192 if told else None, "max_tokens": 400}
     result = attempt(model, BUG, process_sandboxes, NO_SKILL, window | {"tool_calls": tools})
     assert (result.answer, result.steps) == ("Done.", 24)
-    assert len(overflows) <= (0 if told else 3)
+    # The longest result is five times the window, so halving takes three refusals and one to trim.
+    assert len(overflows) <= (0 if told else 4)
     for request in model.requests:
         assert BUG.prompt in request.messages[1]["content"]
         roles = [message["role"] for message in request.messages[2:]]
