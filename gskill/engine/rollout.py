@@ -76,7 +76,8 @@ class AgentEvaluator:
         reference = reference_of(task, self.sandboxes)
         if reference and (problem := reference.remembered().problem):
             # An attempt could get no score, so none is paid for.
-            attempt, effort = Attempt({}, ""), Effort(0, 0)
+            attempt = Attempt({}, "")
+            effort = Effort(0, 0)
             seconds = own.seconds
             results = [unscored(problem)] * len(task.checks)
         else:

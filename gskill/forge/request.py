@@ -133,7 +133,8 @@ class ForgeRequest:
     def plan(self) -> Plan:
         """Return the plan, or raise an error that says what is wrong with the request."""
         self._check()
-        config, setup = self.config, Setup(self.config, self.skill)
+        config = self.config
+        setup = Setup(config, self.skill)
         if self.mock and not self.measures:
             return Plan(
                 "forge", config, [f"Up to {count(self.cases, 'case')}, with no model."], [], 0.0
