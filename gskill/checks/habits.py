@@ -22,11 +22,17 @@ SIZE = "lines_changed"
 DELIVERED = (TESTS, DOCS, CHANGELOG)
 
 _INLINE_TEST = re.compile(r"#\[(\w+::)?test\]")  # Rust keeps tests beside the code.
-_LAUNCHERS = (
-    r"(?:(?:\w+=\S*|timeout \S+|time|env|uvx|npx|bunx|(?:uv|poetry|pdm|hatch|pipenv) run"
-    r"|(?:npm|pnpm|yarn|bundle) exec|pnpm|yarn|(?:\S*/)?(?:python[\d.]* -m|coverage run)"
-    r"|--?[\w-]+(?:=\S*)?) )*(?:\S*/)?"
+# The value is no program, as in `uv run --with pytest tool.py`.
+_OPTION_AND_VALUE = (
+    r"(?:--(?:with(?:-\w+)?|(?:only-|no-)?(?:extra|group)|python|project|directory|dir|package"
+    r"|from|env-file|filter|prefix|workspace|source|rcfile|data-file)|-[CFWXknpsu]) [^\s-]\S*"
 )
+_LAUNCHER = (
+    r"(?:\S*/)?(?:time|timeout|nice|env|xvfb-run|python[\d.]*(?= -)|coverage|uvx?|poetry|pdm|hatch"
+    r"|pipenv|pixi|conda|npm|npx|pnpm|yarn|bunx|bundle)"
+)
+_WORD_OF_A_LAUNCHER = r"\w+=\S*|\d+[smh]?|run|exec|--?[\w-]*(?:=\S*)?"
+_LAUNCHERS = rf"(?>(?:{_OPTION_AND_VALUE}|{_LAUNCHER}|{_WORD_OF_A_LAUNCHER}) )*(?:\S*/)?"
 _TASK_RUNNERS = r"(?:npm|pnpm|yarn|bun|make|just|task|mvn|gradlew?|dotnet|deno)(?: \S+)*? "
 _TEST_RUN = re.compile(
     rf"{_LAUNCHERS}(?:pytest|unittest|tox|nox|jest|vitest|mocha|ava|rspec|ctest"
@@ -38,6 +44,7 @@ _LINTER_RUN = re.compile(
     rf"|go (?:vet|fmt)|cargo (?:clippy|fmt)|{_TASK_RUNNERS}(?:lint|typecheck|format|fmt|check))\b"
 )
 _LONGEST_COMMAND = 200_000
+_WORDS_READ = 24  # Launchers and their options come before the program.
 
 
 def habits_of(conduct: Conduct) -> dict[str, int]:
@@ -70,5 +77,5 @@ def _programs_started(conduct: Conduct) -> list[str]:
     programs = []
     for command in conduct.commands:
         for simple in simple_commands(command[-_LONGEST_COMMAND:]):
-            programs.append(" ".join(word.text for word in simple.words[:12]))
+            programs.append(" ".join(word.text for word in simple.words[:_WORDS_READ]))
     return programs

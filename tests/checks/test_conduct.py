@@ -98,7 +98,16 @@ def test_habits_tell_tests_docs_and_the_changelog_apart():
         ("python -m coverage run --data-file=/tmp/cov -m pytest -q | tail", 1),
         ("uv run coverage run -m pytest", 1),
         ("coverage run tool.py pytest", 0),
+        ("UV_OFFLINE=1 uv run --no-project python -m pytest", 1),
+        ("uv --offline run --extra dev --python 3.12 pytest", 1),
+        ("uv run --with pytest python tool.py", 0),
+        ("uv add pytest", 0),
+        ("python -W error -m pytest", 1),
+        ("python -m pip install pytest", 0),
+        ("timeout -k 5 60 ~/.local/bin/poetry -C api run pytest", 1),
+        ("pnpm --filter web exec vitest", 1),
+        ("npm run test -- --watch=false", 1),
     ],
 )
-def test_tests_that_run_under_coverage_count_as_run(command, is_a_run):
+def test_tests_count_as_run_whatever_launches_them(command, is_a_run):
     assert habits.habits_of(Conduct((Step("bash", command),)))["tests_run"] == is_a_run
