@@ -31,6 +31,7 @@ from gskill.rules.book import RuleBook
 from gskill.runs.forecast import AttemptCost, Solver, attempt_cost
 from gskill.runs.session import Session
 from gskill.skills.frontmatter import body
+from gskill.skills.page_rules import PageRule, rules_of
 from gskill.untestable.probe import CommandProbe
 
 _CHARACTERS_A_TOKEN = 4
@@ -197,7 +198,14 @@ class Experiment:
         return dict(zip(arms, session.scorings(here, on_workers), strict=True))
 
     def failing_commands(self, session: Session) -> dict[str, str]:
-        """Return why each of the starting skill's commands cannot work here, for those that cannot.
+        """Probe all the commands of the starting skill, and tell the user of those that fail."""
+        causes = self.probe(session, self.start, list(rules_of(self.start)))
+        for command, cause in causes.items():
+            session.progress.say(f"Untestable, so its line stays: `{command}` {cause}.")
+        return causes
+
+    def probe(self, session: Session, skill: Skill, rules: Sequence[PageRule]) -> dict[str, str]:
+        """Return why each command in these rules of a skill cannot work here, if it cannot.
 
         In a suite a command may be only something to tell the user, so there the attempts decide.
         """
@@ -205,10 +213,7 @@ class Experiment:
             return {}
         tasks = [*self.splits.train, *self.splits.val]
         sandboxes = session.sandboxes(self.environment, isolation=True)
-        causes = CommandProbe(self.start, tasks, sandboxes, self.config.workers).failures()
-        for command, cause in causes.items():
-            session.progress.say(f"Untestable, so its line stays: `{command}` {cause}.")
-        return causes
+        return CommandProbe(skill, tasks, sandboxes, self.config.workers).failures(rules)
 
     def _without_files(self) -> "Experiment":
         """Leave out a repository's files, which each worker fetches with its first rollout."""

@@ -67,10 +67,12 @@ class SkillDraft:
         most: int,
         why_untestable: Callable[[str], str] = lambda text: "",
         must_stay: Callable[[str], bool] = lambda text: False,
+        heeds_marks: bool = True,
     ) -> None:
         """Divide the skill into lines. With over `most` rules, neighbours share a line.
 
         Untestable rules never go on trial. Those that must stay share no line with the others.
+        Without `heeds_marks`, a rule that is marked to be kept is a line like any other.
         """
         self._must_stay = must_stay
         self.lines: list[TrialLine] = []
@@ -86,6 +88,8 @@ class SkillDraft:
                 continue
             text = skill.text(path)
             parts = _keeping_imports(skill, path, text) if is_instructions else parts_of(text)
+            if not heeds_marks:
+                parts = tuple(replace(part, kept=False) for part in parts)
             pages[path] = tuple(self._set_apart(path, parts, why_untestable))
         all_parts = list(chain.from_iterable(pages.values()))
         rules = sum(part.is_rule and not part.kept for part in all_parts)
@@ -99,9 +103,10 @@ class SkillDraft:
         self._original = {path: list(slots) for path, slots in self._pages.items()}
 
     @classmethod
-    def rule_by_rule(cls, skill: Skill) -> "SkillDraft":
+    def rule_by_rule(cls, skill: Skill, heeds_marks: bool = True) -> "SkillDraft":
         """Return the draft in which each rule is a line of its own."""
-        return cls(skill, lambda path: True, most=max(1, len(list(rules_of(skill)))))
+        rules = len(list(rules_of(skill)))
+        return cls(skill, lambda path: True, most=max(1, rules), heeds_marks=heeds_marks)
 
     def pages(self) -> Iterator[tuple[str, list[tuple[PagePart, TrialLine | None]]]]:
         """Yield each page of the starting skill with its parts and their lines, main page first."""

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
@@ -13,7 +13,7 @@ from gskill.core.sandbox import CommandResult, Sandboxes
 from gskill.core.skill import Skill
 from gskill.core.task import Task
 from gskill.skills.instructions import Instructions
-from gskill.skills.page_rules import rules_of
+from gskill.skills.page_rules import PageRule
 from gskill.untestable.causes import NO_NETWORK, cause_in_imports, cause_in_output, cause_in_words
 from gskill.untestable.commands import Command, commands_in
 
@@ -40,9 +40,9 @@ class CommandProbe:
     sandboxes: Sandboxes
     workers: int = 1
 
-    def failures(self) -> dict[str, str]:
-        """Return why each command cannot work here, for those that cannot."""
-        named = (command for rule in rules_of(self.skill) for command in commands_in(rule.text))
+    def failures(self, rules: Iterable[PageRule]) -> dict[str, str]:
+        """Return why each command of these rules cannot work here, for those that cannot."""
+        named = (command for rule in rules for command in commands_in(rule.text))
         commands = list(dict.fromkeys(named))
         with ThreadPoolExecutor(self.workers) as pool:
             causes = list(pool.map(self.cause_of, commands))

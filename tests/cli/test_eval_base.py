@@ -110,7 +110,12 @@ def test_a_removed_rule_is_reported_and_is_no_failure(server):
 
 @pytest.mark.parametrize(
     "lines, flags, code",
-    [(DUTY, [], 0), (DUTY, ["--max-rule-cost", "50%"], 1), (DUTY + WORDY, [], 1)],
+    [
+        (DUTY, [], 0),
+        (f"## Duties <!-- gskill: keep -->\n{DUTY}## Manners\n", [], 0),
+        (DUTY, ["--max-rule-cost", "50%"], 1),
+        (DUTY + WORDY, [], 1),
+    ],
 )
 def test_a_new_duty_may_cost_up_to_the_teams_limit_and_hides_no_dear_advice(
     server, lines, flags, code
@@ -142,6 +147,25 @@ def test_instructions_are_compared_on_the_projects_tasks_and_never_the_sealed_on
     assert (done.code, changelog["before"], changelog["after"]) == (0, [8, 8], [0, 8])
     tried = {event["task"] for event in read_journal(Path("run")).of_kind(events.RolloutEvent)}
     assert tried.isdisjoint(task.id for task in TaskFile(Path.cwd()).read().splits.test)
+
+
+@pytest.mark.parametrize("other_line, rollouts", [("", 0), ("- The code is in Python.\n", 16)])
+def test_a_rule_that_the_sandbox_cannot_try_is_on_neither_side(other_line, rollouts):
+    tasks = []
+    with provider("messages", ruled.with_its_own_ways(tasks)) as server:
+        tasks += project({"AGENTS.md": f"# Rules\n\n{ruled.FACT}\n- Run `gh pr view`.\n"}, server)
+        committed(Path(), {})
+        new_rule = "- Before you finish, publish it with `npm publish`.\n"
+        Path("AGENTS.md").write_text(f"# Rules\n\n{ruled.FACT}\n{new_rule}{other_line}")
+        asked = ["--max-rollouts", 16, "--run-dir", "run", "--yes", "--json"]
+        done = gskill("eval", "--base", "HEAD", *asked)
+    (change,) = done.json["changes"]
+    assert (done.code, done.json["rollouts"]) == (0, rollouts)
+    assert len(change["untestable"]) == 2 and not change["removed"]
+    attempts = [each.text for each in server.requests if not ruled.asks_for_checks(each)]
+    assert not any("npm publish" in text or "gh pr view" in text for text in attempts)
+    summary = gskill("report", "run", "--format", "md").out
+    assert "Untestable" in summary and "npm publish" in summary
 
 
 def test_a_repeat_with_a_new_model_lists_the_rule_that_is_no_longer_needed(server):

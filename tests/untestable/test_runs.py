@@ -8,6 +8,7 @@ import pytest
 
 from gskill.core.skill import Skill
 from gskill.core.tree import File
+from gskill.skills.page_rules import rules_of
 from gskill.tasks.file import TaskFile
 from gskill.untestable.probe import CommandProbe
 from tests.support.agents import fixing_command, kvtools_tasks
@@ -66,7 +67,9 @@ def test_the_probe_tells_what_the_sandbox_lacks_from_a_commands_own_fault(bubble
     old = kvtools_tasks()[0]
     changes = {**old.workspace.changes, "tools/new.sh": File(b"true")}
     new = replace(old, workspace=replace(old.workspace, changes=changes), depth=5)
-    found = CommandProbe(skill, [old, new], bubblewrap_sandboxes, workers=2).failures()
+    found = CommandProbe(skill, [old, new], bubblewrap_sandboxes, workers=2).failures(
+        rules_of(skill)
+    )
     assert "network" in found.pop(next(command for command in found if "socket" in command))
     assert found == {
         "deployctl up": "needs deployctl, which the sandbox does not have",
@@ -81,13 +84,14 @@ def test_a_tox_environment_that_fails_on_the_solved_tree_is_not_blamed(bubblewra
         "SKILL.md": "- Run `sh scripts/docs.sh`.",
         "scripts/docs.sh": f"echo '{output}'; exit 2",
     }
-    found = CommandProbe(Skill.from_files(files), kvtools_tasks(), bubblewrap_sandboxes).failures()
+    skill = Skill.from_files(files)
+    found = CommandProbe(skill, kvtools_tasks(), bubblewrap_sandboxes).failures(rules_of(skill))
     assert "tox and nox" in found["sh scripts/docs.sh"]
 
 
 def test_nothing_is_run_without_isolation(process_sandboxes, tmp_path):
     skill = Skill.from_files({"SKILL.md": f"- Run `touch {tmp_path}/deployed`, and `git push`.\n"})
-    found = CommandProbe(skill, kvtools_tasks()[:1], process_sandboxes).failures()
+    found = CommandProbe(skill, kvtools_tasks()[:1], process_sandboxes).failures(rules_of(skill))
     assert list(found) == ["git push"]
     assert not (tmp_path / "deployed").exists()
 

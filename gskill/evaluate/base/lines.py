@@ -1,10 +1,11 @@
 """Which rules a change adds, rewords and removes, and which tasks its lines bear on."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from functools import cached_property
+from itertools import product
 
 from gskill.core.skill import Skill
 from gskill.core.task import Task
@@ -13,7 +14,9 @@ from gskill.experiment.occasions import rare_among
 from gskill.experiment.parts import SkillDraft
 from gskill.project.merged_work import reference_change
 from gskill.rules.book import CheckedRule, RuleBook
+from gskill.skills.page_rules import pages_of
 from gskill.skills.rules import line_changes
+from gskill.untestable.ledger import why_untestable
 
 _REWORDING = 0.6  # A new rule that shares this much with one that is gone is another wording of it.
 _NAME = re.compile(r"`([^`\n]{3,})`")
@@ -54,12 +57,48 @@ class RuleChanges:
         """Every rule whose keeping is counted: those of the working tree, and the removed ones."""
         return RuleBook((*self.now.rules, *self.removed), self.now.stale)
 
+    def untestable(self, causes: Mapping[str, str]) -> dict[CheckedRule, str]:
+        """Return the changed rules that the sandbox cannot try, each with the reason.
+
+        A rule's other wording goes with it, or one side would seem to lack the rule.
+        """
+        reasons = {}
+        for rule in (*self.new, *self.gone):
+            if reason := why_untestable(rule.rule.text, causes):
+                reasons[rule] = reason
+        for new, old in product(self.new, self.gone):
+            reason = reasons.get(new) or reasons.get(old)
+            if reason and _rewords(new, old):
+                reasons.setdefault(new, reason)
+                reasons.setdefault(old, reason)
+        return reasons
+
+    def without(self, rules: Collection[CheckedRule]) -> "RuleChanges":
+        """Return the changes as they would be if neither side had these rules."""
+        now = tuple(each for each in self.now.rules if each not in rules)
+        before = tuple(each for each in self.before.rules if each not in rules)
+        return RuleChanges(replace(self.now, rules=now), replace(self.before, rules=before))
+
 
 def without_rules(skill: Skill, rules: Sequence[CheckedRule]) -> Skill:
+    """Return the skill with these of its rules cut out, even any that are marked to be kept."""
+    if not rules:
+        return skill
     places = {(each.rule.path, each.rule.line) for each in rules}
-    draft = SkillDraft.rule_by_rule(skill)
+    draft = SkillDraft.rule_by_rule(skill, heeds_marks=False)
     staying = [line for line in draft.lines if (line.path, line.parts[0].line) not in places]
     return draft.with_only(staying)[0]
+
+
+def reads_alike(one: Skill, other: Skill) -> bool:
+    """Return whether two skills differ in nothing but the white space of their pages."""
+    pages = pages_of(one)
+    other_pages = pages_of(other)
+    for path in one.changes_to(other):
+        is_page = path in pages or path in other_pages
+        if not is_page or pages.get(path, "").split() != other_pages.get(path, "").split():
+            return False
+    return True
 
 
 def tasks_borne_on(

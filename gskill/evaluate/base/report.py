@@ -158,6 +158,8 @@ def _losses(results: SubjectResults) -> Iterator[str]:
 
 def _missed(results: SubjectResults) -> str:
     """Say how large a loss would not have shown."""
+    if results.untestable and not results.about["prompts"]:
+        return "The sandbox can try no part of the change, so any loss would have been missed."
     if not results.about["prompts"]:
         return "No case of its suite bears on what changed, so any loss would have been missed."
     if not results.comparison.scored:
@@ -189,6 +191,12 @@ def _blocks(results: SubjectResults) -> Iterator[Block]:
         )
     if results.removed:
         yield Section("Removed, which is no failure", [Items(list(map(_removal, results.removed)))])
+    if results.untestable:
+        rules = [
+            f"{one_line(each['rule'], _LONGEST_RULE)} ({each['reason'].removesuffix('.')})"
+            for each in results.untestable
+        ]
+        yield Section("Untestable, so left out on both sides", [Items(rules)])
     yield results.habits.section("Before", "After")
 
 

@@ -80,6 +80,11 @@ class SubjectResults:
     def stale(self) -> tuple[str, ...]:
         return self._book.stale
 
+    @property
+    def untestable(self) -> list[dict[str, str]]:
+        """The changed rules that both sides went without, each with the reason."""
+        return list(self.about.get("untestable", ()))
+
     @cached_property
     def removed(self) -> list[RuleComparison]:
         book = RuleBook.load(self.about["removed"], self._journal.blobs)
@@ -131,6 +136,7 @@ class SubjectResults:
             },
             "rules": rules,
             "removed": [found.as_json() for found in self.removed],
+            "untestable": self.untestable,
             "broken_scripts": comparison.broken_scripts,
             "what_else_changed": self.habits.as_json(),
             "could_have_missed": self.could_have_missed,

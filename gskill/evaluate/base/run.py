@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
 from random import Random
 
 from gskill.core.errors import BudgetExhausted
-from gskill.core.skill import Skill
 from gskill.core.task import Task
-from gskill.core.tree import store_files
 from gskill.engine.attempts import Scoring
 from gskill.engine.dispatch import Dispatcher
 from gskill.engine.jobs import Job, JobScheduler
@@ -22,8 +22,9 @@ from gskill.evaluate.base.comparison import (
     Sides,
     has_fallen,
 )
-from gskill.evaluate.base.lines import RuleChanges, tasks_borne_on, without_rules
+from gskill.evaluate.base.lines import RuleChanges, tasks_borne_on
 from gskill.evaluate.base.plan import BASE, BaseCheck
+from gskill.evaluate.base.sides import TriedChange
 from gskill.evaluate.base.subjects import Subject
 from gskill.experiment.arm import Arm
 from gskill.experiment.occasions import in_rounds, most_wanted
@@ -32,85 +33,68 @@ from gskill.experiment.pairs import PairRunner
 from gskill.experiment.stats.losses import SHARE_WHILE_RUNNING
 from gskill.experiment.stats.proof import ALPHA
 from gskill.journal import events
-from gskill.journal.journal import Journal
-from gskill.rules.book import RuleBook
+from gskill.journal.journal import Journal, is_run_folder, read_journal
 from gskill.runs.session import Session
-from gskill.skills.page_rules import rules_of
 
 _TURNS_A_ROUND = 3  # One of them goes to any task, since a line can also do harm where it is idle.
-
-
-@dataclass(frozen=True)
-class _Prepared:
-    """A subject with its rules, and how its attempts are made."""
-
-    subject: Subject
-    rules: RuleChanges
-    scorings: Mapping[Arm, Scoring]
-
-    @property
-    def advised(self) -> Skill:
-        """The working tree's side without its new duties, whose cost is no failure."""
-        after = self.subject.after
-        if not self.rules.added_duties:
-            return after
-        advised = without_rules(after, self.rules.added_duties)
-        before = self.subject.before
-        is_as_before = [r.digest for r in rules_of(advised)] == [r.digest for r in rules_of(before)]
-        has_only_pages = before.changes_to(after).keys() <= {r.path for r in rules_of(after)}
-        return before if is_as_before and has_only_pages else advised
 
 
 def run_check(check: BaseCheck, session: Session) -> None:
     """Run the comparison. A second run pays only for the attempts that are missing."""
     subjects = zip(check.subjects, check.rules, strict=True)
-    prepared = [_prepared(subject, rules, session) for subject, rules in subjects]
+    changes = [_to_try(subject, rules, session) for subject, rules in subjects]
+    scorings = [(change, _scorings(change, session)) for change in changes if change.tasks]
     with session.journal(BASE, retries_errors=False, stand_in=check.stand_in) as journal:
         session.carry_over(journal)
-        _begin(check, prepared, journal)
+        _begin(check, changes, journal)
         session.follow(journal, check.forecast, "Comparing")
         with session.dispatching(journal) as dispatcher:
-            trials = [_Trial(check, each, dispatcher) for each in prepared if each.subject.tasks]
+            trials = [_Trial(check, change, scoring, dispatcher) for change, scoring in scorings]
             with suppress(BudgetExhausted):
                 JobScheduler(dispatcher, session.workers).run_all(_in_turn(trials))
             dispatcher.drain()
 
 
-def _prepared(subject: Subject, rules: OwnersRules, session: Session) -> _Prepared:
+def _to_try(subject: Subject, rules: OwnersRules, session: Session) -> TriedChange:
+    """Find what the sandbox cannot try of a change, and have the checks written for the rest."""
+    as_read = RuleChanges(rules.book, rules.former_book())
     if not subject.tasks:
-        return _Prepared(subject, RuleChanges(rules.book, rules.former_book()), {})
-    changes = RuleChanges(rules.completed(session), rules.former_book())
-    experiment = replace(subject.experiment, rules=changes.watched)
-    return _Prepared(subject, changes, experiment.scorings(session, [experiment.arm]))
+        return TriedChange(subject, as_read, {})
+    causes = _recorded_causes(subject, session.run_folder)
+    if causes is None:
+        probe = partial(subject.experiment.probe, session)
+        causes = probe(subject.before, [each.rule for each in as_read.gone])
+        causes |= probe(subject.after, [each.rule for each in as_read.new])
+    change = TriedChange(subject, as_read, causes)
+    if not change.tasks:
+        return change
+    return replace(change, all_rules=RuleChanges(rules.completed(session), rules.former_book()))
 
 
-def _begin(check: BaseCheck, prepared: list[_Prepared], journal: Journal) -> None:
-    blobs = journal.blobs
-    subjects = []
-    for each in prepared:
-        subject = each.subject
-        experiment = subject.experiment
-        sides = {"before": subject.before, "after": subject.after, "advised": each.advised}
-        subjects.append(
-            {
-                "name": subject.name,
-                **{name: store_files(side.files, blobs) for name, side in sides.items()},
-                "rules": each.rules.now.stored(blobs),
-                "removed": RuleBook(tuple(each.rules.removed)).stored(blobs),
-                "duties": [rule.rule.wording for rule in each.rules.added_duties],
-                "unit": experiment.unit,
-                "prompts": {task.id: task.prompt or "" for task in subject.tasks},
-            }
-        )
-    tasks = [task for each in prepared for task in each.subject.tasks]
+def _recorded_causes(subject: Subject, folder: Path) -> dict[str, str] | None:
+    """Return what an earlier sitting found, since a run that goes on must keep its sides."""
+    starts = read_journal(folder).of_kind(events.BaseEvent) if is_run_folder(folder) else []
+    for about in starts[-1]["subjects"] if starts else ():
+        if about.get("probed") == subject.digests:
+            return dict(about["causes"])
+    return None
+
+
+def _scorings(change: TriedChange, session: Session) -> Mapping[Arm, Scoring]:
+    experiment = replace(change.subject.experiment, rules=change.rules.watched)
+    return experiment.scorings(session, [experiment.arm])
+
+
+def _begin(check: BaseCheck, changes: list[TriedChange], journal: Journal) -> None:
+    tasks = [task for change in changes for task in change.tasks]
     record_merged_work(journal, check.revision.root, tasks)
     journal.append(
         events.BaseEvent,
         revision=check.revision.name,
         commit=check.revision.commit,
-        model=prepared[0].subject.experiment.model.label,
+        model=changes[0].subject.experiment.model.label,
         limit=check.config.max_rule_cost,
-        subjects=subjects,
+        subjects=[change.stored(journal.blobs) for change in changes],
     )
 
 
@@ -127,19 +111,24 @@ def _in_turn(trials: list["_Trial"]) -> Iterator[Job[None]]:
 class _Trial:
     """Asks for one subject's attempts."""
 
-    def __init__(self, check: BaseCheck, prepared: _Prepared, dispatcher: Dispatcher) -> None:
-        subject = prepared.subject
-        experiment = subject.experiment
+    def __init__(
+        self,
+        check: BaseCheck,
+        change: TriedChange,
+        scorings: Mapping[Arm, Scoring],
+        dispatcher: Dispatcher,
+    ) -> None:
+        experiment = change.subject.experiment
         self._check = check
-        self._prepared = prepared
-        self._runner = PairRunner(dispatcher, prepared.scorings, experiment.unit)
-        self._before = experiment.arm.trying(subject.before)
-        self._after = experiment.arm.trying(subject.after)
-        self._advised = experiment.arm.trying(prepared.advised)
+        self._change = change
+        self._runner = PairRunner(dispatcher, scorings, experiment.unit)
+        self._before = experiment.arm.trying(change.before)
+        self._after = experiment.arm.trying(change.after)
+        self._advised = experiment.arm.trying(change.advised)
         self._sides: list[Sides] = []
 
     def jobs(self) -> Iterator[Job[None]]:
-        tasks = self._prepared.subject.tasks
+        tasks = self._change.tasks
         # A script needs no model, so it is no part of the budget.
         yield from (self._script(task) for task in tasks if task.prompt is None)
         left = self._check.rollouts_each
@@ -152,9 +141,9 @@ class _Trial:
             yield self._attempts(task, TRIGGER if task.is_trigger else WORK)
 
     def _in_order(self, tasks: list[Task]) -> Iterator[Task]:
-        subject = self._prepared.subject
+        change = self._change
         by_id = {task.id: task for task in tasks}
-        rare = tasks_borne_on(subject.before, subject.after, self._prepared.rules, tasks)
+        rare = tasks_borne_on(change.before, change.after, change.rules, tasks)
         everyone = in_rounds(list(by_id), Random(f"base {self._check.config.seed}"))
         used: Counter[str] = Counter()
         while by_id:
@@ -186,6 +175,6 @@ class _Trial:
                 return
 
     def _is_sure(self) -> bool:
-        rules = self._prepared.rules.now.watched
+        rules = self._change.rules.now.watched
         found = Comparison(list(self._sides), rules, self._check.config.max_rule_cost)
         return found.is_sure(SHARE_WHILE_RUNNING * ALPHA / len(self._check.subjects))

@@ -36,6 +36,10 @@ class Subject:
         return self.experiment.start
 
     @property
+    def digests(self) -> list[str]:
+        return [self.before.digest, self.after.digest]
+
+    @property
     def tasks(self) -> list[Task]:
         """The tasks that it may use. The sealed ones are never among them."""
         return [*self.experiment.splits.train, *self.experiment.splits.val]
