@@ -138,8 +138,8 @@ def make_plan(audit: Audit) -> Plan:
     rules = audit.rules
     pairs = audit.likely_pairs
     parts = audit.draft({}).lines
-    of_parts = smallest_seen(pairs - whole_pairs(pairs), len(parts))
-    of_whole = smallest_seen(whole_pairs(pairs) if parts else pairs, 1)
+    noise = audit.forecast.noise_or(ASSUMED_NOISE)
+    of_parts = smallest_seen(pairs - whole_pairs(pairs), len(parts), noise)
     target = experiment.target
     subject = some(target.paths) if target and target.paths else name_of(experiment.start)
     tasks = f"Tasks: {len(audit.tasks)}"
@@ -153,12 +153,12 @@ def make_plan(audit: Audit) -> Plan:
         f"Agent: {agent.name} with {experiment.model.label}",
         f"Budget: {experiment.caps}",
     ]
-    sizes = {"a part": of_parts, "the whole": of_whole}
-    if seen := [f"{percent(size)} for {what}" for what, size in sizes.items() if size]:
-        lines.append(
-            f"It can see a change in cost of about {' and '.join(seen)}, if attempts at one task "
-            f"vary by {percent(ASSUMED_NOISE)}"
-        )
+    if seen := _changes_seen(pairs, len(parts), noise):
+        lines.append(f"It can see {seen}, if attempts at one task vary by {percent(noise)}")
+    larger = audit.forecast.twice_the_budget(experiment.budget)
+    seen_with_more = _changes_seen(2 * pairs, len(parts), noise)
+    if larger and seen_with_more != seen:
+        lines.append(f"With {larger}: it could see {seen_with_more}")
     notes = [*experiment.notes, *rules.book.stale]
     if not of_parts:
         notes.append("The budget is likely too small to tell the parts apart. Allow more.")
@@ -175,3 +175,13 @@ def make_plan(audit: Audit) -> Plan:
         details={"parts": len(parts), "smallest_effect": of_parts, "max_rollouts": 2 * pairs},
         forecast=audit.forecast,
     )
+
+
+def _changes_seen(pairs: int, parts: int, noise: float) -> str:
+    """Say how small a change in cost so many pairs can see, or nothing if they can see none."""
+    sizes = {
+        "a part": smallest_seen(pairs - whole_pairs(pairs), parts, noise),
+        "the whole": smallest_seen(whole_pairs(pairs) if parts else pairs, 1, noise),
+    }
+    seen = [f"{percent(size)} for {what}" for what, size in sizes.items() if size]
+    return f"a change in cost of about {' and '.join(seen)}" if seen else ""

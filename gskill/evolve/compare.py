@@ -18,6 +18,7 @@ from gskill.engine.meter import UsageMeter
 from gskill.evolve.evolution import Evolution
 from gskill.evolve.optimizers.registry import optimizer_named
 from gskill.evolve.own_tasks import begin_or_match, scoring_of, splits_of
+from gskill.evolve.plan import make_forecast
 from gskill.evolve.proposers.function import FunctionProposer
 from gskill.evolve.report.comparison import (
     OptimizerRow,
@@ -102,6 +103,7 @@ def compare_on_tasks(
         raise InputError("There are no test tasks to compare on. Add tasks with `gskill tasks`.")
     evolution = Evolution(experiment).with_rules(session)
     common = replace(evolution.search(session), always_unseals=True)
+    forecast = make_forecast(experiment)
     caches: dict[int, SharedRollouts] = {}
     about = {
         "model": evolution.model_label,
@@ -120,7 +122,10 @@ def compare_on_tasks(
         with session.journal(SEARCH, folder / f"{name}-{search.seed}") as journal:
             begin_or_match(journal, search, name, config.objective, **about)
             evolution.begin_watching(session, journal)
+            label = f"Search {name}-{search.seed}"
+            session.follow(journal, forecast, label)
             run_search(search, journal, session.abort)
+            session.progress.advance(label, 1, 1)  # A search may end before its budget does.
             if not evolution.stand_in:
                 record_look(config.folder, f"compare-{folder.resolve().name}", splits.test)
             return measured_trial(SearchSummary(journal))

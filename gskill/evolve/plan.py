@@ -16,7 +16,7 @@ from gskill.engine.budget import (
     test_tasks_within,
 )
 from gskill.evolve.evolution import NO_CHECKS, Evolution
-from gskill.evolve.optimizers.lines.sizing import drafts_within
+from gskill.evolve.optimizers.lines.sizing import USUAL_LINES_A_DRAFT, drafts_within
 from gskill.evolve.optimizers.registry import missing_for_optimizer
 from gskill.experiment.experiment import Experiment
 from gskill.experiment.objective import MOSTLY_PASSES, Objective
@@ -24,7 +24,7 @@ from gskill.experiment.objective_names import objective_for
 from gskill.experiment.stats.part_effects import ASSUMED_NOISE
 from gskill.experiment.stats.proof import FEWEST_FOR_A_VERDICT
 from gskill.llm.settings import SCRIPTED
-from gskill.report.words import count, dollars, percent, some
+from gskill.report.words import count, percent, some
 from gskill.runs.forecast import Batch, Forecast, total_of
 from gskill.runs.plan import Plan
 from gskill.runs.prior import one_call
@@ -32,14 +32,13 @@ from gskill.runs.session import SEARCH
 from gskill.skills.findings import find_faults
 from gskill.skills.frontmatter import body, skill_name
 from gskill.skills.instructions import Instructions
+from gskill.skills.page_rules import rules_of
 
 _REFLECTION = Usage(input_tokens=10_000, output_tokens=500)
 # A search for lower cost drafts seldom, and one for a higher score reflects on every failure.
 _MOST_ROLLOUTS_A_REFLECTION = 50
 _USUAL_ROLLOUTS_A_REFLECTION = 12
 _FEWEST_ROLLOUTS_A_REFLECTION = 4
-_LEAST_NOISE = 0.01  # A model that repeats itself shows none at all.
-_LINES_A_DRAFT = 4
 _CHARACTERS_A_TOKEN = 4
 _MOST_FAULTS_SHOWN = 5
 
@@ -74,7 +73,7 @@ def make_plan(experiment: Experiment, runs: int = 0, started: bool = False) -> P
     forecast = replace(make_forecast(experiment), runs=max(1, runs))
     forecast = rules.added_to(forecast) if rules else forecast
     rollouts = forecast.likely_rollouts
-    noise = _noise(forecast)
+    noise = forecast.noise_or(ASSUMED_NOISE)
     test_tasks = test_tasks_within(rollouts, splits, evolution.rollouts_a_test_task)
 
     names = ["score", "cost"] if config.objective == "auto" else [config.objective]
@@ -177,7 +176,7 @@ def make_forecast(experiment: Experiment) -> Forecast:
     forecast = replace(forecast, once=total_of(once))
 
     if experiment.config.objective in ("cost", "auto"):
-        noise = _noise(forecast)
+        noise = forecast.noise_or(ASSUMED_NOISE)
         saving = _prospect(experiment, objective_for("cost"), rollouts, noise).smallest_gain
         if saving:
             forecast = replace(forecast, provable=(saving, noise))
@@ -197,12 +196,6 @@ def _reflection(experiment: Experiment) -> Estimate | None:
     )
 
 
-def _noise(forecast: Forecast) -> float:
-    """Return how attempts at one task vary in cost: as they did here before, or else as usual."""
-    measured = forecast.batches[0].cost.noise
-    return ASSUMED_NOISE if measured is None else max(measured, _LEAST_NOISE)
-
-
 def _what_the_dollars_buy(forecast: Forecast) -> list[str]:
     """Say how many rollouts a cap on dollars pays for, if it is likely to end the search."""
     uncapped = forecast.uncapped
@@ -216,19 +209,12 @@ def _what_the_dollars_buy(forecast: Forecast) -> list[str]:
 
 def _what_more_would_buy(experiment: Experiment, forecast: Forecast, now: Prospect) -> list[str]:
     """Say what twice the rollouts or dollars could do, if that is more."""
-    budget = experiment.budget
+    larger = forecast.twice_the_budget(experiment.budget)
     rollouts = 2 * forecast.likely_rollouts
-    more = _prospect(experiment, objective_for(now.objective), rollouts, _noise(forecast))
-    if more == now or not (budget.max_rollouts or budget.max_cost):
+    noise = forecast.noise_or(ASSUMED_NOISE)
+    more = _prospect(experiment, objective_for(now.objective), rollouts, noise)
+    if more == now or not larger:
         return []
-    flags = []
-    if budget.max_rollouts:
-        flags.append(f"--max-rollouts {2 * budget.max_rollouts}")
-    if budget.max_cost:
-        flags.append(f"--max-cost {2 * budget.max_cost:g}")
-    larger = " ".join(flags)
-    if forecast.likely_cost:
-        larger += f" (about {dollars(2 * forecast.likely_cost)})"
     tries, proves = _tries_and_proves(more)
     return [f"With {larger}: it could try about {tries}, and prove {proves}"]
 
@@ -274,19 +260,19 @@ def _prospect(
     spare_rollouts = rollouts_to_learn(
         rollouts=rollouts,
         splits=experiment.splits,
-        arms=Evolution(experiment).rollouts_a_test_task,
+        arms=arms,
         counts_cost=objective.counts_cost,
     )
     if objective.counts_cost:
         spare_pairs = spare_rollouts // 2  # Lines are tried in pairs of rollouts.
-        drafts = drafts_within(spare_pairs)
+        drafts = drafts_within(spare_pairs, rules=len(list(rules_of(experiment.start))))
     else:
         drafts = spare_rollouts // ROLLOUTS_AN_EDIT
     if experiment.budget.max_proposals:
         drafts = min(drafts, experiment.budget.max_proposals)
 
     # For score, a draft is one edit. For cost or time, it is several lines that each count as one.
-    edits = drafts * _LINES_A_DRAFT if objective.counts_cost else drafts
+    edits = drafts * USUAL_LINES_A_DRAFT if objective.counts_cost else drafts
     gain = None
     if test_pairs >= FEWEST_FOR_A_VERDICT:
         gain = objective.smallest_gain(test_pairs)

@@ -215,6 +215,7 @@ class RunProgress:
         now = percent(saving_at_noise(saving, assumed, noise))
         return (
             f"{said}, where the plan took {percent(assumed)}. "
+            "That counts the lines' own effects too. "
             f"So its verdict can prove a saving of about {now} or more."
         )
 

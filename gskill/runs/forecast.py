@@ -17,14 +17,16 @@ from gskill.core.estimate import Estimate, next_attempt, noise_in
 from gskill.core.model import Usage
 from gskill.core.rollout import Agent
 from gskill.core.task import Task
+from gskill.engine.budget import Budget
 from gskill.llm.catalog import prices_of
 from gskill.llm.settings import ModelSettings
-from gskill.report.words import count
+from gskill.report.words import count, dollars
 from gskill.runs import prior
 from gskill.runs.costs import earlier_costs
 
 JUDGEMENT = Usage(input_tokens=1200, output_tokens=100)
 _TASKS_SAMPLED = 50
+_LEAST_NOISE = 0.01  # A model that repeats itself shows none at all.
 
 
 @dataclass(frozen=True)
@@ -108,6 +110,25 @@ class Forecast:
         if self.earlier:
             return f"{count(self.earlier, 'earlier attempt')} in this project"
         return "typical attempts, as this project has none yet with this agent and model"
+
+    def noise_or(self, usual: float) -> float:
+        """Return how attempts at one task vary in cost: as they did here before, or as usual."""
+        measured = self.batches[0].cost.noise
+        return usual if measured is None else max(measured, _LEAST_NOISE)
+
+    def twice_the_budget(self, budget: Budget) -> str:
+        """Return the flags that double the caps on rollouts and dollars, with the likely cost.
+
+        Return nothing if there is no such cap.
+        """
+        flags = []
+        if budget.max_rollouts:
+            flags.append(f"--max-rollouts {2 * budget.max_rollouts}")
+        if budget.max_cost:
+            flags.append(f"--max-cost {2 * budget.max_cost:g}")
+        if budget.max_rollouts and self.likely_cost:
+            flags.append(f"(about {dollars(2 * self.likely_cost)})")
+        return " ".join(flags)
 
     def as_fields(self) -> dict[str, Any]:
         """Return the fields of a journal's "plan" event."""

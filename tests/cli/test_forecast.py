@@ -112,6 +112,26 @@ def test_a_search_says_what_more_would_buy_and_revises_after_its_opening(server)
     assert gskill(*words, "--dry-run", "--json").json["earlier_attempts"] > 0
 
 
+def test_a_long_skill_leaves_room_for_fewer_new_lines(server):
+    def new_lines(rules):
+        forging.without_the_rule(radio(Path(f"radio-{rules}", "radio"), forging.cases(30)))
+        page = Path(f"radio-{rules}", "radio", "SKILL.md")
+        page.write_text(page.read_text() + "".join(f"- Rule {n}.\n" for n in range(rules)))
+        words = ["evolve", "--skill", page.parent, "--objective", "cost", "--max-rollouts", 100]
+        return gskill(*words, "--dry-run", "--json").json["prospects"][0]["edits"]
+
+    assert (new_lines(0), new_lines(40)) == (8, 4)
+
+
+def test_an_audit_says_what_more_would_buy_and_goes_by_the_measured_noise(server):
+    radio(Path("radio"), [evals.case(name) for name in "abcd"])
+    words = ["audit", "radio", "--suite", "radio/evals/evals.json"]
+    first = gskill(*words, "--dry-run").out
+    assert "vary by 30%" in first and "\nWith --max-rollouts 80 (about $" in first
+    gskill(*words, "--yes")
+    assert "vary by 1%" in gskill(*words, "--dry-run").out
+
+
 def progress_of(costs, **plan):
     batch = {"name": "", "rollouts": 100, "each": [0.1, 1, 10]}
     fields = {"batches": [batch], "beside_each": [0, 0, 0], "provable": None, "budget": {}}

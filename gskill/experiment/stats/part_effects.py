@@ -179,12 +179,12 @@ def point_for_costs(parts: int, freedom: int, share: float = 1) -> float:
     return student_point(share * _ALPHA_OF_COST / 2 / parts, freedom)
 
 
-def smallest_seen(pairs: int, parts: int) -> float | None:
-    """Return the share of cost that so many pairs find four times in five, at the usual noise."""
+def smallest_seen(pairs: int, parts: int, noise: float = ASSUMED_NOISE) -> float | None:
+    """Return the share of cost that so many pairs find four times in five, at this noise."""
     freedom = pairs - _fitted_together(pairs, parts)
     if not parts or freedom < FEWEST_SPARE_PAIRS:
         return None
-    standard_error = ASSUMED_NOISE * math.sqrt(2 / pairs)
+    standard_error = noise * math.sqrt(2 / pairs)
     return math.expm1((point_for_costs(parts, freedom) + _POWER) * standard_error)
 
 

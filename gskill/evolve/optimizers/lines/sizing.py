@@ -1,6 +1,8 @@
 """Decide how many lines a trial takes on, from its pairs and from how noisy they are."""
 
 import math
+from collections.abc import Iterator
+from itertools import count
 
 from gskill.experiment.stats.part_effects import ASSUMED_NOISE
 
@@ -9,6 +11,7 @@ _FEWEST_PAIRS_A_TASK = 3
 _MOST_PAIRS_A_TASK = 8
 FEWEST_TASKS = 2
 
+USUAL_LINES_A_DRAFT = 4
 _FEWEST_LINES = 4
 _MOST_LINES = 60
 _PAIRS_A_STARTING_LINE = 2
@@ -66,14 +69,30 @@ def time_for_a_draft(later_drafts: int, done: int, left: int, noise: float) -> b
     return done >= _pairs_before(later_drafts) and left >= needed
 
 
-def drafts_within(pairs: int) -> int:
-    """Return how many drafts a trial of so many pairs makes, at the assumed noise."""
-    later_drafts = 0
-    while True:
+def drafts_within(pairs: int, rules: int) -> int:
+    """Return how many drafts a trial of so many pairs makes, at the assumed noise.
+
+    `rules` are the starting skill's. They take up room, so a long one gets fewer drafts.
+    """
+    rules_a_line = max(1, math.ceil(rules / most_lines(pairs)))
+    lines = math.ceil(rules / rules_a_line)
+    drafts = 0
+    for left in _pairs_left_at_each_draft(pairs):
+        if drafts and is_crowded(lines, left):
+            break
+        drafts += 1
+        lines += USUAL_LINES_A_DRAFT
+    return drafts
+
+
+def _pairs_left_at_each_draft(pairs: int) -> Iterator[int]:
+    """Yield how many pairs are left whenever a draft is due, at the assumed noise."""
+    yield from [pairs] * first_drafts(pairs)
+    for later_drafts in count():
         done = _pairs_before(later_drafts)
         if not time_for_a_draft(later_drafts, done, pairs - done, _ASSUMED_NOISE_OF_A_PAIR):
-            return first_drafts(pairs) + later_drafts
-        later_drafts += 1
+            return
+        yield pairs - done
 
 
 def _pairs_before(later_drafts: int) -> int:
