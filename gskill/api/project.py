@@ -18,7 +18,7 @@ from gskill.config.variables import SetupVariables
 from gskill.core.errors import InputError
 from gskill.core.progress import Progress
 from gskill.core.run import Optimizer
-from gskill.evaluate import plan as eval_plan
+from gskill.evaluate import planning as eval_plan
 from gskill.evaluate.estimate import make_estimate
 from gskill.evaluate.report.document import as_json
 from gskill.evaluate.request import EvalRequest

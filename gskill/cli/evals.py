@@ -162,7 +162,7 @@ def _with_a_model(plan: Callable[[], T], flags: RunFlags) -> T:
 def _run(request: "EvalRequest", variables: "SetupVariables", flags: RunFlags) -> None:
     from gskill.evaluate import publish
     from gskill.evaluate.estimate import make_estimate
-    from gskill.evaluate.plan import folder_in_space, make_plan
+    from gskill.evaluate.planning import folder_in_space, make_plan
     from gskill.evaluate.report.document import as_json
     from gskill.evaluate.report.page import EvaluationReport
     from gskill.evaluate.report.verdict import exit_code
@@ -182,7 +182,7 @@ def _run_several(
     request: "EvalRequest", folders: dict[str, Path], variables: "SetupVariables", flags: RunFlags
 ) -> None:
     from gskill.evaluate import publish
-    from gskill.evaluate.plan import folder_in_space
+    from gskill.evaluate.planning import folder_in_space
     from gskill.evaluate.report.several import SKILLS
     from gskill.evaluate.several import plan_several, run_several
 

@@ -15,7 +15,8 @@ from gskill.config.variables import SetupVariables
 from gskill.core.errors import InputError
 from gskill.core.skill import is_main_name
 from gskill.evaluate.estimate import NOTHING_TO_RUN, make_estimate, make_forecast
-from gskill.evaluate.plan import EvalPlan, config_for, make_plan
+from gskill.evaluate.plan import EvalPlan
+from gskill.evaluate.planning import config_for, make_plan
 from gskill.evaluate.publish import write_joint_reports
 from gskill.evaluate.report.several import NO_CASE_CHOSEN, SKILLS, SkillsReport, listed_in
 from gskill.evaluate.report.verdict import exit_code

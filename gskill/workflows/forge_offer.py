@@ -3,7 +3,7 @@
 from gskill.config.models import NoModel, key_obstacles
 from gskill.config.variables import SetupVariables
 from gskill.core.errors import InputError
-from gskill.evaluate.plan import config_for, make_plan
+from gskill.evaluate.planning import config_for, make_plan
 from gskill.evaluate.request import EvalRequest
 from gskill.experiment.sources import NoSuite
 from gskill.forge.request import DEFAULT_CASES, ForgeRequest

@@ -67,7 +67,7 @@ class RuleChanges:
             if reason := why_untestable(rule.rule.text, causes):
                 reasons[rule] = reason
         for new, old in product(self.new, self.gone):
-            reason = reasons.get(new) or reasons.get(old)
+            reason = reasons.get(new) or reasons.get(old, "")
             if reason and _rewords(new, old):
                 reasons.setdefault(new, reason)
                 reasons.setdefault(old, reason)

@@ -1,6 +1,6 @@
 """Give an optimizer all that it may do: attempt, propose and gate. It sees no test task."""
 
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -9,24 +9,21 @@ from random import Random
 from typing import Any
 
 from gskill.core.conduct import Conduct
-from gskill.core.digest import digest_json
 from gskill.core.errors import BudgetExhausted, InputError
 from gskill.core.evidence import Evidence, Goal, ProposalBrief, Proposer, RejectedEdit
-from gskill.core.model import Meter
 from gskill.core.proposal import Rejection
 from gskill.core.rollout import Rollout
 from gskill.core.skill import Skill
 from gskill.core.task import Task
-from gskill.core.text import clip
 from gskill.core.tree import load_tree
-from gskill.engine.asking import asking
 from gskill.engine.candidates import Candidates
 from gskill.engine.details import conduct_of, evidence_from, load_conduct, steps_of
 from gskill.engine.dispatch import Dispatcher
 from gskill.engine.jobs import Job, JobScheduler
-from gskill.engine.meter import UsageMeter
 from gskill.evolve.search.gate import Appeal, Gate
 from gskill.evolve.search.guard import RegressionGuard, Regressions, rollouts_to_guard
+from gskill.evolve.search.proposals import Proposals, Question
+from gskill.evolve.search.record import gate_findings
 from gskill.experiment.arm import Arm
 from gskill.experiment.conduct import ConductGuard, RolloutPair
 from gskill.experiment.objective import HigherScore, Objective
@@ -36,13 +33,8 @@ from gskill.journal import events
 from gskill.skills.rules import line_changes
 from gskill.untestable.ledger import UntestableCommands
 
-Question = Callable[[Mapping[str, str], Meter], list[Any]]
-
 _RECENT_LOADS = 12  # Whether the agent seldom loads the skill is judged on so many attempts.
 _ROLLOUTS_PER_GUARD_ROLLOUT = 5  # The guard is held a fifth of the budget at most.
-_TRIES_AT_A_PROPOSAL = 2
-_CHARACTERS_OF_A_REJECTED_REPLY = 600
-_HEX_DIGITS_OF_A_SEED = 7
 
 
 class SearchRun:
@@ -96,13 +88,11 @@ class SearchRun:
         self._dispatcher = dispatcher
         self._attempts = attempts
         self._candidates = candidates
-        self._proposer = proposer
+        self._proposals = Proposals(proposer, dispatcher, candidates, seed)
         self._held_for_verdict = held_for_verdict
         self._verdict_can_spare = verdict_can_spare
-        self._seed = seed
         self._guard = RegressionGuard(start, guarded, attempts, self._rollouts_before_verdict)
         self._gate_order = Random(f"gate {seed}").sample(self.val, len(self.val))
-        self._times_asked: Counter[str] = Counter()  # By the digest of a question to the proposer.
         self._loads: deque[bool] = deque(maxlen=_RECENT_LOADS)
 
     @property
@@ -130,8 +120,7 @@ class SearchRun:
 
     @property
     def proposals_left(self) -> int:
-        left = self._dispatcher.allowance.proposals - self._dispatcher.spent("proposal")
-        return 0 if self.wrapping_up else max(0, left)
+        return self._proposals.left
 
     def evaluate(self, skill: Skill, tasks: Sequence[str]) -> list[Rollout]:
         return self.scheduler.finish(self.evaluating(skill, tasks))
@@ -197,32 +186,22 @@ class SearchRun:
         rejected: Sequence[RejectedEdit] = (),
         goal: Goal = "improve",
     ) -> Job[Skill | None]:
-        """Ask the proposer for an edit. One that is unfit is sent back once, with the reason."""
+        """Return a job that asks the proposer for an edit, on the evidence of these attempts."""
         if not self.proposals_left:
             raise BudgetExhausted("The proposals are used up.")
         if rejection := self._vet(parent):
             raise InputError(f"The optimizer tried to edit an invalid skill: {rejection}")
         scored = [rollout for rollout in rollouts if rollout.score is not None]
         evidence = tuple(self._to_show(rollout, parent) for rollout in scored)
-        tasks = [rollout.task for rollout in rollouts]
-        saves = self._attempts.unit if self.objective.counts_cost else None
-        seldom_loaded = sum(self._loads) < len(self._loads) / 2
-        for _ in range(_TRIES_AT_A_PROPOSAL):
-            key = self._next_proposal_key(parent, rollouts, rejected, goal)
-            seed = int(key[:_HEX_DIGITS_OF_A_SEED], 16)
-            note = self.conduct_guard.note_for_a_proposer()
-            brief = ProposalBrief(evidence, tuple(rejected), goal, seed, seldom_loaded, note, saves)
-            reply = yield from self._ask_proposer(key, parent, brief, tasks)
-            if reply is None:
-                break
-            result = self._candidates.from_reply(parent, reply, goal, may_decline=bool(saves))
-            if not isinstance(result, Rejection):
-                return result
-            if not self.proposals_left:
-                break
-            excerpt = clip(reply, _CHARACTERS_OF_A_REJECTED_REPLY)
-            rejected = [*rejected, RejectedEdit(excerpt, str(result))]
-        return None
+        brief = ProposalBrief(
+            evidence,
+            tuple(rejected),
+            goal,
+            seldom_loaded=sum(self._loads) < len(self._loads) / 2,
+            note=self.conduct_guard.note_for_a_proposer(),
+            saves=self._attempts.unit if self.objective.counts_cost else None,
+        )
+        return (yield from self._proposals.edit(parent, rollouts, brief))
 
     def admit(self, candidate: Skill, parents: Sequence[Skill], origin: str) -> Skill | None:
         """Return a skill that the search put together itself, if it passes the validator."""
@@ -242,10 +221,7 @@ class SearchRun:
         """Put a question of the search's own to a model. It counts as a proposal."""
         if not self.proposals_left:
             return []
-        asked = digest_json([question.__name__, dict(inputs)])
-        self._times_asked[asked] += 1
-        key = [asked, self._times_asked[asked], self._seed]
-        return self.scheduler.finish(asking(self._dispatcher, key, partial(question, inputs))) or []
+        return self.scheduler.finish(self._proposals.ask(question, inputs))
 
     def conduct(self, rollout: Rollout) -> Conduct | None:
         """Return how the agent went about an attempt at a training task."""
@@ -294,7 +270,14 @@ class SearchRun:
             passed = wins and self._best == incumbent and is_sound
             if passed:
                 self._best = challenger
-            self._note_gate(incumbent, challenger, results, found, gate.unsteady, passed)
+            self.note(
+                events.GateEvent,
+                incumbent=incumbent.digest,
+                challenger=challenger.digest,
+                **gate_findings(self.objective, results, found, gate.unsteady),
+                passed=passed,
+                rollouts=self.rollouts_spent,
+            )
             return passed
 
         # The guard's checks are made one by one, and stop at the first broken case.
@@ -314,52 +297,6 @@ class SearchRun:
         if task is None:
             raise InputError(f"{rollout.task} is held out, so no proposer may be shown it.")
         return task
-
-    def _note_gate(
-        self,
-        incumbent: Skill,
-        challenger: Skill,
-        results: list[PairedResult],
-        found: Regressions,
-        unsteady: list[str],
-        passed: bool,
-    ) -> None:
-        optional: events.Json = {}
-        if found.broken:
-            optional["broken"] = found.broken
-        if found.unchecked:
-            optional["unchecked"] = found.unchecked
-        if unsteady:
-            optional["unsteady"] = unsteady
-        # A result is a task, two scores and two costs. The journal keeps the costs apart.
-        if self.objective.name == "rules":
-            optional["rules_gained"] = [pair.rules_gained for pair in results]
-        elif self.objective.counts_cost:
-            optional["costs"] = [(pair.cost_before, pair.cost_after) for pair in results]
-        if found.objection:
-            optional["objection"] = found.objection
-        self.note(
-            events.GateEvent,
-            incumbent=incumbent.digest,
-            challenger=challenger.digest,
-            **optional,
-            pairs=[pair[:3] for pair in results],
-            passed=passed,
-            rollouts=self.rollouts_spent,
-        )
-
-    def _next_proposal_key(
-        self,
-        parent: Skill,
-        rollouts: Sequence[Rollout],
-        rejected: Sequence[RejectedEdit],
-        goal: Goal,
-    ) -> str:
-        """Return the key under which the journal keeps the reply. Asking again gives a new key."""
-        shown = [[rollout.skill, rollout.task, rollout.repeat] for rollout in rollouts]
-        question = digest_json([parent.digest, shown, [vars(edit) for edit in rejected], goal])
-        self._times_asked[question] += 1
-        return digest_json([question, self._times_asked[question], self._seed])
 
     def _to_show(self, rollout: Rollout, parent: Skill) -> Evidence:
         """Return the evidence with held-out answers hidden, and any lines that it was without."""
@@ -409,22 +346,6 @@ class SearchRun:
             return None
         result = self._candidates.admit(skill, [self._best], "optimizer")
         return result if isinstance(result, Rejection) else None
-
-    def _ask_proposer(
-        self, key: str, parent: Skill, brief: ProposalBrief, tasks: list[str]
-    ) -> Job[str | None]:
-        """Return the proposer's reply, from the journal if it is there, or None if it failed."""
-        blobs = self._dispatcher.journal.blobs
-
-        def work(used: UsageMeter) -> dict[str, Any]:
-            reply = self._proposer.propose(parent, brief, used)
-            return {"reply": blobs.put(reply.encode(errors="replace"))}
-
-        fields = {"parent": parent.digest, "tasks": tasks, "goal": brief.goal}
-        ticket = self._dispatcher.request("proposal", key, fields, work)
-        yield [ticket]
-        event = self._dispatcher.answer(ticket)
-        return blobs.get(event["reply"]).decode() if "reply" in event else None
 
 
 def _kept_in(pairs: list[RolloutPair], attempts: Job[list[Rollout]]) -> Job[list[Rollout]]:
