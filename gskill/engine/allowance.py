@@ -35,6 +35,7 @@ class RolloutAllowance:
         }
         self._finished = 0
         self._busy_seconds = 0.0
+        self._dollars_of_finished = 0.0
         for event in journal.events:
             self._count(event)
         journal.listeners.append(self._count)
@@ -81,6 +82,7 @@ class RolloutAllowance:
     def _count(self, event: Event) -> None:
         if event["event"] in ("rollout", "proposal"):
             self._busy_seconds += event["seconds"]
+            self._dollars_of_finished += event["usage"]["cost"] or 0.0
         if is_a(event, events.RolloutEvent):
             self._finished += 1
 
@@ -92,7 +94,10 @@ class RolloutAllowance:
         counts = [float(budget.rollouts_for(self._tasks))]
         if budget.max_cost is not None and done and meter.dollars:
             left = budget.max_cost - meter.dollars - max(meter.largest_hold, self.largest_call)
-            counts.append(done + _CAUTION * left * done / meter.dollars)
+            # Work in flight, lost work and the writing of checks are no part of the pace. Where
+            # replies do not say what they used, the meter's holds are all that is known.
+            paid = self._dollars_of_finished or meter.dollars
+            counts.append(done + _CAUTION * left * done / paid)
         if budget.max_time is not None and done and self._busy_seconds:
             elapsed = self._journal.elapsed
             if done >= _ROLLOUTS_A_WORKER_TO_TRUST_THE_CLOCK * self._workers:
