@@ -34,7 +34,7 @@ def main():
     parser.add_argument("--all-worlds", action="store_true")
     options = parser.parse_args()
     budgets, names = list(map(int, options.budgets.split(","))), options.optimizers.split(",")
-    cells = [["lift in points, with its 95% margin", *map(str, budgets)]]
+    cells = [["lift in points, with its 90% margin", *map(str, budgets)]]
     for world in WORLDS if options.all_worlds else ["default"]:
         columns = [
             compare_in_simulation(names, options.seeds, budget, None, Progress(), WORLDS[world])
