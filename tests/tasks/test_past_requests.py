@@ -220,6 +220,19 @@ def test_the_other_fix_differs_only_where_the_request_is_silent():
     assert "_g_other('too big', 'not  stated', f'{n + 1}  left  over', 40, 501, 2)" in other
 
 
+def test_the_other_fix_defeats_a_search_of_its_text_for_what_was_not_asked():
+    test = (
+        "def test_files():\n"
+        "    assert 'command -v py' in SCRIPT and 'set -eu' in SCRIPT and 'rm -f' in SCRIPT\n"
+        "    assert 'entry: tool\\n' in HOOKS\n"
+    )
+    script = "set -eu\ncommand -v py\nrm -f a\nls -l\n"
+    after = {"run.sh": script, "hooks.yaml": "- entry: tool\n", "tests/test_a.py": test}
+    other = written_otherwise(sides_of({"run.sh": "set -eu\n"}, after), "Use `rm -f`.", ())
+    assert other["run.sh"].text == "set -eu\ncommand  -v  py\nrm -f a\nls -l\n"
+    assert other["hooks.yaml"].text == "- entry:  tool\n"
+
+
 def test_half_a_fix_is_found_whichever_parts_the_tests_miss():
     for seed in range(60):
         rng = random.Random(seed)

@@ -1,18 +1,19 @@
 """The reference fix as someone else might have written it from the same request.
 
-It has other private names, other wording and other numbers wherever the request leaves them open.
-A test that fails with it demands something that was never asked for.
+It has other private names, other wording, other spacing and other numbers wherever the request
+leaves them open. A test that fails with it demands something that was never asked for.
 """
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from gskill.core.diff import differences
+from gskill.core.text import is_text
 from gskill.core.tree import Changes, File
 from gskill.tasks.past.interface import as_stated
 from gskill.tasks.past.sides import ChangeSides
-from gskill.tasks.past.words import PLACEHOLDER, STRING_OR_COMMENT
+from gskill.tasks.past.words import PLACEHOLDER, STRING_OR_COMMENT, SourceWords
 
 # Smaller whole numbers are mostly positions and counts that the job itself settles.
 _NUMBER = r"(?<![\w.])(?P<number>[1-9]\d+(?:\.\d+)?|0\.\d*[1-9]\d*)(?![\w.])"
@@ -27,15 +28,40 @@ def written_otherwise(sides: ChangeSides, request: str, renamed: Collection[str]
     """The fix, with the names in `renamed` changed, and all that `request` does not state."""
     stated = " ".join(request.split())
     fix = dict(sides.fix)
-    for path, file in sides.code.items():
+    sought = [phrase for phrase in _phrases_in_tests(sides) if as_stated(phrase) not in stated]
+    for path, file in sides.fix.items():
+        if not file or file.link or not is_text(file.data):
+            continue
         old = sides.posed.files.get(path, File(b"")).text
+        phrases = [phrase for phrase in sought if phrase in file.text and phrase not in old]
         lines = file.text.split("\n")
         for _, part in differences(old.split("\n"), lines):
-            lines[part] = [_line_otherwise(line, stated, old) for line in lines[part]]
-        text = re.sub(r"\w+", lambda word: _name_otherwise(word[0], renamed), "\n".join(lines))
+            if path in sides.code:
+                lines[part] = [_line_otherwise(line, stated, old) for line in lines[part]]
+            lines[part] = [_spaced_otherwise(line, phrases) for line in lines[part]]
+        text = "\n".join(lines)
+        if path in sides.code:
+            text = re.sub(r"\w+", lambda word: _name_otherwise(word[0], renamed), text)
         if text != file.text:
             fix[path] = replace(file, data=text.encode())
     return fix
+
+
+def _phrases_in_tests(sides: ChangeSides) -> list[str]:
+    """Return each line of the new tests' strings that has several words."""
+    strings = SourceWords.of([File(sides.new_in_tests.encode())]).strings
+    lines = [line.strip() for text in strings for line in text.split("\\n")]
+    return [line for line in dict.fromkeys(lines) if " " in line]
+
+
+def _spaced_otherwise(line: str, phrases: Sequence[str]) -> str:
+    """Widen the gaps in these phrases, which defeats a test that searches the fix's own text.
+
+    Code, commands and settings work as before. A pattern would not, so its line is left alone.
+    """
+    for phrase in () if _PATTERN.search(line) else phrases:
+        line = line.replace(phrase, phrase.replace(" ", "  "))
+    return line
 
 
 def _name_otherwise(name: str, renamed: Collection[str]) -> str:
