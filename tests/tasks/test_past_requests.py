@@ -225,11 +225,12 @@ def test_the_other_fix_defeats_a_search_of_its_text_for_what_was_not_asked():
         "def test_files():\n"
         "    assert 'command -v py' in SCRIPT and 'set -eu' in SCRIPT and 'rm -f' in SCRIPT\n"
         "    assert 'entry: tool\\n' in HOOKS\n"
+        "    assert \"tr ' ' _\" in SCRIPT\n"
     )
-    script = "set -eu\ncommand -v py\nrm -f a\nls -l\n"
+    script = "set -eu\ncommand -v py\nrm -f a\ntr ' ' _\n"
     after = {"run.sh": script, "hooks.yaml": "- entry: tool\n", "tests/test_a.py": test}
     other = written_otherwise(sides_of({"run.sh": "set -eu\n"}, after), "Use `rm -f`.", ())
-    assert other["run.sh"].text == "set -eu\ncommand  -v  py\nrm -f a\nls -l\n"
+    assert other["run.sh"].text == "set -eu\ncommand  -v  py\nrm -f a\ntr ' ' _\n"
     assert other["hooks.yaml"].text == "- entry:  tool\n"
 
 

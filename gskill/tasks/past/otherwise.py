@@ -19,6 +19,7 @@ from gskill.tasks.past.words import PLACEHOLDER, STRING_OR_COMMENT, SourceWords
 _NUMBER = r"(?<![\w.])(?P<number>[1-9]\d+(?:\.\d+)?|0\.\d*[1-9]\d*)(?![\w.])"
 _STRING_OR_NUMBER = re.compile(f"{STRING_OR_COMMENT.pattern}|{_NUMBER}")
 _SPACE = re.compile(f"(?:{PLACEHOLDER.pattern})|(?P<space> )")
+_GAP = re.compile(r"""(?<!["'`]) (?!["'`])""")  # A space beside a quote may be a value.
 _PROSE = re.compile(r"[^\W\d]{2}[:,]? +[^\W\d]{2}|\} [^\W\d]{2}|[^\W\d]{2}:? \$?\{")
 _QUERY = re.compile(r"\bSELECT \w.*,|\bSELECT .* FROM \w")
 _PATTERN = re.compile(r"\\[bdsw]|\(\?|\[\^")
@@ -60,7 +61,7 @@ def _spaced_otherwise(line: str, phrases: Sequence[str]) -> str:
     Code, commands and settings work as before. A pattern would not, so its line is left alone.
     """
     for phrase in () if _PATTERN.search(line) else phrases:
-        line = line.replace(phrase, phrase.replace(" ", "  "))
+        line = line.replace(phrase, _GAP.sub("  ", phrase))
     return line
 
 
