@@ -5,6 +5,7 @@
     python -m benchmarks.typed_model FOLDER run ID    stdin is a command for the shell tool
     python -m benchmarks.typed_model FOLDER call ID   stdin is [{"name": TOOL, "input": {...}}]
     python -m benchmarks.typed_model FOLDER answer ID stdin is the final reply
+    python -m benchmarks.typed_model FOLDER wait ID   waits on for a result that is slow to come
 
 Whoever answers is shown all that the program sent: its system prompt, its tools and its messages.
 A token is four characters, tools included. The bill follows the program's own cache marks, at
@@ -24,6 +25,8 @@ _PATIENCE = 540  # seconds that one command waits for news
 _LONGEST_PRINTED = 25_000  # characters; a longer message goes to a file
 _SHORTEST_REAL_REQUEST = 400  # characters; a shorter one only tests the connection
 _ENDED = "The conversation has ended. Stop here."
+# A conversation that is given up too soon keeps its call's reserve, and so stalls the others.
+_NO_RESULT = "There is no result yet. Use `wait`, and stop if this is said three times in a row."
 
 
 def text_of(content):
@@ -141,6 +144,8 @@ class Exchange:
                 return "Nothing is waiting. Stop here."
             return f"Your conversation's id is {conversation.name}.\n\n{conversation.news(5)}"
         conversation = self._conversations[name]
+        if verb == "wait":
+            return conversation.news(_PATIENCE) or _NO_RESULT
         if verb == "answer":
             conversation.replies.put(typed)
             return _ENDED
@@ -153,7 +158,7 @@ class Exchange:
             except (ValueError, KeyError, TypeError) as error:
                 return f"Nothing was sent, since that is no JSON list of calls: {error!r}"
         conversation.replies.put(calls)
-        return conversation.news(_PATIENCE) or _ENDED
+        return conversation.news(_PATIENCE) or _NO_RESULT
 
 
 def serve(folder):

@@ -192,7 +192,7 @@ def _effort_rows(summary: SearchSummary) -> list[list[str]]:
 def _verdict(summary: SearchSummary) -> list[str]:
     test = summary.test
     if summary.finish is None:
-        return ["The run has not finished, so the test split is still sealed."]
+        return ["The run has not finished, so it has no verdict yet."]
     lines = [f"Verdict: {summary.verdict}" + (" (a second look)" if summary.looks > 1 else "")]
     if summary.passed_gate and test:
         lines += SearchConduct(summary).verdict_lines()
