@@ -53,6 +53,7 @@ class Terminal(Progress):
         self._lock = threading.RLock()
         self._bars: Any = None
         self._steps: dict[str, int] = {}
+        self._done: dict[str, float] = {}
         self.interactive = sys.stderr.isatty()
 
     def __enter__(self) -> "Terminal":
@@ -64,6 +65,7 @@ class Terminal(Progress):
                 self._bars.stop()
             self._bars = None
             self._steps.clear()
+            self._done.clear()
 
     def say(self, line: str) -> None:
         with self._lock:
@@ -76,12 +78,20 @@ class Terminal(Progress):
         with self._lock:
             if self.interactive:
                 self._draw(label, done, total, printable(detail))
-                return
-            step = int(_LINES_PER_STEP * done / total) if total else _LINES_PER_STEP
-            if step != self._steps.get(label, 0):
-                self._steps[label] = step
-                flat = "; ".join(detail.splitlines())
-                self.say(f"{label}: {100 * step // _LINES_PER_STEP}% {flat}".rstrip())
+            else:
+                self._log(label, done, total, detail)
+
+    def _log(self, label: str, done: float, total: float, detail: str) -> None:
+        """Say each tenth once, though a total that is only an estimate moves back and forth."""
+        has_begun_again = done < self._done.get(label, 0)
+        if has_begun_again:
+            self._steps.pop(label, None)
+        self._done[label] = done
+        step = int(_LINES_PER_STEP * done / total) if total else _LINES_PER_STEP
+        if step > self._steps.get(label, 0):
+            self._steps[label] = step
+            flat = "; ".join(detail.splitlines())
+            self.say(f"{label}: {100 * step // _LINES_PER_STEP}% {flat}".rstrip())
 
     def _draw(self, label: str, done: float, total: float, detail: str) -> None:
         if self._bars is None:

@@ -65,6 +65,20 @@ def test_plain_lines_off_a_terminal(capsys):
     assert not set("\x1b\r") & set(said)
 
 
+def test_each_tenth_is_said_once_though_the_total_moves(capsys):
+    terminal = Terminal()
+    for done, total in [(11, 109), (11, 114), (12, 114), (23, 115), (23, 119), (24, 119)]:
+        terminal.advance("Budget", done, total)
+    assert capsys.readouterr().err.splitlines() == ["Budget: 10%", "Budget: 20%"]
+
+
+def test_a_step_that_begins_again_is_followed_again(capsys):
+    terminal = Terminal()
+    for done in (1, 2, 1, 2):
+        terminal.advance("Tests", done, 2)
+    assert capsys.readouterr().err.splitlines() == ["Tests: 50%", "Tests: 100%"] * 2
+
+
 def test_a_panel_that_is_redrawn_on_a_terminal(tmp_path):
     ours, theirs = pty.openpty()
     variables = os.environ | {"TERM": "xterm", "COLUMNS": "100"}
