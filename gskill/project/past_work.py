@@ -37,7 +37,9 @@ def mine_features(session: Session, count: int) -> Document:
         contents = file.read()
         outcomes = contents.searches.get(search, {})
         done = {*outcomes, *(task.id for _, task in contents.splits)}
-        fresh = (change for change in _candidates(project) if change.id not in done)
+        untried = [change for change in _candidates(project) if change.id not in done]
+        fresh = iter(untried)
+        tried = 0
         poser = ChangePoser(project, PastEnvironments(project, progress), author)
         kept = sum(bool(task.depth) for _, task in contents.splits) + len(contents.waiting(search))
         flying: deque[tuple[str, Future[Task]]] = deque()
@@ -57,9 +59,11 @@ def mine_features(session: Session, count: int) -> Document:
                     break
                 with file.editing() as contents:
                     (outcomes := contents.searches.setdefault(search, {}))[name] = outcome
-                progress.advance(
-                    "Posing changes", kept, count, f"{kept} kept of {len(outcomes)} tried"
-                )
+                tried += 1
+                # It ends with enough tasks or with the history, whichever comes first.
+                share = max(kept / count, tried / len(untried))
+                detail = f"{kept} kept of {len(outcomes)} tried"
+                progress.advance("Posing changes", share, 1, detail)
     # Only now, since how many there are decides which is held out.
     with file.editing() as contents:
         contents.record(search, list(map(file.take_up, contents.waiting(search))), {}, config.seed)

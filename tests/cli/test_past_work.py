@@ -75,6 +75,12 @@ def mine(*more):
     return gskill("tasks", "mine", "--features", "--json", *more).json
 
 
+def test_progress_follows_a_history_that_has_fewer_tasks_than_were_asked_for(history):
+    said = gskill("tasks", "mine", "--features").err.splitlines()
+    shares = [line.split()[2] for line in said if line.startswith("Posing changes: ")]
+    assert shares == ["20%", "40%", "60%", "80%", "100%"]
+
+
 def test_merged_changes_are_posed_where_they_began_and_dealt_by_age(history):
     mined = mine()
     assert mined["dropped"] == {
