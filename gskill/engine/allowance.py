@@ -5,6 +5,7 @@ search and cannot be worked out again later, so each change is journaled with th
 came before, and a replay reads it from there. A larger budget takes effect the same way.
 """
 
+import math
 from dataclasses import asdict
 
 from gskill.engine.meter import BudgetMeter
@@ -79,6 +80,18 @@ class RolloutAllowance:
             proposals=self.proposals,
         )
 
+    def rollouts_in_dollars_left(self) -> float:
+        """Return how many more rollouts the cap on dollars pays for, or infinity if unknown."""
+        meter = self._meter
+        cap = meter.budget.max_cost
+        if cap is None or not self._finished or not meter.dollars:
+            return math.inf
+        left = cap - meter.dollars - max(meter.largest_hold, self.largest_call)
+        # Work in flight, lost work and the writing of checks are no part of the pace. Where
+        # replies do not say what they used, the meter's holds are all that is known.
+        paid = self._dollars_of_finished or meter.dollars
+        return _CAUTION * left * self._finished / paid
+
     def _count(self, event: Event) -> None:
         if event["event"] in ("rollout", "proposal"):
             self._busy_seconds += event["seconds"]
@@ -88,16 +101,9 @@ class RolloutAllowance:
 
     def _affordable(self) -> int:
         """Return the rollouts that the tightest cap pays for, at the pace so far."""
-        meter = self._meter
-        budget = meter.budget
+        budget = self._meter.budget
         done = self._finished
-        counts = [float(budget.rollouts_for(self._tasks))]
-        if budget.max_cost is not None and done and meter.dollars:
-            left = budget.max_cost - meter.dollars - max(meter.largest_hold, self.largest_call)
-            # Work in flight, lost work and the writing of checks are no part of the pace. Where
-            # replies do not say what they used, the meter's holds are all that is known.
-            paid = self._dollars_of_finished or meter.dollars
-            counts.append(done + _CAUTION * left * done / paid)
+        counts = [float(budget.rollouts_for(self._tasks)), done + self.rollouts_in_dollars_left()]
         if budget.max_time is not None and done and self._busy_seconds:
             elapsed = self._journal.elapsed
             if done >= _ROLLOUTS_A_WORKER_TO_TRUST_THE_CLOCK * self._workers:

@@ -16,6 +16,7 @@ from typing import Any
 from gskill.core.errors import BudgetExhausted, Failure, Fault, GskillError
 from gskill.core.model import Meter
 from gskill.core.text import one_line
+from gskill.engine.admission import Admission
 from gskill.engine.allowance import RolloutAllowance
 from gskill.engine.meter import BudgetMeter, Stopped, UsageMeter
 from gskill.journal import events
@@ -64,6 +65,7 @@ class Dispatcher:
         self.searching = False
         self._meter = meter
         self._executor = executor
+        self._admission = Admission(allowance.rollouts_in_dollars_left)
         self._before_rollouts = before_rollouts
         self._tick = 0
         self._requested = {"rollout": 0, "proposal": 0}
@@ -184,7 +186,8 @@ class Dispatcher:
         self, ticket: PendingWork, kind: str, fields: dict[str, Any], work: Work
     ) -> None:
         try:
-            self._perform(ticket, kind, fields, work)
+            with self._admission.turn():
+                self._perform(ticket, kind, fields, work)
         except BaseException as error:
             with self._finished:
                 self._fatal = self._fatal or error
