@@ -26,7 +26,7 @@ from gskill.core.task import Task
 from gskill.evolve.plan import make_forecast
 from gskill.evolve.report.summary import SearchSummary
 from gskill.evolve.run import recorded_experiment
-from gskill.journal.events import Event
+from gskill.journal.events import AllowanceEvent, Event
 from gskill.journal.journal import Journal, read_journal
 from gskill.llm.catalog import prices_of
 from gskill.llm.settings import ModelSettings
@@ -72,18 +72,22 @@ class Replay:
 
 
 def of_a_search(folder: Path, thinking: int, project: Path) -> Replay:
-    """Replay a search, with a budget of the rollouts that it made, in a project with no past."""
+    """Replay a search, with a budget of the rollouts that it made, in a project with no past.
+
+    A cap on dollars is lifted, since it would hold every estimate near the cost.
+    """
     journal = read_journal(folder)
     rollouts = sum(event["event"] == "rollout" for event in journal.events)
     journal.events[0] = {**journal.events[0], "project": str(project)}
-    experiment = recorded_experiment(SearchSummary(journal), {"budget.max_rollouts": rollouts})
+    for allowance in journal.of_kind(AllowanceEvent):
+        allowance["rollouts"] = rollouts
+        allowance["budget"] = {"max_rollouts": rollouts}
+    experiment = recorded_experiment(SearchSummary(journal), {})
     prices = prices_of(experiment.model)
     assert prices, "The run's model has no known price."
     events = []
     for event in journal.events:
-        if event["event"] == "allowance":
-            events.append({**event, "rollouts": rollouts})
-        elif "key" in event:
+        if "key" in event:
             calls = event.get("steps", 0) + 1
             carried = [call * thinking for call in range(calls)]
             stored = carried[-1]
